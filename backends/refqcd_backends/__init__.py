@@ -1,0 +1,58 @@
+"""How refqcd's arrays run: eagerly, fused into one compiled kernel, or block by block on Dask.
+
+This package knows no physics. It is internal: `refqcd` re-exports the parts that are public.
+"""
+
+from .arrays import (
+    Array,
+    Region,
+    constant,
+    in_precision,
+    is_field,
+    lattice_extents,
+    library_of,
+    namespace,
+    numpy_dtype,
+    to_numpy,
+)
+from .context import thread_count
+from .errors import BackendUnavailableError, FieldError, ParameterError, RefqcdError, TraceError
+from .kernel import kernel
+from .movement import map_blocks, persist, repeat
+from .primitives import largest, odd_rows, shift, stack_over, sum_over, total
+from .registry import BACKENDS, Backend, available_backends, backend_of, get_backend, use_backend
+
+__all__ = [
+    "BACKENDS",
+    "Array",
+    "Backend",
+    "BackendUnavailableError",
+    "FieldError",
+    "ParameterError",
+    "RefqcdError",
+    "Region",
+    "TraceError",
+    "available_backends",
+    "backend_of",
+    "constant",
+    "get_backend",
+    "in_precision",
+    "is_field",
+    "kernel",
+    "largest",
+    "lattice_extents",
+    "library_of",
+    "map_blocks",
+    "namespace",
+    "numpy_dtype",
+    "odd_rows",
+    "persist",
+    "repeat",
+    "shift",
+    "stack_over",
+    "sum_over",
+    "thread_count",
+    "to_numpy",
+    "total",
+    "use_backend",
+]

@@ -1,0 +1,81 @@
+"""What all backends' arrays have in common.
+
+A *field* has the axes `[..., t, z, y, x, i, j]`: any leading axes, the lattice, and two internal axes.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from array_api_compat import array_namespace, device, is_dask_array
+
+Array: TypeAlias = Any
+"""An array of any backend."""
+Region: TypeAlias = tuple[slice, slice, slice, slice]
+"""A box of sites, as slices along t, z, y and x with explicit starts and stops."""
+
+FIELD_RANK = 6
+LATTICE = slice(-6, -2)
+X_AXIS = -3
+
+_LIBRARIES = {"numpy": "numpy", "cupy": "cupy", "dask": "dask", "array_api_strict": "strict"}
+_LIBRARIES |= {"jax": "jax", "jaxlib": "jax", "torch": "torch", "refqcd_backends": "traced"}
+
+
+def library_of(array: Array) -> str:
+    """Name the library that an array belongs to."""
+    if isinstance(array, np.ndarray):
+        return "numpy"
+    package = type(array).__module__.partition(".")[0]
+    return _LIBRARIES.get(package, package)
+
+
+def is_field(value: object) -> bool:
+    """Tell a field from a coefficient or an option."""
+    return getattr(value, "ndim", 0) >= FIELD_RANK
+
+
+def lattice_extents(field: Array) -> tuple[int, int, int, int]:
+    """Return the lengths of a field's lattice axes, in the order x, y, z, t."""
+    t, z, y, x = field.shape[LATTICE]
+    return x, y, z, t
+
+
+def namespace(array: Array) -> Any:
+    """Return the array-API namespace of an array, which is the tracer's while a kernel is being traced."""
+    return array.__array_namespace__() if library_of(array) == "traced" else array_namespace(array)
+
+
+def numpy_dtype(array: Array) -> np.dtype[Any]:
+    """Return NumPy's name for the element type of any backend's array."""
+    dtype = array.dtype
+    return dtype if isinstance(dtype, np.dtype) else np.dtype(str(dtype).rpartition(".")[2])
+
+
+def in_precision(dtype: np.dtype[Any], precision: np.dtype[Any]) -> np.dtype[Any]:
+    """Return the type that is real or complex as `dtype` is, and as precise as `precision`."""
+    real = np.finfo(precision).dtype
+    return np.result_type(real, np.complex64) if dtype.kind == "c" else real
+
+
+def constant(values: object, like: Array) -> Array:
+    """Make a small array for use inside a kernel, with the precision and the device of the field `like`.
+
+    Real values stay real. The tracer folds entries of 0 and ±1 away.
+    """
+    host = np.asarray(values)
+    host = host.astype(in_precision(host.dtype, numpy_dtype(like)))
+    return namespace(like).asarray(host, device=None if library_of(like) == "traced" else device(like))
+
+
+def to_numpy(array: Array) -> np.ndarray[Any, Any]:
+    """Bring any backend's array to the host, computing it first if it is lazy."""
+    if is_dask_array(array):
+        array = array.compute()
+    match library_of(array):
+        case "cupy":
+            return np.asarray(array.get())
+        case "torch":
+            return np.asarray(array.numpy(force=True))
+        case "strict":
+            return np.from_dlpack(array)
+    return np.asarray(array)

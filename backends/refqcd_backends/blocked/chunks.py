@@ -1,0 +1,131 @@
+"""How fields are cut. Only lattice axes are, so that a kernel finds all it needs of a site in one chunk."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import dask.array as da
+import numpy as np
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import DataNode, GraphNode, Task
+
+from ..arrays import LATTICE, Array, Region, library_of, to_numpy
+from ..errors import FieldError
+
+if TYPE_CHECKING:
+    from ..registry import Backend, Chunks
+
+Cuts: TypeAlias = tuple[tuple[int, ...], ...]
+"""The lengths of the chunks along t, z, y and x."""
+Place: TypeAlias = tuple[int, ...]
+"""A chunk's position along t, z, y and x."""
+
+_ROWS_PER_CHUNK = 4096
+
+
+def choose_cuts(lattice: Sequence[int], chunks: Chunks | None) -> Cuts:
+    """Turn the caller's wish (in the order x, y, z, t) into cuts.
+
+    The default leaves x whole and looks at t, z and y alone, so that links and whole, single-parity and
+    five-dimensional fields on one lattice are all cut alike.
+    """
+    if chunks is None:
+        pieces = [1, 1, 1, 1]
+        while math.prod(lengths := [math.ceil(lattice[a] / pieces[a]) for a in range(3)]) > _ROWS_PER_CHUNK:
+            pieces[lengths.index(max(lengths))] *= 2
+        return tuple(tuple(map(len, np.array_split(range(n), k))) for n, k in zip(lattice, pieces, strict=True))
+    if len(chunks) != 4:
+        raise FieldError(f"chunks has one entry for each of x, y, z and t, not {len(chunks)}")
+    return tuple(map(_lengths, "tzyx", lattice, reversed(chunks)))
+
+
+def _lengths(name: str, extent: int, wish: int | Sequence[int] | None) -> tuple[int, ...]:
+    if wish is None:
+        return (extent,)
+    if isinstance(wish, int) and wish > 0:
+        return (wish,) * (extent // wish) + ((extent % wish,) if extent % wish else ())
+    if not isinstance(wish, int) and wish[-1] == -1:
+        edges = sorted({0, extent, *(min(edge, extent) for edge in itertools.accumulate(wish[:-1]))})
+        wish = [stop - start for start, stop in itertools.pairwise(edges)]
+    if isinstance(wish, int) or sum(wish) != extent or min(wish) < 1:
+        raise FieldError(f"chunks {wish} along {name} must be positive and add up to the extent {extent}")
+    return tuple(wish)
+
+
+def regions(cuts: Cuts) -> Iterator[tuple[Place, Region]]:
+    """List every chunk's place and the sites that it holds."""
+    slices = [[slice(*edges) for edges in itertools.pairwise(itertools.accumulate(cut, initial=0))] for cut in cuts]
+    for place in np.ndindex(*map(len, cuts)):
+        t, z, y, x = (along[i] for along, i in zip(slices, place, strict=True))
+        yield place, (t, z, y, x)
+
+
+def chunk_key(name: str, ndim: int, place: Place) -> tuple[Any, ...]:
+    """Return Dask's key for a chunk of a field."""
+    return (name, *[0] * (ndim - 6), *place, 0, 0)
+
+
+def new_name(prefix: str) -> str:
+    return f"{prefix}-{uuid.uuid4().hex}"
+
+
+def field_chunks(shape: Sequence[int], cuts: Cuts) -> tuple[tuple[int, ...], ...]:
+    return (*((n,) for n in shape[:-6]), *cuts, *((n,) for n in shape[-2:]))
+
+
+def recut(field: Array, cuts: Cuts) -> Array:
+    """Give a Dask field these cuts, and no others."""
+    chunks = field_chunks(field.shape, cuts)
+    return field if field.chunks == chunks else field.rechunk(chunks, method="tasks")
+
+
+def lazy_array(
+    name: str, tasks: Sequence[GraphNode], inputs: Sequence[Array], chunks: Any, dtype: Any, like: Array
+) -> Array:
+    """Make a Dask array of tasks that read the Dask arrays `inputs`. Its chunks are of the library of `like`."""
+    graph = HighLevelGraph.from_collections(name, {task.key: task for task in tasks}, dependencies=inputs)
+    return da.Array(graph, name, chunks, meta=np.empty_like(like, dtype, shape=(0,) * len(chunks)))
+
+
+def cut_field(field: Array, backend: Backend) -> Array:
+    """Put a field on a Dask backend. A Dask field keeps its cuts, unless the backend names others."""
+    if library_of(field) == "dask":
+        keep = backend.chunks is None
+        field = recut(field, field.chunks[LATTICE] if keep else choose_cuts(field.shape[LATTICE], backend.chunks))
+        if library_of(field._meta) == backend.library and not backend.fused:
+            return field
+        return field.map_blocks(backend.place, meta=backend.place(np.empty(0, field.dtype)), name=new_name("place"))
+    whole = field if library_of(field) == backend.library else to_numpy(field)
+
+    def make(key: tuple[Any, ...], region: Region) -> GraphNode:
+        return DataNode(key, backend.place(whole[(..., *region, slice(None), slice(None))]))
+
+    return _from_regions("field", make, whole.shape, whole.dtype, backend)
+
+
+def generate_field(
+    fill: Callable[[Region], Array], shape: tuple[int, ...], dtype: np.dtype[Any], backend: Backend
+) -> Array:
+    """Make a Dask field whose chunks are filled where they are needed."""
+
+    def make(key: tuple[Any, ...], region: Region) -> GraphNode:
+        return Task(key, functools.partial(_fill, fill, region, dtype, backend))
+
+    return _from_regions("generate", make, shape, dtype, backend)
+
+
+def _fill(fill: Callable[[Region], Array], region: Region, dtype: np.dtype[Any], backend: Backend) -> Array:
+    return backend.place(np.asarray(fill(region), dtype))
+
+
+def _from_regions(
+    prefix: str, make: Callable[..., GraphNode], shape: tuple[int, ...], dtype: np.dtype[Any], backend: Backend
+) -> Array:
+    name, cuts = new_name(prefix), choose_cuts(shape[LATTICE], backend.chunks)
+    tasks = [make(chunk_key(name, len(shape), place), region) for place, region in regions(cuts)]
+    return lazy_array(name, tasks, [], field_chunks(shape, cuts), dtype, backend.place(np.empty(0)))

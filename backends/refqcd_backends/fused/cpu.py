@@ -1,0 +1,90 @@
+"""Runs a fused kernel on the CPU, with SIMD lanes and threads."""
+
+import ctypes
+import functools
+import math
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..context import BLOCK, thread_count
+from ..memory import empty_host
+from ..tracing.axes import Axis
+from .llvm_compiler import compile_kernel, vector_bytes
+from .llvm_source import LlvmEmitter
+from .nest import Nest
+
+_OPERATIONS_PER_THREAD = 1_000_000
+"""Less work than this does not repay waking a thread."""
+_STREAMED_BYTES = 16 << 20
+"""A result this large is gone from the cache before it is read, so it is written past the cache."""
+
+
+@functools.cache
+def _pool(_process: int) -> ThreadPoolExecutor:
+    """One pool for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(max(1, (os.cpu_count() or 1)), thread_name_prefix="refqcd")
+
+
+def _tiles(nest: Nest) -> list[tuple[Axis, int]]:
+    """Visit a stencil's sites in columns along t, so that most neighbours are still in the core's cache."""
+    whole = [(loop, nest.extents[loop]) for name in ("other", "x") for loop in nest.loop_named(name)]
+    tiles = [(nest.lanes, nest.extents[nest.lanes]), *(tile for tile in whole if tile[0] is not nest.lanes)]
+    if not nest.is_stencil:
+        return tiles[:1]
+    t, z, y, _ = nest.program.lattice
+    return [*tiles, (y, 4), (z, 4), (t, nest.extents[t])]
+
+
+class CpuKernel:
+    """A compiled kernel with the sizes of one lattice."""
+
+    empty = staticmethod(empty_host)
+
+    def __init__(self, nest: Nest) -> None:
+        program = nest.program
+        length = nest.extents[nest.lanes]
+        kinds = {node.kind for node in program.nodes if node.op in ("load", "add", "mul", "sub")}
+        widest = vector_bytes() // (8 if "f32" not in kinds or program.reductions else 4)
+        self._width = min(widest, 1 << (length - 1).bit_length())
+        written = sum(math.prod(f.shape_on(nest.lattice)) * f.dtype.itemsize for f in program.fields)
+        code = LlvmEmitter(nest, nest.digits(_tiles(nest))[1:], self._width, written >= _STREAMED_BYTES)
+        self._function = compile_kernel(code.source)
+        self._operands, self._scalars = code.operands, code.scalars
+        self._sizes = (ctypes.c_int64 * len(code.sizes))(*code.sizes)
+        self._rows = nest.iterations // length
+        self._most_threads = min(self._rows, 1 + nest.iterations * len(program.nodes) // _OPERATIONS_PER_THREAD)
+        self._reductions = program.reductions
+
+    @staticmethod
+    def upload(table: np.ndarray[Any, Any]) -> Array:
+        return table
+
+    def __call__(self, operands: Sequence[Any]) -> list[Array]:
+        """Fill the results among the operands, and return the reductions."""
+        addresses = [operands[number].ctypes.data for number in self._operands]
+        numbers = [operands[n].imag if part else operands[n].real for n, part in self._scalars]
+        pointers = (ctypes.c_void_p * len(addresses))(*addresses)
+        scalars = (ctypes.c_double * len(numbers))(*numbers)
+        # Dask has its own threads.
+        threads = 1 if BLOCK.get() is not None else min(self._most_threads, thread_count())
+        totals = np.empty((threads, sum(len(result.terms) for result in self._reductions), self._width))
+
+        def run(share: int) -> None:
+            begin, end = (self._rows * edge // threads for edge in (share, share + 1))
+            self._function(pointers, self._sizes, scalars, totals[share].ctypes.data, begin, end)
+
+        others = [_pool(os.getpid()).submit(run, share) for share in range(1, threads)]
+        try:
+            run(0)
+        finally:
+            wait(others)  # Even on an interrupt: they write to memory that the caller is about to free.
+        parts = iter(totals.transpose(1, 0, 2))
+        return [
+            np.array([getattr(np, r.operation)(next(parts)) for _ in r.terms]).view(r.dtype).reshape(())
+            for r in self._reductions
+        ]

@@ -1,0 +1,99 @@
+"""Runs a fused kernel on the GPU, through NVRTC and CuPy."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import cupy
+import numpy as np
+
+from ..arrays import Array
+from ..memory import empty_device
+from .cache import cached
+from .cuda_source import CudaEmitter
+from .nest import Nest
+
+_WHOLE = 1 << 30
+_REDUCING_BLOCKS_PER_CORE = 4
+
+
+class Launch(NamedTuple):
+    """How iterations are dealt to threads."""
+
+    tiles: tuple[tuple[str, int], ...] = ()
+    """Loops by name with the length of their tile, the fastest first. See `Nest.digits`."""
+    threads: int = 256
+    blocks_per_core: int = 1
+    """Blocks that must fit on one multiprocessor. More of them leave fewer registers to a thread."""
+
+
+def choose_launch(nest: Nest) -> Launch:
+    if not nest.is_stencil:
+        return Launch(threads=512 if nest.program.reductions and len(nest.program.nodes) < 40 else 128)
+    row = (("lanes", _WHOLE), ("x", _WHOLE), ("other", _WHOLE), ("y", _WHOLE))
+    return Launch((*row, ("z", 4), ("t", _WHOLE)), 128, 3)
+
+
+@functools.cache
+def _compile(source: str, device: int) -> Any:
+    nvrtc = cupy.cuda.nvrtc
+    options = (f"--gpu-architecture=sm_{cupy.cuda.Device(device).compute_capability}",)
+
+    def build() -> bytes:
+        program = nvrtc.createProgram(source, "kernel.cu", (), ())
+        try:
+            nvrtc.compileProgram(program, options)
+            return bytes(nvrtc.getCUBIN(program))
+        except nvrtc.NVRTCError as error:
+            raise RuntimeError(f"NVRTC cannot compile a kernel: {nvrtc.getProgramLog(program)}") from error
+        finally:
+            nvrtc.destroyProgram(program)
+
+    module = cupy.cuda.Module()
+    module.load(cached(f"nvrtc {nvrtc.getVersion()} {options}", source, build))
+    return module.get_function("kernel")
+
+
+@functools.lru_cache(maxsize=256)
+def _resident(content: bytes, dtype: np.dtype[Any], _device: int) -> Array:
+    return cupy.asarray(np.frombuffer(content, dtype))
+
+
+class GpuKernel:
+    """A compiled kernel for one lattice, on the device that is current when it is made."""
+
+    empty = staticmethod(empty_device)
+
+    def __init__(self, nest: Nest, launch: Launch | None = None) -> None:
+        launch = launch or choose_launch(nest)
+        tiles = [(loop, size) for name, size in launch.tiles for loop in nest.loop_named(name)]
+        code = CudaEmitter(nest, nest.digits(tiles), launch.threads, launch.blocks_per_core)
+        device = cupy.cuda.Device()
+        self._function = _compile(code.source, device.id)
+        self._operands, self._scalars = code.operands, code.scalars
+        self._dtypes = [reduction.dtype for reduction in nest.program.reductions]
+        blocks = math.ceil(nest.iterations / launch.threads)
+        if self._dtypes:
+            blocks = min(blocks, device.attributes["MultiProcessorCount"] * _REDUCING_BLOCKS_PER_CORE)
+        self._grid, self._block = (blocks, 1, 1), (launch.threads, 1, 1)
+        self._scratch: dict[int, tuple[Array, Array]] = {}
+
+    @staticmethod
+    def upload(table: np.ndarray[Any, Any]) -> Array:
+        """Copy coefficients to the device once: an operator passes the same ones on every call."""
+        return _resident(table.tobytes(), table.dtype, cupy.cuda.get_device_id())
+
+    def __call__(self, operands: Sequence[Any]) -> list[Array]:
+        """Fill the results among the operands, and return the reductions."""
+        arguments = [operands[number] for number in self._operands]
+        arguments += [float(operands[n].imag if part else operands[n].real) for n, part in self._scalars]
+        totals = [cupy.empty((), dtype) for dtype in self._dtypes]
+        if totals:
+            # Launches on one stream run in turn, so they can share their scratch memory.
+            stream = cupy.cuda.get_current_stream().ptr
+            if stream not in self._scratch:
+                self._scratch[stream] = cupy.zeros(1, np.uint32), cupy.empty(2 * len(totals) * self._grid[0])
+            arguments += [*self._scratch[stream], *totals]
+        self._function(self._grid, self._block, tuple(arguments))
+        return totals

@@ -1,0 +1,290 @@
+"""Writes a kernel as LLVM IR in which every value is a SIMD vector.
+
+Sizes and outer strides are read at run time, so that lattices and chunks of many shapes share one compilation.
+"""
+
+import struct
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from ..tracing.axes import Axis
+from ..tracing.nodes import Access, Node
+from .emitter import Emitter, operand_kind
+from .nest import Base, Digit, Nest, Term
+
+_TYPES = {"f32": "float", "f64": "double", "bool": "i1"}
+_INSTRUCTIONS = {"add": "fadd contract", "sub": "fsub contract", "mul": "fmul contract", "div": "fdiv"}
+_INSTRUCTIONS |= {"lt": "fcmp olt", "le": "fcmp ole", "eq": "fcmp oeq", "ne": "fcmp une"}
+_INTRINSICS = {"abs": "fabs", "max": "maximum", "min": "minimum"}
+_INTEGER = {"add": "add", "mul": "mul", "div": "udiv", "mod": "urem", "and": "and", "halve": "ashr"}
+START = {"sum": 0.0, "max": -np.inf}
+
+
+class LlvmEmitter(Emitter):
+    """Makes `void kernel(ptr operands, ptr sizes, ptr scalars, ptr totals, i64 begin, i64 end)`.
+
+    The kernel runs the iterations from `begin` to `end` of the outer digits, and for each the whole lane loop.
+    """
+
+    def __init__(self, nest: Nest, digits: Sequence[Digit], width: int, streaming: bool) -> None:
+        super().__init__(nest)
+        self.width, self.streaming = width, streaming
+        self.masked = nest.extents[nest.lanes] % width != 0
+        self.sizes: list[int] = []
+        self.operands: list[int] = []
+        self.scalars: list[tuple[int, int]] = []
+        self._entry: list[str] = []
+        self._parameters: dict[Hashable, str] = {}
+        self._declarations: dict[str, None] = {}
+        self._block = "entry"
+        self.source = self._write(digits)
+
+    def _write(self, digits: Sequence[Digit]) -> str:
+        terms = [(r.operation, term) for r in self.nest.program.reductions for term in r.terms]
+        totals = [self._accumulator(START[operation]) for operation, _ in terms]
+        outer = self._open_loop("%begin")
+        self.decode(outer, digits)
+        # Summing each row by itself first keeps the rounding error of a long sum small.
+        rows = [self._accumulator(START[operation], self.lines) for operation, _ in terms]
+        lane = self.known[self.nest.lanes] = self._open_loop("0")
+        self.body()
+        for (operation, term), row in zip(terms, rows, strict=True):
+            value = self.value(term, "f64")
+            if self.masked:
+                value = self._select(self._valid(1), value, self.literal(START[operation], "f64"), "f64")
+            self._accumulate(operation, row, value, "f64")
+        self._close_loop(lane, self.width, self._lane_count())
+        for (operation, _), row, total in zip(terms, rows, totals, strict=True):
+            self._accumulate(operation, total, self._emit(f"load {self._vector('f64')}, ptr {row}"), "f64")
+        self._close_loop(outer, 1, "%end")
+        for number, total in enumerate(totals):
+            value = self._emit(f"load {self._vector('f64')}, ptr {total}")
+            target = self._emit(f"getelementptr double, ptr %totals, i64 {number * self.width}")
+            self.lines.append(f"store {self._vector('f64')} {value}, ptr {target}, align 8")
+        tables = [
+            f"@{name} = private constant [{len(values)} x i64] [{', '.join(f'i64 {v}' for v in values)}]"
+            for values, name in self.tables.items()
+        ]
+        return "\n".join([
+            *tables,
+            "define void @kernel(ptr %operands, ptr %sizes, ptr %scalars, ptr %totals, i64 %begin, i64 %end) "
+            'nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" {',
+            "entry:", *self._entry, *self.lines, *(["fence seq_cst"] if self.streaming else []), "ret void", "}",
+            *self._declarations, "!0 = !{i32 1}",
+        ])  # fmt: skip
+
+    def _emit(self, instruction: str, lines: list[str] | None = None) -> str:
+        name = "%" + self.fresh()
+        (self.lines if lines is None else lines).append(f"{name} = {instruction}")
+        return name
+
+    def _once(self, instruction: str) -> str:
+        if instruction not in self.known:
+            self.known[instruction] = self._emit(instruction)
+        return self.known[instruction]
+
+    def _vector(self, kind: str, parts: int = 1) -> str:
+        return f"<{self.width * parts} x {_TYPES.get(kind, kind)}>"
+
+    def _call(self, name: str, returns: str, args: list[tuple[str, str]]) -> str:
+        self._declarations[f"declare {returns} @llvm.{name}({', '.join(kind for kind, _ in args)})"] = None
+        call = f"call {returns} @llvm.{name}({', '.join(' '.join(arg) for arg in args)})"
+        if returns == "void":
+            self.lines.append(call)
+        return "" if returns == "void" else self._emit(call)
+
+    def _splat(self, value: str, kind: str, parts: int = 1) -> str:
+        vector = self._vector(kind, parts)
+        first = self._once(f"insertelement {vector} poison, {_TYPES.get(kind, kind)} {value}, i32 0")
+        return self._once(
+            f"shufflevector {vector} {first}, {vector} poison, {self._vector('i32', parts)} zeroinitializer"
+        )
+
+    def _shuffle(self, vector: str, a: str, b: str, lanes: Sequence[int]) -> str:
+        order = ", ".join(f"i32 {lane}" for lane in lanes)
+        return self._emit(f"shufflevector {vector} {a}, {vector} {b}, <{len(lanes)} x i32> <{order}>")
+
+    def _select(self, mask: str, a: str, b: str, kind: str) -> str:
+        return self._emit(f"select {self._vector('bool')} {mask}, {self._vector(kind)} {a}, {self._vector(kind)} {b}")
+
+    def _open_loop(self, start: str) -> str:
+        label = self.fresh()
+        self.lines += [f"br label %{label}.loop", f"{label}.loop:"]
+        self.lines.append(f"%{label} = phi i64 [{start}, %{self._block}], [%{label}.next, %{label}.latch]")
+        self._block = f"{label}.loop"
+        return "%" + label
+
+    def _close_loop(self, counter: str, step: int, end: str) -> None:
+        label = counter[1:]
+        self.lines += [f"br label {counter}.latch", f"{label}.latch:", f"{counter}.next = add i64 {counter}, {step}"]
+        more = self._emit(f"icmp slt i64 {counter}.next, {end}")
+        self.lines += [f"br i1 {more}, label {counter}.loop, label {counter}.done", f"{label}.done:"]
+        self._block = f"{label}.done"
+
+    def _accumulator(self, start: float, lines: list[str] | None = None, kind: str = "f64") -> str:
+        slot = self._emit(f"alloca {self._vector(kind)}", self._entry)
+        store = f"store {self._vector(kind)} {self.literal(start, kind)}, ptr {slot}"
+        (self._entry if lines is None else lines).append(store)
+        return slot
+
+    def _accumulate(self, operation: str, slot: str, value: str, kind: str) -> None:
+        old = self._emit(f"load {self._vector(kind)}, ptr {slot}")
+        new = self._apply("add" if operation == "sum" else operation, kind, [old, value])
+        self.lines.append(f"store {self._vector(kind)} {new}, ptr {slot}")
+
+    def _parameter(self, key: Hashable, array: str, element: str, values: list, value: object) -> str:  # type: ignore[type-arg]
+        if (array, key) not in self._parameters:
+            address = self._emit(f"getelementptr {element}, ptr %{array}, i64 {len(values)}", self._entry)
+            self._parameters[array, key] = self._emit(f"load {element}, ptr {address}", self._entry)
+            values.append(value)
+        return self._parameters[array, key]
+
+    def _apply(self, op: str, kind: str, args: list[str]) -> str:
+        vector = self._vector(kind)
+        if op in _INSTRUCTIONS:
+            return self._emit(f"{_INSTRUCTIONS[op]} {vector} {', '.join(args)}")
+        name = f"{_INTRINSICS.get(op, op)}.v{self.width}{kind}"
+        return self._call(name, vector, [(vector, arg) for arg in args])
+
+    def literal(self, value: float, kind: str) -> str:
+        rounded = float(np.float32(value)) if kind == "f32" else value
+        return f"splat ({_TYPES[kind]} 0x{struct.pack('>d', rounded).hex()})"
+
+    def operation(self, node: Node, args: list[str]) -> str:
+        kind = operand_kind(node)
+        if node.op == "neg":
+            return self._emit(f"fneg contract {self._vector(kind)} {args[0]}")
+        if node.op == "select":
+            return self._select(args[0], args[1], args[2], node.kind)
+        if node.op == "convert":
+            instruction = "fpext" if node.kind == "f64" else "fptrunc"
+            return self._emit(f"{instruction} {self._vector(kind)} {args[0]} to {self._vector(node.kind)}")
+        return self._apply(node.op, kind, args)
+
+    def scalar(self, argument: int, part: int) -> str:
+        key = (argument, part)
+        return self._splat(self._parameter(key, "scalars", "double", self.scalars, key), "f64")
+
+    def size(self, key: Hashable, value: int) -> str:
+        return self._parameter(key, "sizes", "i64", self.sizes, value)
+
+    def integer(self, op: str, a: str, b: str) -> str:
+        return self._emit(f"{_INTEGER[op]} i64 {a}, {b}")
+
+    def table_entry(self, table: str, position: str) -> str:
+        return self._emit(f"load i64, ptr {self._emit(f'getelementptr i64, ptr @{table}, i64 {position}')}")
+
+    def wrap_once(self, coordinate: str, loop: Axis) -> str:
+        extent = self.size(("extent", loop), self.nest.extents[loop])
+        period = self.size(("period", loop), self.nest.extents[loop] * self.nest.periodic[loop])
+        for test, fix in ((f"slt i64 {coordinate}, 0", "add"), (f"sge i64 {coordinate}, {extent}", "sub")):
+            outside, fixed = self._emit(f"icmp {test}"), self._emit(f"{fix} i64 {coordinate}, {period}")
+            coordinate = self._emit(f"select i1 {outside}, i64 {fixed}, i64 {coordinate}")
+        return coordinate
+
+    def open_sum(self, loop: Axis, sums: list[Node]) -> list[str]:
+        slots = [self._accumulator(0.0, self.lines, total.kind) for total in sums]
+        self.known[loop] = self._open_loop("0")
+        return slots
+
+    def close_sum(self, loop: Axis, sums: list[Node], accumulators: list[str]) -> list[str]:
+        for total, slot in zip(sums, accumulators, strict=True):
+            self._accumulate("sum", slot, self.value(total.args[0], total.kind), total.kind)
+        self._close_loop(self.known[loop], 1, str(loop.extent))
+        pairs = zip(sums, accumulators, strict=True)
+        return [self._emit(f"load {self._vector(total.kind)}, ptr {slot}") for total, slot in pairs]
+
+    def _lane_count(self) -> str:
+        return self.size(("extent", self.nest.lanes), self.nest.extents[self.nest.lanes])
+
+    def _lanes_below(self, end: str, parts: int) -> str:
+        """Mask the lanes whose counter is below `end`, with `parts` bits for each lane."""
+        left = self._once(f"trunc i64 {self._once(f'sub i64 {end}, {self.known[self.nest.lanes]}')} to i32")
+        lanes = ", ".join(f"i32 {lane // parts}" for lane in range(self.width * parts))
+        return self._once(f"icmp slt {self._vector('i32', parts)} <{lanes}>, {self._splat(left, 'i32', parts)}")
+
+    def _valid(self, parts: int) -> str:
+        return self._lanes_below(self._lane_count(), parts) if self.masked else "splat (i1 true)"
+
+    def _pieces(self, term: Term, parts: int) -> list[tuple[str, str]]:
+        """Split the lanes into runs that are evenly spaced in memory: (counter of lane 0, mask) for each."""
+        counter, offset, valid = self.known[term.loop], self.offset(term.offset), self._valid(parts)
+        if offset == "0" or not self.nest.periodic[term.loop]:
+            return [(self.arithmetic("add", counter, offset), valid)]
+        offset = self.wrapped(offset, term)
+        turn = self._once(f"sub i64 {self._lane_count()}, {offset}")
+        before, mask = self._lanes_below(turn, parts), self._vector("bool", parts)
+        after = self._once(f"xor {mask} {before}, {valid}")
+        return [(self.arithmetic("add", counter, offset), before), (self._once(f"sub i64 {counter}, {turn}"), after)]
+
+    def _address(self, access: Access) -> tuple[Base, Term | None, str, int]:
+        """Return an access's base, its term along the lanes, the address without that term and a constant."""
+        base, constant = self.nest.locate(access)
+        lanes = next((term for term in base.terms if term.loop is self.nest.lanes), None)
+        if base not in self.known:
+            start = self._parameter(access.operand, "operands", "ptr", self.operands, access.operand)
+            position = self.position(base, [term for term in base.terms if term is not lanes])
+            self.known[base] = self._step(access, start, position)
+        return base, lanes, self.known[base], constant
+
+    def _step(self, access: Access, pointer: str, elements: str | int) -> str:
+        element = f"[{1 + self.is_complex(access.operand)} x {_TYPES[self.kind_of(access)]}]"
+        return self._once(f"getelementptr {element}, ptr {pointer}, i64 {elements}")
+
+    def _lane_pointers(self, access: Access, row: str, term: Term, first: str, constant: int) -> str:
+        """Point at the first lane's element or, if the lanes are not neighbours, at every real number."""
+        parts = 1 + self.is_complex(access.operand)
+        pointer = self._step(access, row, self.arithmetic("mul", first, str(term.stride)))
+        pointer = self._step(access, pointer, constant)
+        if term.stride == 1:
+            return pointer
+        steps = (f"i64 {n // parts * term.stride * parts + n % parts}" for n in range(self.width * parts))
+        element = _TYPES[self.kind_of(access)]
+        return self._emit(f"getelementptr {element}, ptr {pointer}, {self._vector('i64', parts)} <{', '.join(steps)}>")
+
+    def _masked(self, verb: str, term: Term, kind: str, parts: int) -> tuple[str, str]:
+        """Name the intrinsic that moves masked lanes, and the type of its pointer."""
+        count = self.width * parts
+        if term.stride == 1:
+            return f"masked.{verb}.v{count}{kind}.p0", "ptr"
+        return (f"masked.{'gather' if verb == 'load' else 'scatter'}.v{count}{kind}.v{count}p0", f"<{count} x ptr>")
+
+    def load(self, access: Access) -> list[str]:
+        kind, parts = self.kind_of(access), 1 + self.is_complex(access.operand)
+        _, term, row, constant = self._address(access)
+        if term is None:
+            element, pointer = _TYPES[kind], self._step(access, row, constant)
+            addresses = [self._emit(f"getelementptr {element}, ptr {pointer}, i64 {part}") for part in range(parts)]
+            return [self._splat(self._emit(f"load {element}, ptr {address}"), kind) for address in addresses]
+        vector, loaded = self._vector(kind, parts), "zeroinitializer"
+        for first, mask in self._pieces(term, parts):
+            pointer = self._lane_pointers(access, row, term, first, constant)
+            if term.stride == 1 and mask.startswith("splat"):
+                loaded = self._emit(f"load {vector}, ptr {pointer}, align 4")
+            else:
+                name, pointer_type = self._masked("load", term, kind, parts)
+                args = [(pointer_type, pointer), ("i32", "4"), (self._vector("bool", parts), mask), (vector, loaded)]
+                loaded = self._call(name, vector, args)
+        if parts == 1:
+            return [loaded]
+        return [self._shuffle(vector, loaded, "poison", range(part, 2 * self.width, 2)) for part in (0, 1)]
+
+    def store(self, access: Access, parts: list[str]) -> None:
+        kind, count = self.kind_of(access), len(parts)
+        _, term, row, constant = self._address(access)
+        assert term is not None
+        vector, value = self._vector(kind, count), parts[0]
+        if count == 2:
+            order = [lane // 2 + lane % 2 * self.width for lane in range(2 * self.width)]
+            value = self._shuffle(self._vector(kind), parts[0], parts[1], order)
+        pointer = self._lane_pointers(access, row, term, self.known[term.loop], constant)
+        if term.stride == 1 and not self.masked:
+            # Results start on a cache line, so whole vectors are aligned to their own size.
+            alignment = min(64, self.width * self.nest.dtypes[access.operand].itemsize)
+            hint = f"align {alignment}, !nontemporal !0" if self.streaming else "align 4"
+            self.lines.append(f"store {vector} {value}, ptr {pointer}, {hint}")
+        else:
+            name, pointer_type = self._masked("store", term, kind, count)
+            mask = (self._vector("bool", count), self._valid(count))
+            self._call(name, "void", [(vector, value), (pointer_type, pointer), ("i32", "4"), mask])

@@ -1,0 +1,141 @@
+"""The backends by name, and how arrays get onto them."""
+
+import functools
+import importlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .arrays import LATTICE, Array, Region, is_field, library_of, namespace, to_numpy
+from .context import FUSED, setting
+from .errors import BackendUnavailableError
+from .memory import to_fast
+
+Chunks: TypeAlias = Sequence[int | Sequence[int] | None]
+"""For x, y, z and t: the length of a chunk, the lengths of all chunks (a last of −1 takes the rest), or None."""
+
+_MODULES = {"numpy": "numpy", "cupy": "cupy", "strict": "array_api_strict", "jax": "jax.numpy"}
+_MODULES |= {"torch": "torch"}
+_EXTRAS = {"cupy": "cuda12 or cuda13", "jax": "jax", "torch": "torch"}
+
+
+@dataclass(frozen=True)
+class Backend:
+    """A way to hold fields and to run kernels on them. Get one from `get_backend` or `use_backend`."""
+
+    name: str
+    library: str
+    """The library of the arrays, or of the chunks if they are Dask's."""
+    fused: bool = False
+    blocked: bool = False
+    chunks: Chunks | None = None
+
+    def asarray(self, array: Array) -> Array:
+        """Put an array on this backend: on its device, in its memory order and in its chunks."""
+        if self.blocked and is_field(array):
+            from .blocked.chunks import cut_field
+
+            return cut_field(array, self)
+        return self.place(array)
+
+    def generate(self, fill: Callable[[Region], np.ndarray[Any, Any]], shape: tuple[int, ...], dtype: Any) -> Array:
+        """Make a field from `fill`, which returns a NumPy array for a box of sites.
+
+        On Dask, `fill` is called lazily, once for each chunk and where that chunk lives.
+        """
+        if self.blocked:
+            from .blocked.chunks import generate_field
+
+            return generate_field(fill, shape, np.dtype(dtype), self)
+        t, z, y, x = (slice(0, extent) for extent in shape[LATTICE])
+        return self.place(np.asarray(fill((t, z, y, x)), dtype))
+
+    def place(self, array: Array) -> Array:
+        """Put an array, or one chunk of it, in this backend's library and memory order."""
+        if library_of(array) != self.library:
+            module = importlib.import_module(_MODULES[self.library])
+            # PyTorch can share neither read-only memory nor negative strides.
+            host = np.array(to_numpy(array), order="C", copy=self.library == "torch" or None)
+            array = module.asarray(host)
+        return to_fast(array) if self.fused and is_field(array) else array
+
+    def synchronize(self) -> None:
+        """Wait until the device has finished its work."""
+        if self.library == "cupy":
+            importlib.import_module("cupy").cuda.Device().synchronize()
+
+
+BACKENDS: dict[str, Backend] = {
+    backend.name: backend
+    for backend in (
+        Backend("numpy", "numpy"),
+        Backend("strict", "strict"),
+        Backend("numpy-fused", "numpy", fused=True),
+        Backend("dask", "numpy", blocked=True),
+        Backend("dask-fused", "numpy", fused=True, blocked=True),
+        Backend("cupy", "cupy"),
+        Backend("cupy-fused", "cupy", fused=True),
+        Backend("dask-cupy", "cupy", fused=True, blocked=True),
+        Backend("jax", "jax"),
+        Backend("torch", "torch"),
+    )
+}
+
+
+@functools.cache
+def _why_unusable(library: str) -> str | None:
+    try:
+        module = importlib.import_module(_MODULES[library])
+    except ImportError as error:
+        return f"{error} (install refqcd with the extra {_EXTRAS.get(library, library)})"
+    if library == "cupy":
+        try:
+            module.zeros(1).get()
+        except (RuntimeError, OSError) as error:
+            return f"CuPy finds no usable GPU ({error})"
+    if library == "jax":
+        importlib.import_module("jax").config.update("jax_enable_x64", True)
+    return None
+
+
+def get_backend(name: str | Backend, *, chunks: Chunks | None = None) -> Backend:
+    """Look a backend up, and raise `BackendUnavailableError` with the reason if it cannot run here.
+
+    `chunks` says how a Dask backend cuts the lattice. Asking for `jax` turns JAX's double precision on.
+    """
+    backend = name if isinstance(name, Backend) else BACKENDS.get(name.strip().lower())
+    if backend is None:
+        raise BackendUnavailableError(f"unknown backend {name!r}; choose from {', '.join(BACKENDS)}")
+    if reason := _why_unusable(backend.library):
+        raise BackendUnavailableError(f"backend {backend.name} cannot run: {reason}")
+    return backend if chunks is None else replace(backend, chunks=chunks)
+
+
+def available_backends() -> list[str]:
+    """Name the backends that can run on this machine."""
+    return [name for name, backend in BACKENDS.items() if _why_unusable(backend.library) is None]
+
+
+@contextmanager
+def use_backend(name: str | Backend, *, chunks: Chunks | None = None) -> Iterator[Backend]:
+    """Run kernels on a backend for the length of a `with` block, in this thread.
+
+    Put fields on it with the `asarray` of the backend that this yields.
+    """
+    backend = get_backend(name, chunks=chunks)
+    with setting(FUSED, backend.fused):
+        yield backend
+
+
+def backend_of(field: Array) -> Backend:
+    """Return the backend that kernels on this field would run on now, with the field's own chunks."""
+    blocked = library_of(field) == "dask"
+    library = library_of(field._meta if blocked else field)
+    fused = (FUSED.get() and library in ("numpy", "cupy")) or (blocked and library == "cupy")
+    for backend in BACKENDS.values():
+        if (backend.library, backend.fused, backend.blocked) == (library, fused, blocked):
+            return replace(backend, chunks=field.chunks[LATTICE][::-1]) if blocked else backend
+    raise BackendUnavailableError(f"no backend runs arrays of {namespace(field).__name__}")

@@ -1,0 +1,1 @@
+"""Runs a kernel on symbols, to learn what it computes at one site."""
