@@ -1,0 +1,64 @@
+"""Options and displays that the commands share."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
+
+from refqcd_backends import BACKENDS, RefqcdError
+
+_BACKEND_HELP = f"One of {', '.join(BACKENDS)}."
+_LOGGED_STEPS = 10
+
+
+def _check_writable(path: Path | None) -> Path | None:
+    """Refuse a path at once, and not after the work whose result it is to hold."""
+    if path is not None and (path.is_dir() or not path.parent.is_dir()):
+        problem = "it is a folder" if path.is_dir() else f"the folder {path.parent} does not exist"
+        raise RefqcdError(f"cannot write {path}: {problem}")
+    return path
+
+
+def output_option(flag: str, description: str) -> typer.models.OptionInfo:
+    """Make an option that names a file to write."""
+    option: typer.models.OptionInfo = typer.Option(flag, metavar="FILE", help=description, callback=_check_writable)
+    return option
+
+
+BackendOption = Annotated[str, typer.Option("--backend", metavar="NAME", help=_BACKEND_HELP)]
+BackendsOption = Annotated[
+    list[str] | None, typer.Option("--backend", metavar="NAME", help=f"{_BACKEND_HELP} Repeatable.")
+]
+OnlyOption = Annotated[
+    list[str] | None, typer.Option("--only", metavar="PATTERN", help="A glob on family or case name. Repeatable.")
+]
+JsonOption = Annotated[Path | None, output_option("--json", "Write the results as JSON.")]
+
+
+def console() -> Console:
+    """Return a console that prints users' text as it is, and that does not squeeze tables in a log."""
+    width = None if Console().is_terminal else 120
+    return Console(markup=False, highlight=False, emoji=False, width=width)
+
+
+@contextmanager
+def progress_display(description: str) -> Iterator[Callable[[int, int], None]]:
+    """Show progress on standard error: a bar on a terminal, and a few lines in a log."""
+    errors = Console(stderr=True)
+    columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
+    logged = 0
+    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
+        task = bar.add_task(description, total=None)
+
+        def update(done: int, total: int) -> None:
+            nonlocal logged
+            bar.update(task, completed=done, total=total)
+            if not errors.is_terminal and total > _LOGGED_STEPS and done * _LOGGED_STEPS // total > logged:
+                logged = done * _LOGGED_STEPS // total
+                errors.print(f"{description}: {done}/{total}", highlight=False)
+
+        yield update

@@ -1,0 +1,5 @@
+"""UNFINISHED."""
+
+
+def command() -> None:
+    """UNFINISHED."""

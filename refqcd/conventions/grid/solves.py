@@ -1,0 +1,5 @@
+"""UNFINISHED."""
+
+from ..translation import Adapter
+
+KERNELS: dict[str, Adapter] = {}

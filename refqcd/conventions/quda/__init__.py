@@ -1,0 +1,6 @@
+"""QUDA's kernels, by the names that its gold data uses."""
+
+from ..translation import Adapter
+from . import blas, fermions, gauge, offset, solves
+
+KERNELS: dict[str, Adapter] = {**fermions.KERNELS, **gauge.KERNELS, **blas.KERNELS, **offset.KERNELS, **solves.KERNELS}

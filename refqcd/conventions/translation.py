@@ -1,0 +1,47 @@
+"""What an adapter returns: another code's call, restated as a kernel of refqcd's catalogue."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from refqcd_backends import ParameterError
+
+from .parameters import parameters_of, read_parameters
+
+Shapes: TypeAlias = Sequence[tuple[int, ...]]
+Outputs: TypeAlias = dict[str, np.ndarray[Any, Any]]
+
+
+@dataclass(frozen=True)
+class Translation:
+    """A catalogue kernel with its parameters."""
+
+    kernel: str
+    params: Mapping[str, Any] = field(default_factory=dict)
+    inputs: tuple[int, ...] | None = None
+    """Which of the case's inputs the kernel takes, in its order. None takes them as they come."""
+    outputs: Callable[[Outputs], Outputs] = dict
+    """Renames, rescales and regroups the kernel's outputs. It must be linear, since their scales pass too."""
+
+
+Adapter: TypeAlias = Callable[..., Translation]
+"""Takes the shapes of the inputs, and the other code's parameters by keyword."""
+
+
+def call_adapter(adapter: Callable[..., Any], shapes: Shapes, given: Mapping[str, Any]) -> Any:
+    """Call an adapter with checked parameters. One that has `**rest` gets all others there, as they came."""
+    parameters = parameters_of(adapter)
+    passes_on = any(p.kind == p.VAR_KEYWORD for p in inspect.signature(adapter).parameters.values())
+    own = {name.lower() for name in parameters}
+    rest = {word: value for word, value in given.items() if passes_on and word.strip().lower() not in own}
+    values = read_parameters(parameters, {w: v for w, v in given.items() if w not in rest}, shapes)
+    return adapter(shapes, **values, **rest)
+
+
+def check_ls(shapes: Shapes, ls: int | None) -> None:
+    """Refuse a stated Ls that the last input does not have."""
+    if ls is not None and shapes and shapes[-1][-7:-6] != (ls,):
+        raise ParameterError(f"Ls is given as {ls}, but the fermion field has the shape {shapes[-1]}")

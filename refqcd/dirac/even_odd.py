@@ -1,0 +1,107 @@
+"""Dirac operators as even-odd blocks, and the Schur forms that follow from the blocks."""
+
+from __future__ import annotations
+
+import functools
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from refqcd_backends import Array, ParameterError
+
+from ..lattice.parity import EVEN, ODD, opposite
+from .operators import IDENTITY, Factor, Operator, Scale, as_factor
+
+SCHUR_FORMS = ("asymmetric", "left", "right")
+
+
+class DiracOperator(Operator):
+    """M = A + K, where A keeps a site's parity and K flips it. Calling it applies M to a whole field.
+
+    A `parity` is always that of the result. Blocks of one parity act on single-parity fields, and with
+    `parity=None` on whole ones.
+    """
+
+    five_dimensional_parity = False
+    """Whether s counts towards the parity."""
+
+    @abstractmethod
+    def diagonal(self, parity: int | None = None) -> Operator:
+        """Return A."""
+
+    @abstractmethod
+    def diagonal_inverse(self, parity: int | None = None) -> Operator:
+        """Return A⁻¹, exactly."""
+
+    @abstractmethod
+    def off_diagonal(self, parity: int | None = None) -> Operator:
+        """Return K: M_eo for even `parity`, and M_oe for odd."""
+
+    def schur(self, parity: int, form: str = "asymmetric") -> Operator:
+        """Return the even-odd preconditioned operator on the sites of `parity`.
+
+        "asymmetric" is S = A − K A⁻¹ K. The symmetric forms are "left", A⁻¹ S, and "right", S A⁻¹.
+        """
+        if parity not in (EVEN, ODD) or form not in SCHUR_FORMS:
+            raise ParameterError(
+                f"a Schur operator needs a parity of 0 or 1 and a form among {', '.join(SCHUR_FORMS)}; "
+                f"got {parity!r} and {form!r}"
+            )
+        other = opposite(parity)
+        there_and_back = self.off_diagonal(parity) @ self.diagonal_inverse(other) @ self.off_diagonal(other)
+        if form == "asymmetric":
+            return self.diagonal(parity) - there_and_back
+        inverse = self.diagonal_inverse(parity)
+        return IDENTITY - (inverse @ there_and_back if form == "left" else there_and_back @ inverse)
+
+    def scaled(self, factor: Factor) -> DiracOperator:
+        """Return factor·M with all its blocks, for other normalisations. The factor may depend on s."""
+        return _Scaled(self, Scale(as_factor(factor)))
+
+    @functools.cached_property
+    def dagger(self) -> DiracOperator:
+        """The true adjoint, with all its blocks."""
+        return self._adjoint()
+
+    @functools.cached_property
+    def _whole(self) -> Operator:
+        return self.diagonal() + self.off_diagonal()
+
+    def __call__(self, psi: Array) -> Array:
+        return self._whole(psi)
+
+    def _adjoint(self) -> DiracOperator:
+        return _Adjoint(self)
+
+    def _pieces(self) -> Sequence[Any]:
+        return (self._whole,)
+
+
+class _Adjoint(DiracOperator):
+    def __init__(self, original: DiracOperator) -> None:
+        self._original = original
+        self.five_dimensional_parity = original.five_dimensional_parity
+
+    def diagonal(self, parity: int | None = None) -> Operator:
+        return self._original.diagonal(parity).dagger
+
+    def diagonal_inverse(self, parity: int | None = None) -> Operator:
+        return self._original.diagonal_inverse(parity).dagger
+
+    def off_diagonal(self, parity: int | None = None) -> Operator:
+        return self._original.off_diagonal(opposite(parity)).dagger
+
+
+class _Scaled(DiracOperator):
+    def __init__(self, original: DiracOperator, scale: Scale) -> None:
+        self._original, self._scale = original, scale
+        self.five_dimensional_parity = original.five_dimensional_parity
+
+    def diagonal(self, parity: int | None = None) -> Operator:
+        return self._scale @ self._original.diagonal(parity)
+
+    def diagonal_inverse(self, parity: int | None = None) -> Operator:
+        return self._original.diagonal_inverse(parity) @ self._scale.inverse()
+
+    def off_diagonal(self, parity: int | None = None) -> Operator:
+        return self._scale @ self._original.off_diagonal(parity)

@@ -1,0 +1,117 @@
+"""The parts of a domain-wall operator that act along s only: a dense Ls×Ls matrix for each chirality."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from refqcd_backends import Array, ParameterError, kernel, namespace
+
+from ..lattice.fields import check_spinor
+from .operators import Factor, Operator, Scale, as_factor, check_addend, check_slices
+
+_SINGULAR_CONDITION = 1e15
+
+
+@kernel
+def _mix_slices(blocks: Array, psi: Array, x: Array | None) -> Array:
+    """out(s) = x(s) + Σ_s' blocks[spin, s, s'] ψ(s'), for `psi` of `[..., s, t, z, y, x, 4, colour]`."""
+    xp = namespace(psi)
+    mixed = xp.moveaxis(blocks @ xp.moveaxis(psi, -7, -2), -2, -7)
+    return mixed if x is None else x + mixed
+
+
+@dataclass(frozen=True, eq=False)
+class SliceMatrix(Operator):
+    """P₊·matrices[0] + P₋·matrices[1], where `matrices` is `[2, Ls, Ls]` on the host."""
+
+    matrices: np.ndarray[Any, Any]
+
+    @functools.cached_property
+    def _by_spin(self) -> np.ndarray[Any, Any]:
+        return np.repeat(self.matrices if self.matrices.imag.any() else self.matrices.real, 2, axis=0)
+
+    def __call__(self, psi: Array) -> Array:
+        return self.add_to(None, psi)
+
+    def add_to(self, x: Array, psi: Array) -> Array:
+        check_spinor(psi)
+        check_slices(self.matrices.shape[-1], psi)
+        if x is not None:
+            check_addend(x, psi)
+        return _mix_slices(self._by_spin, psi, x)
+
+    def inverse(self) -> SliceMatrix:
+        if np.max(np.linalg.cond(self.matrices)) > _SINGULAR_CONDITION:
+            raise ParameterError("the fifth-dimension block is singular for these values of mass, M5, b and c")
+        return SliceMatrix(np.linalg.inv(self.matrices))
+
+    def _adjoint(self) -> Operator:
+        return SliceMatrix(self.matrices.conj().mT)
+
+    def _matrices_of(self, other: Operator) -> np.ndarray[Any, Any] | None:
+        ls = self.matrices.shape[-1]
+        if isinstance(other, Scale):
+            return np.diag(per_slice("the factor", other.factor, ls))
+        return other.matrices if isinstance(other, SliceMatrix) and other.matrices.shape[-1] == ls else None
+
+    def _merged_after(self, right: Operator) -> Operator | None:
+        matrices = self._matrices_of(right)
+        return None if matrices is None else SliceMatrix(self.matrices @ matrices)
+
+    def _merged_before(self, left: Operator) -> Operator | None:
+        matrices = self._matrices_of(left)
+        return None if matrices is None else SliceMatrix(matrices @ self.matrices)
+
+
+def per_slice(name: str, factor: Factor, ls: int) -> np.ndarray[Any, Any]:
+    """Return one coefficient for each slice, given one for all or one for each."""
+    values = as_factor(factor)
+    if np.shape(values) not in ((), (ls,)):
+        raise ParameterError(f"{name} has {len(values)} entries, but Ls is {ls}")
+    return np.broadcast_to(values, ls)
+
+
+class FifthDimension:
+    """The blocks of a Möbius operator that need no links. Coefficients carry the index s of the result.
+
+    Brower, Neff and Orginos, arXiv:1206.5214. Complex b(s) and c(s) give zMöbius, and the defaults Shamir.
+    """
+
+    hop: Operator
+    """(Lψ)(s) = P₋ψ(s + 1) + P₊ψ(s − 1), with a factor −mass across the walls."""
+    numerator: Operator
+    """B = b + cL, which acts before the Wilson kernel."""
+    diagonal: Operator
+    """A = (4 − M5) B + 1 − L."""
+
+    def __init__(self, ls: int, mass: float, m5: float, *, b: Factor = 1.0, c: Factor = 0.0) -> None:
+        if ls < 1 or not np.isfinite([mass, m5]).all():
+            raise ParameterError(f"Ls must be positive, and mass and M5 finite; got {ls}, {mass} and {m5}")
+        from_below = np.eye(ls, k=-1) - mass * np.eye(ls, k=ls - 1)
+        hop = np.stack([from_below, from_below.T])
+        self.ls, self.b, self.c = ls, per_slice("b", b, ls), per_slice("c", c, ls)
+        numerator = np.diag(self.b) + self.c[:, None] * hop
+        self.hop = SliceMatrix(hop)
+        # Without c the numerator is a factor, which the hopping term applies at no cost.
+        self.numerator = SliceMatrix(numerator) if self.c.any() else Scale(as_factor(b))
+        self.diagonal = self._diagonal = SliceMatrix((4 - m5) * numerator + np.eye(ls) - hop)
+
+    @functools.cached_property
+    def diagonal_inverse(self) -> Operator:
+        """A⁻¹, inverted once on the host."""
+        return self._diagonal.inverse()
+
+
+def zmobius_coefficients(
+    omega: Sequence[complex], b: float = 1.0, c: float = 0.0
+) -> tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]:
+    """Return b(s) and c(s) = ½[(b + c)/ω(s) ± (b − c)]."""
+    if not np.all(omega):
+        raise ParameterError("no entry of omega may be zero")
+    total = (b + c) / np.asarray(omega)
+    return (total + (b - c)) / 2, (total - (b - c)) / 2

@@ -1,0 +1,95 @@
+"""The Wilson hopping term."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from refqcd_backends import Array, constant, kernel, shift
+
+from ..algebra.gamma import half_spin_factors
+from ..lattice.boundary import PERIODIC, apply_boundary
+from ..lattice.fields import DIRECTIONS, check_spinor
+from ..lattice.parity import check_parity, opposite
+from .operators import Operator, Scale, check_addend, check_slices, scaled_and_added, times
+from .prepared import PreparedField, both_ways
+
+
+def hop(links: Array, psi: Array, parity: int | None, dagger: bool) -> Array:
+    """(Dψ)(x) = Σ_μ (1 − γ_μ) U_μ(x) ψ(x + μ̂) + (1 + γ_μ) U_μ(x − μ̂)† ψ(x − μ̂); D† has γ → −γ.
+
+    `links` is `both_ways` of U on the result's sites, and `psi` is `[..., t, z, y, x, 4, colour]`. Wilson,
+    in New Phenomena in Subnuclear Physics (1977).
+    """
+    result: Any = 0
+    for mu in DIRECTIONS:
+        for link, step in ((links[mu, ...], 1), (links[4 + mu, ...], -1)):
+            rebuild, project = half_spin_factors(mu, step if dagger else -step)
+            half = shift(constant(project, psi) @ psi, mu, step, parity=parity)
+            result = result + constant(rebuild, psi) @ (half @ link.mT)
+    return result
+
+
+@kernel
+def _wilson_hop(links: Array, psi: Array, a: Any, x: Array | None, parity: int | None, dagger: bool) -> Array:
+    return scaled_and_added(a, hop(links, psi, parity, dagger), x)
+
+
+@dataclass(frozen=True, eq=False)
+class HopBlock(Operator):
+    """a(s)·D or a(s)·D†, onto the sites of one parity or onto all."""
+
+    links: PreparedField
+    colours: int
+    parity: int | None = None
+    is_daggered: bool = False
+    factor: Any = 1.0
+
+    def __call__(self, psi: Array) -> Array:
+        return self.add_to(None, psi)
+
+    def add_to(self, x: Array, psi: Array) -> Array:
+        check_spinor(psi, colours=self.colours)
+        if x is not None:
+            check_addend(x, psi)
+        if isinstance(self.factor, np.ndarray):
+            check_slices(len(self.factor), psi)
+        # A complex factor costs next to nothing, and halves the number of kernels to compile.
+        return _wilson_hop(self.links.on(self.parity, psi), psi, self.factor + 0j, x, self.parity, self.is_daggered)
+
+    def _adjoint(self) -> Operator:
+        flipped = not self.is_daggered
+        return replace(self, parity=opposite(self.parity), is_daggered=flipped, factor=self.factor.conjugate())
+
+    def _merged_after(self, right: Operator) -> Operator | None:
+        return replace(self, factor=times(self.factor, right.factor)) if isinstance(right, Scale) else None
+
+    def _merged_before(self, left: Operator) -> Operator | None:
+        return self._merged_after(left)  # A factor commutes with D.
+
+    def _pieces(self) -> Sequence[Any]:
+        return (self.links,)
+
+
+class WilsonHop:
+    """The hopping term D of `hop` on one gauge field, with no factor −1/2 or κ.
+
+    It acts on every slice of a fifth dimension at once. With `D = WilsonHop(links)`:
+
+        D.onto()(psi)                            # on the whole lattice
+        D.onto(EVEN)(psi_odd)                    # D_eo
+        D.onto(EVEN, dagger=True)(psi_odd)       # (D†)_eo, which is D.onto(ODD).dagger
+        (a * D.onto(EVEN)).add_to(x, psi_odd)    # x + a(s)·Dψ in one pass
+    """
+
+    def __init__(self, links: Array, *, boundary: Sequence[complex] = PERIODIC) -> None:
+        phased = apply_boundary(links, boundary)
+        self._whole = HopBlock(PreparedField(lambda: both_ways(phased)), links.shape[-1])
+
+    def onto(self, parity: int | None = None, *, dagger: bool = False) -> Operator:
+        """Return the part of D, or of D†, whose result has `parity`."""
+        check_parity(parity)
+        return replace(self._whole, parity=parity, is_daggered=bool(dagger))

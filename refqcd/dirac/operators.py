@@ -1,0 +1,209 @@
+"""Linear operators on fermion fields. Sums and products build their adjoints from those of their pieces."""
+
+from __future__ import annotations
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from refqcd_backends import Array, FieldError, ParameterError, kernel
+
+Factor: TypeAlias = complex | Sequence[complex] | np.ndarray[Any, Any]
+"""A number, or one number for each slice of the fifth dimension."""
+
+
+class Operator(ABC):
+    """A linear map. Call it on a field; combine it with `@`, `+`, `-` and a factor on its left.
+
+    The result has the precision and the backend of the field. Leading axes of the field that the operator
+    does not act on are right-hand sides.
+    """
+
+    __array_ufunc__ = None  # So that `array * operator` is a factor for each slice.
+
+    @abstractmethod
+    def __call__(self, psi: Array) -> Array: ...
+
+    @abstractmethod
+    def _adjoint(self) -> Operator: ...
+
+    @functools.cached_property
+    def dagger(self) -> Operator:
+        """The true adjoint."""
+        return self._adjoint()
+
+    @functools.cached_property
+    def normal(self) -> Operator:
+        """O†O."""
+        return self.dagger @ self
+
+    def add_to(self, x: Array, psi: Array) -> Array:
+        """Return x + Oψ, in the same pass over memory where the operator can."""
+        return Scale(1.0).add_to(x, self(psi))
+
+    def persist(self) -> None:
+        """On Dask, compute and keep the prepared links, which every later graph would otherwise make again."""
+        for piece in self._pieces():
+            piece.persist()
+
+    def _pieces(self) -> Sequence[Any]:
+        """The operators and the prepared fields that this one is made of."""
+        return ()
+
+    def _merged_after(self, right: Operator) -> Operator | None:
+        """Return self·right as one pass over memory, if this operator knows how."""
+        return None
+
+    def _merged_before(self, left: Operator) -> Operator | None:
+        """Return left·self as one pass over memory, if this operator knows how."""
+        return None
+
+    def __matmul__(self, right: Operator) -> Operator:
+        return product(self, right)
+
+    def __rmul__(self, factor: Factor) -> Operator:
+        return Scale(as_factor(factor)) @ self
+
+    def __neg__(self) -> Operator:
+        return -1.0 * self
+
+    def __add__(self, other: Operator) -> Operator:
+        return _Sum(self, other)
+
+    def __sub__(self, other: Operator) -> Operator:
+        return self + -other
+
+
+def as_factor(factor: Factor) -> Any:
+    """Return a float or a complex number, or a NumPy vector of them, which is real if it can be."""
+    values = np.array(factor, complex)
+    if values.ndim > 1 or not np.all(np.isfinite(values)):
+        raise ParameterError(f"a factor is a finite number, or one for each slice, not {factor!r}")
+    values = values if values.imag.any() else values.real.copy()
+    return values if values.ndim else values.item()
+
+
+def check_slices(ls: int, psi: Array) -> None:
+    """Refuse a field whose fifth dimension, its last leading axis, has not `ls` slices."""
+    if psi.ndim < 7 or psi.shape[-7] != ls:
+        raise FieldError(f"this operator has Ls = {ls}, so it needs [..., {ls}, t, z, y, x, 4, c], not {psi.shape}")
+
+
+def check_addend(x: Array, psi: Array) -> None:
+    """Refuse an x in x + Oψ that differs from ψ in shape or precision."""
+    if (x.shape, x.dtype) != (psi.shape, psi.dtype):
+        raise FieldError(f"x is {tuple(x.shape)} of {x.dtype}, but ψ is {tuple(psi.shape)} of {psi.dtype}")
+
+
+def scaled_and_added(a: Any, field: Array, x: Array | None) -> Array:
+    """Inside a kernel, return a·field, plus x if there is one. `a` is a number or a vector along s."""
+    scaled = (a[:, None, None, None, None, None, None] if getattr(a, "ndim", 0) else a) * field
+    return scaled if x is None else x + scaled
+
+
+_scale = kernel(scaled_and_added)
+
+
+@dataclass(frozen=True, eq=False)
+class Scale(Operator):
+    """Multiplication by a number, or by one for each slice."""
+
+    factor: Any
+
+    def __call__(self, psi: Array) -> Array:
+        return self.add_to(None, psi)
+
+    def add_to(self, x: Array, psi: Array) -> Array:
+        if np.ndim(self.factor):
+            check_slices(len(self.factor), psi)
+        if x is not None:
+            check_addend(x, psi)
+        return _scale(self.factor, psi, x)
+
+    def _adjoint(self) -> Operator:
+        return Scale(self.factor.conjugate())
+
+    def _merged_after(self, right: Operator) -> Operator | None:
+        return Scale(times(self.factor, right.factor)) if isinstance(right, Scale) else None
+
+    def inverse(self) -> Scale:
+        if not np.all(self.factor):
+            raise ParameterError("the operator's site term vanishes for these parameters, and has no inverse")
+        return Scale(1 / self.factor)
+
+
+def times(a: Any, b: Any) -> Any:
+    """Multiply two factors."""
+    if np.ndim(a) and np.ndim(b) and len(a) != len(b):
+        raise ParameterError(f"one factor has {len(a)} slices and another has {len(b)}")
+    return a * b
+
+
+class _Identity(Operator):
+    def __call__(self, psi: Array) -> Array:
+        return psi
+
+    def _adjoint(self) -> Operator:
+        return self
+
+    def _merged_after(self, right: Operator) -> Operator:
+        return right
+
+    def _merged_before(self, left: Operator) -> Operator:
+        return left
+
+
+IDENTITY: Operator = _Identity()
+
+
+@dataclass(frozen=True, eq=False)
+class _Sum(Operator):
+    first: Operator
+    second: Operator
+
+    def __call__(self, psi: Array) -> Array:
+        return self.second.add_to(self.first(psi), psi)
+
+    def _adjoint(self) -> Operator:
+        return self.first.dagger + self.second.dagger
+
+    def _pieces(self) -> Sequence[Any]:
+        return self.first, self.second
+
+
+@dataclass(frozen=True, eq=False)
+class _Product(Operator):
+    factors: tuple[Operator, ...]
+
+    def __call__(self, psi: Array) -> Array:
+        return self.factors[0](self._all_but_leftmost(psi))
+
+    def add_to(self, x: Array, psi: Array) -> Array:
+        return self.factors[0].add_to(x, self._all_but_leftmost(psi))
+
+    def _all_but_leftmost(self, psi: Array) -> Array:
+        for factor in self.factors[:0:-1]:
+            psi = factor(psi)
+        return psi
+
+    def _adjoint(self) -> Operator:
+        return product(*(factor.dagger for factor in reversed(self.factors)))
+
+    def _pieces(self) -> Sequence[Any]:
+        return self.factors
+
+
+def product(*operators: Operator) -> Operator:
+    """Multiply operators, merging neighbours that can share a pass over memory."""
+    factors: list[Operator] = []
+    for operator in operators:
+        for right in operator.factors if isinstance(operator, _Product) else (operator,):
+            while factors and (merged := factors[-1]._merged_after(right) or right._merged_before(factors[-1])):
+                factors.pop()
+                right = merged
+            factors.append(right)
+    return factors[0] if len(factors) == 1 else _Product(tuple(factors))

@@ -1,0 +1,46 @@
+"""Fields that an operator derives from its links once."""
+
+from collections.abc import Callable
+
+from refqcd_backends import Array, FieldError, kernel, lattice_extents, namespace, persist, shift
+
+from ..algebra.colour import adjoint
+from ..lattice.fields import DIRECTIONS, precision_of, with_precision
+from ..lattice.parity import take_parity
+
+
+class PreparedField:
+    """A field on the whole lattice, kept for each parity and precision from the first time it is needed."""
+
+    def __init__(self, make: Callable[[], Array]) -> None:
+        self._make = make
+        self._kept: dict[tuple[int | None, str], Array] = {}
+
+    def on(self, parity: int | None, psi: Array) -> Array:
+        """Return the sites of `parity`, ready to meet the field `psi` in a kernel."""
+        key = (parity, precision_of(psi))
+        if key not in self._kept:
+            field = self._make() if parity is None else take_parity(self._make(), parity)
+            self._kept[key] = with_precision(field, key[1])
+        field = self._kept[key]
+        if field.shape[-6:-2] != psi.shape[-6:-2]:
+            sites = "the whole lattice" if parity is None else "one parity, which halves x"
+            raise FieldError(
+                f"this operator acts on {sites}: it needs extents {lattice_extents(field)} (x, y, z, t), "
+                f"and the field has {lattice_extents(psi)}"
+            )
+        return field
+
+    def persist(self) -> None:
+        """Compute and keep what has been prepared so far, if it is lazy."""
+        self._kept = dict(zip(self._kept, persist(*self._kept.values()), strict=True))
+
+
+@kernel
+def both_ways(links: Array, distance: int = 1) -> Array:
+    """Return `[8, t, z, y, x, a, b]`: U_μ(x) for μ = 0…3, and then U_μ(x − distance·μ̂)†.
+
+    With these a hop reads links at its own site only, so it needs neither their other parity nor their halo.
+    """
+    backward = [adjoint(shift(links[mu, ...], mu, -distance)) for mu in DIRECTIONS]
+    return namespace(links).stack([*(links[mu, ...] for mu in DIRECTIONS), *backward])

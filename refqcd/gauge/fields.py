@@ -1,0 +1,84 @@
+"""Unit and random links, and gauge transformations."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from refqcd_backends import Array, Backend, Region, get_backend, kernel, shift, stack_over, use_backend
+
+from ..algebra.colour import adjoint, exp_su3, traceless_antihermitian
+from ..lattice.fields import (
+    DIRECTIONS,
+    check_links,
+    check_spinor,
+    complex_type,
+    field_shape,
+    gaussian_field,
+    with_precision,
+)
+
+
+def unit_links(extents: Sequence[int], *, precision: str = "double", backend: str | Backend = "numpy") -> Array:
+    """Return the free field, `[4, t, z, y, x, 3, 3]`, on a lattice of `extents` (x, y, z, t)."""
+    return get_backend(backend).generate(_unit_sites, field_shape(extents, (4,), (3, 3)), complex_type(precision))
+
+
+def _unit_sites(region: Region) -> np.ndarray[Any, Any]:
+    return np.tile(np.eye(3), (4, *(span.stop - span.start for span in region), 1, 1))
+
+
+def random_links(
+    extents: Sequence[int],
+    *,
+    seed: int,
+    roughness: float = 1.0,
+    precision: str = "double",
+    backend: str | Backend = "numpy",
+) -> Array:
+    """Draw SU(3) links exp(roughness·TA(G)) from complex Gaussian matrices G, on a lattice (x, y, z, t).
+
+    The mean plaquette is 0.06 at the default roughness, and 0.62 at 0.42. A seed gives the same field, to
+    rounding, on every backend and for every chunking.
+    """
+    return _random_su3(field_shape(extents, (4,), (3, 3)), seed, roughness, precision, backend)
+
+
+def random_gauge_transformation(
+    extents: Sequence[int], *, seed: int, precision: str = "double", backend: str | Backend = "numpy"
+) -> Array:
+    """Draw an SU(3) matrix g(x) for each site, `[t, z, y, x, 3, 3]`."""
+    return _random_su3(field_shape(extents, (), (3, 3)), seed, 2.0, precision, backend)
+
+
+def _random_su3(shape: tuple[int, ...], seed: int, roughness: float, precision: str, backend: str | Backend) -> Array:
+    with use_backend(backend):
+        gaussian = gaussian_field(shape, seed, "double", backend)
+        return with_precision(_exponentiate(gaussian, float(roughness)), precision)
+
+
+@kernel
+def _exponentiate(gaussian: Array, roughness: float) -> Array:
+    return exp_su3(roughness * traceless_antihermitian(gaussian))
+
+
+def transform_links(g: Array, links: Array) -> Array:
+    """Return g(x) U_μ(x) g(x + μ̂)†."""
+    check_links(links)
+    return _transform_links(g, links)
+
+
+@kernel
+def _transform_links(g: Array, links: Array) -> Array:
+    return stack_over([(mu,) for mu in DIRECTIONS], lambda mu: g @ links[mu, ...] @ adjoint(shift(g, mu)))
+
+
+def transform_spinor(g: Array, psi: Array) -> Array:
+    """Return g(x) ψ(x)."""
+    check_spinor(psi, spins=None, colours=g.shape[-1])
+    return _transform_spinor(g, psi)
+
+
+@kernel
+def _transform_spinor(g: Array, psi: Array) -> Array:
+    return psi @ g.mT

@@ -1,0 +1,60 @@
+"""Sums of paths from x to x + μ̂, for use inside kernels. `links` is `[4, t, z, y, x, a, b]`."""
+
+from collections.abc import Sequence
+
+from refqcd_backends import Array, ParameterError, kernel, namespace, shift
+
+from ..algebra.colour import adjoint
+from ..lattice.fields import DIRECTIONS
+
+
+def staples(middle: Array, side: Array, mu: int, nu: int) -> Array:
+    """Return the paths [ν, μ, −ν] + [−ν, μ, ν], with the link `middle` along μ and `side` along ν."""
+    far_side = shift(side, mu)
+    return side @ shift(middle, nu) @ adjoint(far_side) + shift(adjoint(side) @ middle @ far_side, nu, -1)
+
+
+def weighted_paths(links: Array, mu: int, nu: int, staple_weight: float, rectangle_weight: float) -> Array:
+    """Return the weighted sum of the two staples and the six rectangles in the μν plane.
+
+    For n = ±ν the staple is [n, μ, −n], and the rectangles are [n, n, μ, −n, −n], [n, μ, μ, −n, −μ] and
+    [−μ, n, μ, μ, −n].
+    """
+    along = links[mu, ...]
+
+    def towards(step: int) -> Array:
+        side = links[nu, ...] if step > 0 else adjoint(shift(links[nu, ...], nu, -1))
+        top, back = shift(along, nu, step), adjoint(shift(side, mu))
+        # The tall rectangle and the staple differ in their top only; the wide ones each replace one side.
+        tall = shift(side @ top @ back, nu, step)
+        ahead = shift(top @ back @ adjoint(along), mu)
+        open_left = (staple_weight * top + rectangle_weight * tall) @ back + rectangle_weight * (top @ ahead)
+        paths = side @ open_left
+        behind = shift(adjoint(along) @ side @ top, mu, -1)
+        return paths + rectangle_weight * (behind @ top @ back)
+
+    return towards(1) + towards(-1)
+
+
+def active_directions(directions: Sequence[int]) -> tuple[int, ...]:
+    """Check and sort the directions that a smearing acts in."""
+    active = tuple(mu for mu in DIRECTIONS if mu in directions)
+    if len(active) != len(directions) or len(active) < 2:
+        raise ParameterError(f"smearing needs two to four different directions from 0 to 3, not {directions}")
+    return active
+
+
+def with_others(directions: Sequence[int]) -> list[tuple[int, ...]]:
+    """List each direction, followed by the others: rows for `stack_over`."""
+    return [(mu, *(nu for nu in directions if nu != mu)) for mu in directions]
+
+
+def replace_directions(links: Array, new: Array, directions: tuple[int, ...]) -> Array:
+    """Return links whose `directions` are the rows of `new`, and whose others are unchanged bit for bit."""
+    return new if directions == DIRECTIONS else _replace_directions(links, new, directions)
+
+
+@kernel
+def _replace_directions(links: Array, new: Array, directions: tuple[int, ...]) -> Array:
+    rows = [new[directions.index(mu), ...] if mu in directions else links[mu, ...] for mu in DIRECTIONS]
+    return namespace(links).stack(rows)

@@ -1,0 +1,49 @@
+"""Factors that depend on the site. They are folded into the links, so kernels are the same everywhere."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from refqcd_backends import Array, ParameterError, Region, backend_of, kernel, lattice_extents, numpy_dtype
+
+from .fields import DIRECTIONS, check_links
+
+PERIODIC = (1, 1, 1, 1)
+ANTIPERIODIC_TIME = (1, 1, 1, -1)
+
+
+def apply_boundary(links: Array, phases: Sequence[complex]) -> Array:
+    """Multiply U_μ on the last slice of direction μ by `phases[μ]`, so that ψ(x + L_μ μ̂) = phase·ψ(x).
+
+    A backward hop across the face picks up the conjugate. A phase of 0 drops both hops.
+    """
+    check_links(links)
+    if np.shape(phases) != (4,) or not np.all(np.isfinite(phases)):
+        raise ParameterError(f"a boundary is four finite phases, for x, y, z and t, not {phases!r}")
+    if all(phase == 1 for phase in phases):
+        return links
+    return weight_links(links, functools.partial(_face_phase, tuple(phases), lattice_extents(links)))
+
+
+def _face_phase(phases: Sequence[complex], extents: Sequence[int], mu: int, site: Sequence[Any]) -> Any:
+    return np.where(site[mu] == extents[mu] - 1, phases[mu], 1)
+
+
+def weight_links(links: Array, weight: Callable[[int, Sequence[Any]], Any]) -> Array:
+    """Multiply each link by `weight(mu, (x, y, z, t))`, where the coordinates are broadcasting NumPy arrays."""
+    shape = (*links.shape[:-2], 1, 1)
+    weights = backend_of(links).generate(functools.partial(_weights, weight), shape, numpy_dtype(links))
+    return _multiply(links, weights)
+
+
+def _weights(weight: Callable[[int, Sequence[Any]], Any], region: Region) -> np.ndarray[Any, Any]:
+    site = np.ogrid[region][::-1]
+    *weights, _, _, _, _ = np.broadcast_arrays(*(weight(mu, site) for mu in DIRECTIONS), *site)
+    return np.stack(weights)[..., None, None]
+
+
+@kernel
+def _multiply(links: Array, weights: Array) -> Array:
+    return links * weights

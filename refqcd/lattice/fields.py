@@ -1,0 +1,114 @@
+"""The shapes and precisions of fields, and seeded random ones."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from refqcd_backends import (
+    Array,
+    Backend,
+    FieldError,
+    ParameterError,
+    Region,
+    get_backend,
+    in_precision,
+    is_field,
+    kernel,
+    namespace,
+    numpy_dtype,
+)
+
+DIRECTIONS = (0, 1, 2, 3)
+PRECISIONS: dict[str, np.dtype[Any]] = {"double": np.dtype(np.complex128), "single": np.dtype(np.complex64)}
+
+
+def complex_type(precision: str) -> np.dtype[Any]:
+    """Return the complex type of "double" or "single" precision."""
+    if precision not in PRECISIONS:
+        raise ParameterError(f"precision must be double or single, not {precision!r}")
+    return PRECISIONS[precision]
+
+
+def precision_of(field: Array) -> str:
+    """Say whether a field is in "double" or "single" precision."""
+    return "single" if numpy_dtype(field).char in "fF" else "double"
+
+
+def with_precision(field: Array, precision: str) -> Array:
+    """Round or widen a field to "single" or "double" precision. A real field stays real."""
+    dtype = in_precision(numpy_dtype(field), complex_type(precision))
+    return field if dtype == numpy_dtype(field) else _convert(field, dtype.name)
+
+
+@kernel
+def _convert(field: Array, dtype: str) -> Array:
+    xp = namespace(field)
+    return xp.astype(field, getattr(xp, dtype))
+
+
+def check_links(links: Array, colours: int | None = None) -> None:
+    """Refuse anything but complex links `[4, t, z, y, x, a, b]`."""
+    shape = tuple(getattr(links, "shape", ()))
+    if len(shape) != 7 or shape[0] != 4 or shape[-2:] != (colours or shape[-1],) * 2:
+        raise FieldError(f"links have the axes [4, t, z, y, x, {colours or 'a'}, {colours or 'b'}], not {shape}")
+    if numpy_dtype(links).kind != "c":
+        raise FieldError(f"links must be complex, not {links.dtype}")
+
+
+def check_spinor(psi: Array, spins: int | None = 4, colours: int | None = None) -> None:
+    """Refuse anything but a complex field `[..., t, z, y, x, spins, colours]`. None allows any number."""
+    shape = tuple(getattr(psi, "shape", ()))
+    if not is_field(psi) or shape[-2:] != (spins or shape[-2], colours or shape[-1]):
+        raise FieldError(
+            f"this fermion field needs the axes [..., t, z, y, x, {spins or 'spin'}, {colours or 'colour'}], "
+            f"not {shape}"
+        )
+    if numpy_dtype(psi).kind != "c":
+        raise FieldError(f"a fermion field must be complex, not {psi.dtype}")
+
+
+def field_shape(extents: Sequence[int], leading: Sequence[int], internal: Sequence[int]) -> tuple[int, ...]:
+    """Return the shape of a field on a lattice of `extents` (x, y, z, t)."""
+    shape = (*leading, *reversed(extents), *internal)
+    if len(extents) != 4 or not all(isinstance(n, int | np.integer) and n > 0 for n in shape):
+        raise ParameterError(f"a field needs four extents and positive whole lengths; its shape would be {shape}")
+    return tuple(map(int, shape))
+
+
+def gaussian_field(shape: tuple[int, ...], seed: int, precision: str, backend: str | Backend) -> Array:
+    """Draw complex numbers with ⟨|z|²⟩ = 1, the same on every backend and for every chunking."""
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise ParameterError(f"a seed is a whole number from 0 up, not {seed!r}")
+    fill = functools.partial(_gaussian_sites, shape, seed)
+    return get_backend(backend).generate(fill, shape, complex_type(precision))
+
+
+def _gaussian_sites(shape: tuple[int, ...], seed: int, region: Region) -> np.ndarray[Any, Any]:
+    # Each (t, z) plane has a stream of its own, so a chunk need not draw the numbers of all before it.
+    times, depths, y, x = region
+    sites = np.empty((*shape[:-6], *(span.stop - span.start for span in region), *shape[-2:]), np.complex128)
+    for i, j in np.ndindex(sites.shape[-6:-4]):
+        generator = np.random.default_rng([seed, times.start + i, depths.start + j, *shape[-2:]])
+        plane = generator.normal(scale=0.5**0.5, size=(*shape[:-6], *shape[-4:], 2)).view(np.complex128)
+        sites[..., i, j, :, :, :, :] = plane[..., y, x, :, :, 0]
+    return sites
+
+
+def random_spinor(
+    extents: Sequence[int],
+    *,
+    seed: int,
+    ls: int | None = None,
+    spins: int = 4,
+    colours: int = 3,
+    precision: str = "double",
+    backend: str | Backend = "numpy",
+) -> Array:
+    """Draw a Gaussian fermion field `[(ls,) t, z, y, x, spins, colours]` on a lattice of `extents` (x, y, z, t).
+
+    A seed gives the same field on every backend and for every chunking.
+    """
+    shape = field_shape(extents, () if ls is None else (ls,), (spins, colours))
+    return gaussian_field(shape, seed, precision, backend)

@@ -1,0 +1,10 @@
+"""Every kernel, listed once with its inputs, parameters, variants and identities.
+
+Gold cases, the comparison of backends, the commands and the docs all read this list. A kernel here takes and
+returns fields on the whole lattice: a single-parity result has zeros on the other parity.
+"""
+
+from . import blas, clover, domain_wall, geometry, laplacian, observables, offset, smearing, solves, staggered, wilson  # noqa: F401
+from .entry import CATALOGUE, Entry, find_entry
+
+__all__ = ["CATALOGUE", "Entry", "find_entry"]

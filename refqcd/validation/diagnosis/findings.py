@@ -1,0 +1,30 @@
+"""What a diagnosis returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Cause:
+    """An explanation, and the relative difference that is left once it is taken into account."""
+
+    id: str
+    text: str
+    residual: float | None
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """Why and where a result differs from the reference."""
+
+    causes: tuple[Cause, ...]
+    """Every explanation that removes the difference, best first; or the one cause "unexplained"."""
+    observations: tuple[str, ...] = ()
+    """Sentences that say where the error lies."""
+    where: Mapping[str, Any] = field(default_factory=dict)
+    """The same for programs, as plain JSON values: the worst element, its s and rank, the faces and so on."""
+    error_map: np.ndarray[Any, Any] | None = None
+    """The largest relative error at each site, `[t, z, y, x]`, if the output is a field."""
