@@ -73,6 +73,7 @@ class GoldCheck(Check):
 
     def _compare(self, backend: Backend, tolerance: float) -> Comparison:
         call, convert = self.case.call(backend, self.precision)
+        call = replace(call, entry=CATALOGUE[self.kernel])  # It may be only a part of the case's kernel.
         want, got = self.case.stored_outputs(), call.run()
         sums = call.magnitudes()
         scales = convert({name: np.abs(out) for name, out in got.items()} | sums) if sums else {}

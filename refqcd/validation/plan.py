@@ -1,7 +1,9 @@
 """Which checks a validation makes."""
 
+import fnmatch
 import importlib.resources
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ import numpy as np
 from refqcd_backends import RefqcdError
 
 from .cases import Case, read_cases
-from .catalogue import Entry
+from .catalogue import CATALOGUE, Entry
 from .checks import REFERENCE, BackendCheck, Check, GoldCheck, IdentityCheck
 
 GOLD_PROGRAMS = ("quda", "grid", "hila")
@@ -31,6 +33,12 @@ def gold_cases(gold: Path) -> dict[str, list[Case]]:
             except RefqcdError as error:
                 if "unknown" not in str(error):
                     raise
+    for entry in CATALOGUE.values():
+        if entry.part_of:
+            kernel, glob = entry.part_of
+            for case in by_kernel.get(kernel, ()):
+                if outputs := tuple(fnmatch.filter(case.outputs, glob)):
+                    by_kernel.setdefault(entry.name, []).append(replace(case, outputs=outputs))
     return by_kernel
 
 

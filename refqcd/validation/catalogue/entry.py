@@ -96,6 +96,8 @@ class Entry:
     """For a solve: the true relative residual of someone's solution."""
     long: bool = False
     """Whether a quick run leaves it out on the other backends, to save time."""
+    part_of: tuple[str, str] | None = None
+    """A kernel with the same parameters, and a glob on those of its outputs that this one gives. They share gold."""
 
     def read(self, params: Params, shapes: Shapes = ()) -> dict[str, Any]:
         """Check parameters as a user gave them, and add the defaults."""
