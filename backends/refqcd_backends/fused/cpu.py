@@ -20,6 +20,8 @@ from .nest import Nest
 
 _OPERATIONS_PER_THREAD = 1_000_000
 """Less work than this does not repay waking a thread."""
+_TILE_BYTES = 400_000
+"""Three such tiles of a shifted field, for t − 1, t and t + 1, should fit in a core's own cache."""
 _STREAMED_BYTES = 16 << 20
 """A result this large is gone from the cache before it is read, so it is written past the cache."""
 
@@ -37,7 +39,8 @@ def _tiles(nest: Nest) -> list[tuple[Axis, int]]:
     if not nest.is_stencil:
         return tiles[:1]
     t, z, y, _ = nest.program.lattice
-    return [*tiles, (y, 4), (z, 4), (t, nest.extents[t])]
+    row_bytes = max(nest.strides[n][-4] * nest.dtypes[n].itemsize for n in nest.program.reach)
+    return [*tiles, (y, max(1, _TILE_BYTES // (4 * max(1, row_bytes)))), (z, 4), (t, nest.extents[t])]
 
 
 class CpuKernel:

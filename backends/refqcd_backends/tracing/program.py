@@ -182,5 +182,5 @@ def _reduced(reduction: Reduction) -> ReducedResult:
     def fold(a: Value, b: Value) -> Value:
         return a + b if reduction.operation == "sum" else nodes.apply("max", a, b)
 
-    parts = reduction.terms.parts
-    return ReducedResult(reduction.operation, tuple(functools.reduce(fold, part.ravel().tolist()) for part in parts))
+    parts: list[list[Value]] = [list(part.flat) for part in reduction.terms.parts]
+    return ReducedResult(reduction.operation, tuple(functools.reduce(fold, part) for part in parts))
