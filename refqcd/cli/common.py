@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from refqcd_backends import BACKENDS, RefqcdError
+
+from ..validation.results import Report
 
 _BACKEND_HELP = f"One of {', '.join(BACKENDS)}."
 _LOGGED_STEPS = 10
@@ -37,6 +39,16 @@ OnlyOption = Annotated[
     list[str] | None, typer.Option("--only", metavar="PATTERN", help="A glob on family or case name. Repeatable.")
 ]
 JsonOption = Annotated[Path | None, output_option("--json", "Write the results as JSON.")]
+JunitOption = Annotated[Path | None, output_option("--junit", "Write the results as JUnit XML, for CI.")]
+HtmlOption = Annotated[Path | None, output_option("--html", "Write one self-contained page, with error maps.")]
+
+
+def finish(report: Report, *, json: Path | None, junit: Path | None, html: Path | None) -> NoReturn:
+    """Write the reports that were asked for, and exit with the status of the comparisons."""
+    for path, write in ((json, report.write_json), (junit, report.write_junit), (html, report.write_html)):
+        if path:
+            write(path)
+    raise typer.Exit(0 if report.passed else 1)
 
 
 def console() -> Console:

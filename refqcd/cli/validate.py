@@ -1,5 +1,6 @@
 """`refqcd validate`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -9,7 +10,7 @@ from refqcd_backends import thread_count
 from ..validation.plan import gold_sources
 from ..validation.terminal import print_matrix
 from ..validation.validate import validate
-from .common import BackendsOption, JsonOption, OnlyOption, console, progress_display
+from .common import BackendsOption, HtmlOption, JsonOption, JunitOption, OnlyOption, console, finish, progress_display
 
 _MOST_JOBS = 8
 
@@ -20,6 +21,8 @@ def command(
     full: Annotated[bool, typer.Option("--full", help="All gold and all variants on every backend.")] = False,
     jobs: Annotated[int | None, typer.Option(min=1, help="Processes to use. By default one a core, up to 8.")] = None,
     json: JsonOption = None,
+    junit: JunitOption = None,
+    html: HtmlOption = None,
 ) -> None:
     """Check refqcd itself: against gold data, across backends, and by its identities.
 
@@ -29,7 +32,6 @@ def command(
     with progress_display("validating") as progress:
         jobs = jobs or min(thread_count(), _MOST_JOBS)
         report = validate(backends=backend or (), only=only or (), full=full, jobs=jobs, progress=progress)
-    print_matrix(report, console(), gold_sources())
-    if json:
-        report.write_json(json)
-    raise typer.Exit(0 if report.passed else 1)
+    report = replace(report, gold_sources=gold_sources())
+    print_matrix(report, console())
+    finish(report, json=json, junit=junit, html=html)

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from refqcd_backends import Array, to_numpy
+from refqcd_backends import Array, is_field, to_numpy
 
 TOLERANCES = {
     "exact": {"double": 0.0, "single": 0.0},
@@ -29,6 +29,8 @@ class Comparison:
     """The index of the element that differs most."""
     output: str | None = None
     """Which of a kernel's outputs this is."""
+    error_map: np.ndarray[Any, Any] | None = field(default=None, compare=False, repr=False)
+    """For a field that is too far off: the largest relative difference at each site, `[t, z, y, x]`."""
 
     def __bool__(self) -> bool:
         return self.error <= self.tolerance
@@ -55,7 +57,8 @@ def compare(
         if not (finite := np.isfinite(array)).all():
             first = _index(np.argmin(finite), array)
             count = f"{finite.size - np.count_nonzero(finite)} of {finite.size} elements"
-            return Comparison(math.inf, tolerance, f"the {name} is NaN or infinite in {count}, first at {first}", first)
+            message = f"the {name} is NaN or infinite in {count}, first at {first}"
+            return Comparison(math.inf, tolerance, message, first, error_map=_by_site(np.where(finite, 0, math.inf)))
     wide = np.result_type(got, want, np.float64)
     difference = np.abs(got.astype(wide) - want)
     if scale is None:
@@ -64,8 +67,14 @@ def compare(
     errors = difference / np.where(np.equal(scale, 0), 1.0, np.abs(scale))
     worst = _index(np.argmax(errors), errors)
     error = float(errors[worst])
+    if error <= tolerance:
+        return Comparison(error, tolerance, worst=worst)
     message = f"element {list(worst)} is {got[worst]:.17g}, and should be {want[worst]:.17g}"
-    return Comparison(error, tolerance, "" if error <= tolerance else message, worst)
+    return Comparison(error, tolerance, message, worst, error_map=_by_site(errors))
+
+
+def _by_site(errors: np.ndarray[Any, Any]) -> np.ndarray[Any, Any] | None:
+    return errors.max(axis=(*range(errors.ndim - 6), -2, -1)) if is_field(errors) else None
 
 
 def _index(flat: Any, array: np.ndarray[Any, Any]) -> tuple[int, ...]:

@@ -1,82 +1,115 @@
-"""A report as a compact table for the terminal."""
+"""Reports for the terminal."""
 
-import math
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import defaultdict
 
 from rich import box
 from rich.console import Console
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from .reports.matrix import Cell, Row, digits, kernel_rows, row_of
 from .results import Report, Result
 
 _MOST_FAILURES = 20
+_MOST_ROWS = 40
+_MOST_NAMES = 3
+_STYLES = {"pass": "green", "fail": "bold red", "skip": "yellow", "": ""}
 
 
-def row_of(result: Result) -> str:
-    """Routines such as `blas.axpy` share one row."""
-    group, dot, _ = result.kernel.partition(".")
-    return f"{group}.*" if dot else group
-
-
-def digits(results: Sequence[Result]) -> str:
-    """Give the digits of agreement of the worst result in each precision, or "=" where there is no difference."""
-    worst = {}
-    for precision in dict.fromkeys(sorted(result.precision for result in results)):
-        errors = [r.error for r in results if r.precision == precision and r.error is not None]
-        worst[precision] = max(errors, default=math.nan)
-    return "/".join("=" if error == 0 else str(int(-math.log10(error))) for error in worst.values() if error >= 0)
-
-
-def _cell(results: Sequence[Result]) -> Text:
-    statuses = {result.status for result in results}
-    if "fail" in statuses:
-        return Text("FAIL", "bold red")
-    if "pass" not in statuses:
-        return Text("skip" if statuses else "", "yellow")
-    return Text(digits(results) + ("*" if any(result.note for result in results) else ""), "green")
-
-
-def print_matrix(report: Report, console: Console, gold_sources: dict[str, list[str]]) -> None:
-    """Print kernels against backends, and then why anything failed or was skipped."""
-    cells: dict[str, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
-    for result in report.results:
-        cells[row_of(result)][result.backend].append(result)
+def print_matrix(report: Report, console: Console) -> None:
+    """Print the report of `validate`: kernels against backends, and then why anything failed or was skipped."""
     backends = list(dict.fromkeys(result.backend for result in report.results if result.status != "skip"))
-    table = Table("kernel", "gold", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    table.columns[0].no_wrap = table.columns[1].no_wrap = True
+    rows = kernel_rows(report)
+    precisions = sorted({result.precision for result in report.results})
+    tables = [(_matrix(rows, backends, None), "/".join(precisions))]
+    needed = console.measure(tables[0][0], options=console.options.update(width=2 * console.width)).maximum
+    if needed > console.width:
+        tables = [(_matrix(rows, backends, precision), precision) for precision in precisions]
+    for table, precision in tables:
+        console.print(table)
+        console.print(f"Digits of agreement at worst, in {precision} precision; = is exact.", style="dim")
+    programs = dict.fromkeys(program for row in rows for program in row.gold)
+    if programs:
+        console.print("Gold: " + ", ".join(f"{program[0].upper()} {program}" for program in programs), style="dim")
+    for note in dict.fromkeys(result.note for result in report.results if result.note):
+        noted = dict.fromkeys(row_of(result.kernel) for result in report.results if result.note == note)
+        console.print(Text(f"* {note}: {', '.join(noted)}", "dim"))
+    if report.without_gold:
+        kernels = ", ".join(report.without_gold)
+        console.print(Text.assemble(("No outside gold", "yellow"), f", only identities and backends: {kernels}"))
+    _print_findings(report, console)
+
+
+def _table(*headers: str) -> Table:
+    return Table(*headers, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=0)
+
+
+def _matrix(rows: list[Row], backends: list[str], precision: str | None) -> Table:
+    table = _table("kernel", "gold")
+    table.columns[0].overflow, table.columns[1].no_wrap = "fold", True
     for backend in backends:
         table.add_column(backend.replace("-", "\n"), justify="right", no_wrap=True)
-    for row, by_backend in cells.items():
-        kernels = {result.kernel for results in by_backend.values() for result in results}
-        programs = dict.fromkeys(program for kernel in sorted(kernels) for program in gold_sources.get(kernel, ()))
-        table.add_row(row, " ".join(programs) or "none", *(_cell(by_backend[backend]) for backend in backends))
+    for row in rows:
+        cells = [row.cell(backend, precision) for backend in backends]
+        if any(cell.status for cell in cells):
+            gold = Text("".join(program[0].upper() for program in row.gold)) or Text("none", "yellow")
+            table.add_row(row.name, gold, *map(_text, cells))
+    return table
+
+
+def _text(cell: Cell) -> Text:
+    return Text(cell.text, _STYLES[cell.status])
+
+
+def print_check(report: Report, console: Console) -> None:
+    """Print the report of `check`: a row for each case, or for each family if there are many, then the diagnoses."""
+    by_case = len(report.results) <= _MOST_ROWS
+    groups: dict[tuple[str, str], list[Result]] = defaultdict(list)
+    for result in report.results:
+        groups[result.case if by_case else result.family or result.kernel, result.precision].append(result)
+    table = _table("case" if by_case else "family")
+    table.columns[0].overflow = "fold"
+    for header in ("precision", "digits", "error", "tolerance", "result"):
+        table.add_column(f" {header}", justify="right", no_wrap=True)
+    for (name, precision), results in groups.items():
+        worst = max(results, key=lambda result: (result.status == "fail", result.error or 0))
+        failures = sum(result.status == "fail" for result in results)
+        counted = f"{failures} of {len(results)} FAIL" if failures else f"{sum(map(bool, results))} pass"
+        verdict = counted if len(results) > 1 else worst.status.replace("fail", "FAIL")
+        numbers = ["" if number is None else f"{number:.1e}" for number in (worst.error, worst.tolerance)]
+        table.add_row(Text(name), precision, digits(results), *numbers, Text(verdict, _STYLES[worst.status]))
     console.print(table)
-    console.print("Digits of agreement at worst, in double/single precision; = is exact.", style="dim")
-    for note in dict.fromkeys(result.note for result in report.results if result.note):
-        rows = dict.fromkeys(row_of(result) for result in report.results if result.note == note)
-        console.print(Text(f"* {note}: {', '.join(rows)}", "dim"))
+    for result in report.results:
+        if result and result.true_residual is not None:
+            console.print(Text(f"{result.case}: true residual {result.true_residual:.1e}", "dim"))
+    _print_findings(report, console)
+
+
+def _print_findings(report: Report, console: Console) -> None:
     _print_skips(report, console)
     for result in report.failures[:_MOST_FAILURES]:
-        where = f"{result.case} on {result.backend} ({result.precision}) against {result.against}"
-        size = f"error {result.error:.1e} > {result.tolerance:g}; " if math.isfinite(result.error or 0) else ""
-        console.print(Text.assemble(("FAIL ", "bold red"), f"{where}: {size}{result.message}"))
+        console.print(Text.assemble("\n", ("FAIL ", "bold red"), result.headline()))
+        for line in result.details():
+            console.print(Padding.indent(Text(line, "bold" if line.startswith("cause") else ""), 2))
     if len(report.failures) > _MOST_FAILURES:
-        console.print(f"... and {len(report.failures) - _MOST_FAILURES} more; --json lists them all.")
-    console.print(summary(report))
+        console.print(f"... and {len(report.failures) - _MOST_FAILURES} more; --json and --html list them all.")
+    if report.failures:
+        console.print()
+    for warning, cases in report.warnings.items():
+        console.print(Text.assemble(("warning: ", "yellow"), warning, (f" ({_some(cases)})", "dim")))
+    console.print(report.summary())
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names) if len(names) <= _MOST_NAMES else f"{names[0]} and {len(names) - 1} more"
 
 
 def _print_skips(report: Report, console: Console) -> None:
-    backends: dict[str, dict[str, None]] = defaultdict(dict)
+    skipped: dict[str, dict[str, None]] = defaultdict(dict)
     for result in report.results:
         if result.status == "skip":
-            backends[result.message][result.backend] = None
-    for reason, names in backends.items():
-        console.print(Text.assemble(("skip ", "yellow"), f"on {', '.join(names)}: {reason}"))
-
-
-def summary(report: Report) -> str:
-    """Count the results."""
-    counts = Counter(result.status for result in report.results)
-    return f"{counts['pass']} passed, {counts['fail']} failed, {counts['skip']} skipped"
+            skipped[result.message][result.case if report.gold_sources is None else result.backend] = None
+    for reason, names in skipped.items():
+        which = _some(list(names)) if report.gold_sources is None else f"on {', '.join(names)}"
+        console.print(Text.assemble(("skip ", "yellow"), f"{which}: {reason}"))

@@ -1,0 +1,1 @@
+"""Reports as files, and the matrix that they share with the terminal."""
