@@ -10,8 +10,14 @@ from ..lattice.fields import DIRECTIONS
 
 def staples(middle: Array, side: Array, mu: int, nu: int) -> Array:
     """Return the paths [ν, μ, −ν] + [−ν, μ, ν], with the link `middle` along μ and `side` along ν."""
+    above, below = staple_pair(middle, side, mu, nu)
+    return above + below
+
+
+def staple_pair(middle: Array, side: Array, mu: int, nu: int) -> tuple[Array, Array]:
+    """Return the two terms of `staples`."""
     far_side = shift(side, mu)
-    return side @ shift(middle, nu) @ adjoint(far_side) + shift(adjoint(side) @ middle @ far_side, nu, -1)
+    return side @ shift(middle, nu) @ adjoint(far_side), shift(adjoint(side) @ middle @ far_side, nu, -1)
 
 
 def weighted_paths(links: Array, mu: int, nu: int, staple_weight: float, rectangle_weight: float) -> Array:

@@ -1,0 +1,61 @@
+"""The polar projection of the 3×3 matrices in the last two axes. It can be called inside kernels."""
+
+import math
+
+from refqcd_backends import Array, namespace
+
+from .colour import unit_like
+
+# Two steps bring the ratio of any singular values below 1.5, and four more converge quadratically from there.
+_NEWTON_STEPS = 6
+
+
+def project_u3(matrix: Array) -> Array:
+    """Return W = X (X†X)^(−1/2), the unitary matrix nearest to X.
+
+    The method is Newton's iteration X ← X/‖X‖ + X⁻†/‖X⁻†‖ in the Frobenius norm, which keeps the singular
+    vectors and evens the singular values out. X⁻† is taken as the conjugated cofactors times the phase of the
+    determinant, so nothing is divided by a small singular value or by a difference of two. The error is a few
+    roundings times σ_max/σ_min, which is the problem's own condition. A singular matrix has no unique
+    projection, but its result is still finite, and zero gives the unit matrix.
+    """
+    xp = namespace(matrix)
+    for step in range(_NEWTON_STEPS):
+        matrix = _normalised(matrix)
+        cofactors = _normalised(_cofactors(matrix))
+        # cof(cof X) = X det X. That keeps the digits which Σ X cof X loses if two singular values are small.
+        terms = xp.conj(matrix) * _cofactors(cofactors) if step == 0 else matrix * cofactors
+        matrix = matrix + _normalised(_sum_elements(terms)) * xp.conj(cofactors)
+    return matrix * (math.sqrt(3) / 2)
+
+
+def project_su3(matrix: Array) -> Array:
+    """Return W exp(−i arg(det W)/3), where W is `project_u3` of X and the argument lies in [−π, π].
+
+    This is not the SU(3) matrix that maximises Re tr(W†X), which some programs use instead.
+    """
+    xp = namespace(matrix)
+    unitary = project_u3(matrix)
+    determinant = _sum_elements((unitary * _cofactors(unitary))[..., :1, :])
+    angle = xp.atan2(xp.imag(determinant), xp.real(determinant)) * (1 / 3)
+    return unitary * (xp.cos(angle) - 1j * xp.sin(angle))
+
+
+def _cofactors(matrix: Array) -> Array:
+    """Return C_ij = X_{i+1,j+1} X_{i+2,j+2} − X_{i+1,j+2} X_{i+2,j+1}, with indices modulo 3."""
+    xp = namespace(matrix)
+    rows = xp.concat([matrix[..., 1:, :], matrix[..., :2, :]], axis=-2)
+    cyclic = xp.concat([rows[..., 1:], rows[..., :2]], axis=-1)
+    return cyclic[..., :3, :3] * cyclic[..., 1:, 1:] - cyclic[..., :3, 1:] * cyclic[..., 1:, :3]
+
+
+def _sum_elements(matrix: Array) -> Array:
+    return namespace(matrix).sum(matrix, axis=(-2, -1), keepdims=True)
+
+
+def _normalised(matrix: Array) -> Array:
+    """Divide by the Frobenius norm. A matrix that vanishes becomes the unit matrix of norm 1."""
+    xp = namespace(matrix)
+    norm2 = _sum_elements(xp.real(matrix * xp.conj(matrix)))
+    vanishes = xp.astype(norm2 < float(xp.finfo(norm2.dtype).smallest_normal), norm2.dtype)
+    return (matrix + vanishes * unit_like(matrix)) * (1 / xp.sqrt(norm2 + vanishes * matrix.shape[-1]))

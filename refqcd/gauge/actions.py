@@ -1,0 +1,55 @@
+"""Gauge actions of plaquettes and rectangles, and their forces. The links may have any number N of colours."""
+
+import math
+
+from refqcd_backends import Array, kernel, lattice_extents, stack_over
+
+from ..lattice.fields import DIRECTIONS, check_links
+from .loops import as_array, plaquette, rectangle
+from .parameters import finite
+from .paths import with_others
+from .planes import chosen_planes
+from .stout import generator
+
+SYMANZIK_C1 = -1 / 12
+"""The rectangles' weight in the tree-level Symanzik (Lüscher-Weisz) action."""
+IWASAKI_C1 = -0.331
+"""The rectangles' weight in the Iwasaki action."""
+
+
+def gauge_action(links: Array, beta: float, *, c1: float = 0.0) -> Array:
+    """Return S = β V [6 c₀ (1 − p) + 12 c₁ (1 − r)] with c₀ = 1 − 8c₁, from the mean plaquette and rectangle.
+
+    c₁ = 0 is Wilson's action; see `SYMANZIK_C1` and `IWASAKI_C1`. JAX and PyTorch can differentiate S with
+    respect to the links.
+    """
+    plaquette_weight, rectangle_weight = loop_weights(finite("beta", beta), c1)
+    density = 6 * plaquette_weight * (1 - plaquette(links))
+    if rectangle_weight is not None:
+        density = density + 12 * rectangle_weight * (1 - rectangle(links))
+    return as_array(math.prod(lattice_extents(links)) * density)
+
+
+def gauge_force(links: Array, beta: float, *, c1: float = 0.0) -> Array:
+    """Return F_μ = −(β/2N) TA((c₀ S_μ + c₁ R_μ) U_μ†), with the staples S and the rectangles R, shaped as `links`.
+
+    For traceless anti-Hermitian X, the change U → exp(εX) U gives d(`gauge_action`)/dε = −2 Σ_{x,μ} tr(X F).
+    """
+    check_links(links)
+    return _force(links, *loop_weights(-finite("beta", beta) / (2 * links.shape[-1]), c1))
+
+
+def plaquette_energy_density(links: Array, planes: str = "all") -> Array:
+    """Return the site mean of E = 2 Σ_{μ<ν} Re tr(1 − P_μν), summed over `planes`: 36 (1 − p) for all, in SU(3)."""
+    return as_array((1 - plaquette(links, planes)) * (2 * links.shape[-1] * len(chosen_planes(planes))))
+
+
+def loop_weights(factor: float, c1: float) -> tuple[float, float | None]:
+    """Return factor·c₀ and factor·c₁. The second is None if c₁ = 0, which leaves the rectangles out of a kernel."""
+    c1 = finite("c1", c1)
+    return factor * (1 - 8 * c1), factor * c1 if c1 else None
+
+
+@kernel
+def _force(links: Array, staple: float, rectangle: float | None) -> Array:
+    return stack_over(with_others(DIRECTIONS), lambda mu, *others: generator(links, mu, others, staple, rectangle))

@@ -1,0 +1,92 @@
+"""The clover-leaf field strength, and the energy density and the topological charge that are made of it.
+
+Programs differ in whether they remove the trace of F, so every function here asks: `traceless` has no default.
+"""
+
+import math
+
+import numpy as np
+
+from refqcd_backends import Array, ParameterError, kernel, shift, stack_over, sum_over, total
+
+from ..algebra.colour import adjoint, traceless_antihermitian
+from ..lattice.fields import check_links
+from .loops import real_overlap, site_mean
+from .paths import staple_pair
+from .planes import PLANES, Plane, chosen_planes
+
+DUAL_PLANES = ((0, 1, 2, 3), (0, 2, 3, 1), (0, 3, 1, 2))
+"""The three (μ, ν, ρ, σ) that split the directions into two planes, each with ε_μνρσ = +1."""
+
+
+def field_strength(links: Array, *, traceless: bool) -> Array:
+    """Return F_μν = (Q_μν − Q_μν†)/8 as `[6, t, z, y, x, a, b]`, for the planes xy, xz, yz, xt, yt and zt.
+
+    Q_μν(x) is the sum of the four plaquettes that start and end at x, all in the sense of
+    U_μ(x) U_ν(x + μ̂) U_μ(x + ν̂)† U_ν(x)†. F is anti-Hermitian, and `traceless` removes its trace.
+    """
+    return _field_strength(links, _checked(links, traceless))
+
+
+def energy_density(links: Array, planes: str = "all", *, traceless: bool) -> Array:
+    """Return the site mean of E = −Σ_{μ<ν} tr F_μν², summed over `planes`. Lüscher, arXiv:1006.4518.
+
+    The "spatial" and the "temporal" part add up to "all".
+    """
+    return site_mean(_sum_energy(links, chosen_planes(planes), _checked(links, traceless)), links)
+
+
+def topological_charge_density(links: Array, *, traceless: bool) -> Array:
+    """Return q(x) = −ε_μνρσ tr(F_μν F_ρσ)/32π² with ε_xyzt = +1, as a real array `[t, z, y, x]`."""
+    return _charge_density(links, _checked(links, traceless))[..., 0, 0]
+
+
+def topological_charge(links: Array, *, traceless: bool) -> Array:
+    """Return Q, the sum of `topological_charge_density` over the sites."""
+    return _total(_charge_density(links, _checked(links, traceless)))
+
+
+def plane_field_strength(links: Array, mu: int, nu: int, traceless: bool) -> Array:
+    """Return F_μν of one plane, inside a kernel."""
+    # A leaf that is run backwards changes its sign in Q − Q†, so each link along μ closes two leaves at once.
+    above, below = staple_pair(links[mu, ...], links[nu, ...], mu, nu)
+    back = adjoint(above - below)
+    leaves = links[mu, ...] @ back + shift(back @ links[mu, ...], mu, -1)
+    return traceless_antihermitian(leaves) * 0.25 if traceless else (leaves - adjoint(leaves)) * 0.125
+
+
+def charge_term(links: Array, mu: int, nu: int, rho: int, sigma: int, traceless: bool) -> Array:
+    """Return −tr(F_μν F_ρσ)/4π², inside a kernel."""
+    first, second = (plane_field_strength(links, *plane, traceless) for plane in ((mu, nu), (rho, sigma)))
+    return real_overlap(first, second) * (1 / (4 * math.pi**2))
+
+
+def _checked(links: Array, traceless: bool) -> bool:
+    check_links(links)
+    if not isinstance(traceless, bool | np.bool_):
+        raise ParameterError(f"traceless must be True (remove the trace of F) or False (keep it), not {traceless!r}")
+    return bool(traceless)
+
+
+@kernel
+def _field_strength(links: Array, traceless: bool) -> Array:
+    return stack_over(PLANES, lambda mu, nu: plane_field_strength(links, mu, nu, traceless))
+
+
+@kernel
+def _sum_energy(links: Array, planes: tuple[Plane, ...], traceless: bool) -> Array:
+    def energy(mu: int, nu: int) -> Array:
+        strength = plane_field_strength(links, mu, nu, traceless)
+        return real_overlap(strength, strength)
+
+    return total(sum_over(planes, energy))
+
+
+@kernel
+def _charge_density(links: Array, traceless: bool) -> Array:
+    return sum_over(DUAL_PLANES, lambda mu, nu, rho, sigma: charge_term(links, mu, nu, rho, sigma, traceless))
+
+
+@kernel
+def _total(density: Array) -> Array:
+    return total(density)
