@@ -1,0 +1,11 @@
+"""What can be wrong with a file."""
+
+from refqcd_backends import RefqcdError
+
+
+class FileFormatError(RefqcdError):
+    """A file is of no known format, is truncated, or has a header that cannot be used."""
+
+
+class VerificationError(RefqcdError):
+    """A file's numbers disagree with its checksum, or with the plaquette or link trace in its header."""

@@ -1,0 +1,99 @@
+"""What every format provides, and the checks that their headers share."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from . import checksums
+from .checksums import Checksum, Sums
+from .errors import FileFormatError
+from .payload import Payload, SiteMajor
+
+Extents: TypeAlias = tuple[int, ...]
+"""Along x, y, z and t."""
+
+
+class Stated(NamedTuple):
+    """A mean that a header states, and how far from it the links' own may be."""
+
+    value: float
+    tolerance: float
+
+
+@dataclass(frozen=True)
+class StoredField:
+    """A field in a file, and what the file says of it. Nothing but headers has been read."""
+
+    format: str
+    payload: Payload
+    sums: Sums | None = None
+    plaquette: Stated | None = None
+    link_trace: Stated | None = None
+
+
+class Summary(NamedTuple):
+    """What is known of a field only once it has been written."""
+
+    sums: Sums = (0, 0)
+    plaquette: float = 0.0
+    link_trace: float = 0.0
+
+
+@dataclass(frozen=True)
+class Format:
+    """A file format. In each list of what it can write, the first entry is the usual one."""
+
+    name: str
+    suffixes: tuple[str, ...]
+    recognise: Callable[[bytes], bool]
+    """Tells the format by a file's first bytes."""
+    open: Callable[[Path, Extents | None], StoredField]
+    """Reads the headers. The extents are the caller's, for a file that has none."""
+    frame: Callable[[Payload, Summary], tuple[bytes, bytes]]
+    """Makes the bytes before and after the payload. The length of the first does not depend on the summary."""
+    payload: type[Payload] = SiteMajor
+    checksum: Checksum = checksums.NONE
+    states_plaquette: bool = False
+    precisions: tuple[str, ...] = ("double", "single")
+    byte_orders: tuple[str, ...] = ("big",)
+    rows: tuple[int, ...] = (3,)
+    colours: tuple[int, ...] = (3,)
+
+
+def lattice_name(extents: Sequence[int]) -> str:
+    """Write extents as users type them."""
+    return "x".join(map(str, extents))
+
+
+def header_shape(path: Path, extents: Sequence[int], colours: int = 3) -> tuple[int, ...]:
+    """Return the shape of links with the extents (x, y, z, t) that a header gives."""
+    if min(extents) < 1:
+        raise FileFormatError(f"{path} has a damaged header: its extents {lattice_name(extents)} are not all positive")
+    return (4, *reversed(extents), colours, colours)
+
+
+def read_header(path: Path, size: int) -> bytes:
+    """Read a header of fixed size."""
+    with path.open("rb") as file:
+        header = file.read(size)
+    if len(header) < size:
+        raise FileFormatError(f"{path} is truncated: its header takes {size} bytes, and the file has {len(header)}")
+    return header
+
+
+def check_size(payload: Payload) -> None:
+    """Refuse a file that does not end where its payload does."""
+    present = payload.path.stat().st_size - payload.offset
+    if present != payload.nbytes:
+        problem = "is truncated" if present < payload.nbytes else "is too long"
+        raise FileFormatError(
+            f"{payload.path} {problem}, or its header is wrong: the header describes a {lattice_name(payload.extents)} "
+            f"lattice in {payload.bits}-bit precision, which takes {payload.nbytes} bytes, and {present} follow it"
+        )
+
+
+def time_stamp() -> str:
+    """Return the time for a header, which always has 24 characters, in UTC."""
+    return time.asctime(time.gmtime())

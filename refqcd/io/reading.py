@@ -1,0 +1,104 @@
+"""Reading links and fermion fields."""
+
+import functools
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from refqcd_backends import Array, Backend, ParameterError, get_backend
+
+from ..lattice.fields import complex_type, field_shape
+from . import scidac, verification
+from .boxes import Box, Host, lengths, sites_in
+from .errors import FileFormatError
+from .format import StoredField, lattice_name
+from .ildg import ILDG
+from .payload import Payload
+from .registry import recognise
+from .slabs import Progress, slabs
+from .verification import GaugeInfo
+
+PathName: TypeAlias = str | PathLike[str]
+
+
+def open_gauge(path: PathName, extents: Sequence[int] | None = None) -> StoredField:
+    """Read and check the headers of a gauge file."""
+    path = Path(path).absolute()  # Dask's workers may have another working directory.
+    given = None if extents is None else field_shape(extents, (), ())[::-1]
+    stored = recognise(path).open(path, given)
+    if given not in (None, stored.payload.extents):
+        raise FileFormatError(
+            f"{path} has the extents {lattice_name(stored.payload.extents)}, and not {lattice_name(given or ())}"
+        )
+    return stored
+
+
+def inspect_gauge(
+    path: PathName,
+    *,
+    extents: Sequence[int] | None = None,
+    backend: str | Backend = "numpy",
+    progress: Progress | None = None,
+) -> GaugeInfo:
+    """Measure and verify a gauge file without holding it in memory. A failed check is listed in `problems`."""
+    return verification.describe(open_gauge(path, extents), get_backend(backend), progress)
+
+
+def read_gauge(
+    path: PathName,
+    *,
+    extents: Sequence[int] | None = None,
+    precision: str = "double",
+    verify: bool = True,
+    backend: str | Backend = "numpy",
+    progress: Progress | None = None,
+) -> Array:
+    """Read the links `[4, t, z, y, x, 3, 3]` of a file, whose content tells its format. Nothing is reunitarised.
+
+    With `verify`, a wrong checksum, header plaquette or header link trace raises `VerificationError`. `extents`
+    (x, y, z, t) are needed only for a file that has none. On Dask the result is lazy: each chunk is read by the
+    worker that needs it, so the file must stay as it is until then.
+    """
+    return _load(open_gauge(path, extents), precision, verify, get_backend(backend), progress)
+
+
+def read_fermion(
+    path: PathName,
+    *,
+    record: int | None = None,
+    precision: str = "double",
+    verify: bool = True,
+    backend: str | Backend = "numpy",
+) -> Array:
+    """Read a field `[..., t, z, y, x, spin, 3]`, with 4 spins or 1, from a SciDAC file. The basis is not changed.
+
+    `record` chooses among several fields, counting from 0. The other arguments are those of `read_gauge`.
+    """
+    path = Path(path).absolute()
+    fields = scidac.open_fermions(path) if recognise(path) is ILDG else []
+    if not fields:
+        raise FileFormatError(f"{path} holds no SciDAC record of Dirac fermions or colour vectors")
+    if record not in range(len(fields)) and (record is not None or len(fields) > 1):
+        raise ParameterError(f"{path} holds {len(fields)} fermion fields; give a record from 0 to {len(fields) - 1}")
+    return _load(fields[record or 0], precision, verify, get_backend(backend), None)
+
+
+def _load(stored: StoredField, precision: str, verify: bool, backend: Backend, progress: Progress | None) -> Array:
+    payload, dtype = stored.payload, complex_type(precision)
+    modified = payload.path.stat().st_mtime_ns
+    if verify:
+        verification.verify(stored, backend, progress)
+    return backend.generate(functools.partial(_read_region, payload, modified, dtype), payload.shape, dtype)
+
+
+def _read_region(payload: Payload, modified: int, dtype: np.dtype[Any], region: Box) -> Host:
+    if payload.path.stat().st_mtime_ns != modified:
+        raise FileFormatError(f"{payload.path} has changed since it was opened; read it again")
+    values = np.empty((*payload.shape[:-6], *lengths(region), *payload.shape[-2:]), dtype)
+    for slab in slabs(lengths(region), payload.second_axis):
+        box = tuple(slice(at.start + part.start, at.start + part.stop) for at, part in zip(region, slab, strict=True))
+        values[sites_in(slab)] = payload.read(box)
+    return values
