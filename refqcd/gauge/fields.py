@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from refqcd_backends import Array, Backend, Region, get_backend, kernel, shift, stack_over, use_backend
+from refqcd_backends import Array, Backend, FieldError, Region, get_backend, kernel, shift, stack_over, use_backend
 
 from ..algebra.colour import adjoint, exp_su3, traceless_antihermitian
 from ..lattice.fields import (
@@ -17,6 +17,7 @@ from ..lattice.fields import (
     gaussian_field,
     with_precision,
 )
+from .parameters import finite
 
 
 def unit_links(extents: Sequence[int], *, precision: str = "double", backend: str | Backend = "numpy") -> Array:
@@ -41,7 +42,7 @@ def random_links(
     The mean plaquette is 0.06 at the default roughness, and 0.62 at 0.42. A seed gives the same field, to
     rounding, on every backend and for every chunking.
     """
-    return _random_su3(field_shape(extents, (4,), (3, 3)), seed, roughness, precision, backend)
+    return _random_su3(field_shape(extents, (4,), (3, 3)), seed, finite("roughness", roughness), precision, backend)
 
 
 def random_gauge_transformation(
@@ -54,7 +55,7 @@ def random_gauge_transformation(
 def _random_su3(shape: tuple[int, ...], seed: int, roughness: float, precision: str, backend: str | Backend) -> Array:
     with use_backend(backend):
         gaussian = gaussian_field(shape, seed, "double", backend)
-        return with_precision(_exponentiate(gaussian, float(roughness)), precision)
+        return with_precision(_exponentiate(gaussian, roughness), precision)
 
 
 @kernel
@@ -65,6 +66,7 @@ def _exponentiate(gaussian: Array, roughness: float) -> Array:
 def transform_links(g: Array, links: Array) -> Array:
     """Return g(x) U_μ(x) g(x + μ̂)†."""
     check_links(links)
+    _check_transformation(g, links.shape[-1])
     return _transform_links(g, links)
 
 
@@ -75,10 +77,20 @@ def _transform_links(g: Array, links: Array) -> Array:
 
 def transform_spinor(g: Array, psi: Array) -> Array:
     """Return g(x) ψ(x)."""
-    check_spinor(psi, spins=None, colours=g.shape[-1])
+    check_spinor(psi, spins=None)
+    _check_transformation(g, psi.shape[-1])
     return _transform_spinor(g, psi)
 
 
 @kernel
 def _transform_spinor(g: Array, psi: Array) -> Array:
     return psi @ g.mT
+
+
+def _check_transformation(g: Array, colours: int) -> None:
+    shape = tuple(getattr(g, "shape", ()))
+    if shape[4:] != (colours, colours):
+        raise FieldError(
+            f"the gauge transformation comes first, and for this field it has the axes [t, z, y, x, {colours}, "
+            f"{colours}], not {shape}"
+        )

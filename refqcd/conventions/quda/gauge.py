@@ -1,9 +1,11 @@
-"""QUDA's smearing kernels."""
+"""QUDA's smearing, flow and gauge observables."""
 
 from typing import Annotated
 
+import numpy as np
+
 from ..parameters import Count, Real, one_of
-from ..translation import Adapter, Shapes, Translation
+from ..translation import Adapter, Outputs, Shapes, Translation
 
 Ignored = Annotated[int, one_of(-1, 0, 1, 2, 3, 4)]
 
@@ -37,4 +39,61 @@ def _ovrimp_stout(
     return Translation("over_improved_stout", params)
 
 
-KERNELS: dict[str, Adapter] = {"stout": _stout, "ovrimp_stout": _ovrimp_stout}
+def _ape(
+    _: Shapes,
+    *,
+    alpha: Real,
+    n_steps: Count = 1,
+    dir_ignore: Ignored = -1,
+    type: Annotated[str, one_of("ape")] = "ape",
+) -> Translation:
+    return Translation("ape", {"alpha": alpha, "steps": n_steps, "directions": _directions(dir_ignore, 3)})
+
+
+def _hyp(
+    _: Shapes,
+    *,
+    alpha1: Real,
+    alpha2: Real,
+    alpha3: Real,
+    n_steps: Count = 1,
+    dir_ignore: Ignored = -1,
+    type: Annotated[str, one_of("hyp")] = "hyp",
+) -> Translation:
+    directions = _directions(dir_ignore, 4)
+    alphas = (alpha1, alpha2, alpha3) if len(directions) == 4 else (alpha2, alpha3)
+    return Translation("hyp", {"alphas": alphas, "steps": n_steps, "directions": directions})
+
+
+def _wilson_flow(
+    _: Shapes, *, epsilon: Real, n_steps: Count = 1, type: Annotated[str, one_of("wilson_flow")] = "wilson_flow"
+) -> Translation:
+    return Translation("wilson_flow", {"epsilon": epsilon, "steps": n_steps})
+
+
+def _symanzik_flow(
+    _: Shapes, *, epsilon: Real, n_steps: Count = 1, type: Annotated[str, one_of("symanzik_flow")] = "symanzik_flow"
+) -> Translation:
+    return Translation("symanzik_flow", {"epsilon": epsilon, "steps": n_steps})
+
+
+def _observables(_: Shapes) -> Translation:
+    """QUDA removes the trace of F for the energy but not for the charge, and leaves the Polyakov loop undivided."""
+
+    def renamed(ours: Outputs) -> Outputs:
+        charge = {"qcharge": ours["charge"], "qcharge_density": ours["charge_density"]}
+        polyakov = np.asarray(3 * ours["polyakov_loop"])
+        return {"plaquette": ours["plaquette"], "energy": ours["energy"], "polyakov": polyakov, **charge}
+
+    return Translation("gauge_observables", {"traceless_energy": True, "traceless_charge": False}, outputs=renamed)
+
+
+KERNELS: dict[str, Adapter] = {
+    "stout": _stout,
+    "ovrimp_stout": _ovrimp_stout,
+    "ape": _ape,
+    "hyp": _hyp,
+    "wilson_flow": _wilson_flow,
+    "symanzik_flow": _symanzik_flow,
+    "observables": _observables,
+}

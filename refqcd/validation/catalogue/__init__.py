@@ -4,7 +4,23 @@ Gold cases, the comparison of backends, the commands and the docs all read this 
 returns fields on the whole lattice: a single-parity result has zeros on the other parity.
 """
 
-from . import blas, clover, domain_wall, geometry, laplacian, observables, offset, smearing, solves, staggered, wilson  # noqa: F401
+from . import (  # noqa: F401
+    blas,
+    clover,
+    domain_wall,
+    flow,
+    geometry,
+    laplacian,
+    observables,
+    offset,
+    smearing,
+    solves,
+    staggered,
+    transformations,
+    wilson,
+)
 from .entry import CATALOGUE, Entry, find_entry
+
+solves.add_solves()
 
 __all__ = ["CATALOGUE", "Entry", "find_entry"]

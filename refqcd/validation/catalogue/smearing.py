@@ -3,7 +3,7 @@
 from refqcd_backends import Array
 
 from ... import gauge
-from ...conventions.parameters import Count, Integers, Real
+from ...conventions.parameters import Count, Integers, Real, Reals
 from ...lattice.fields import DIRECTIONS
 from . import identities
 from .entry import entry
@@ -25,3 +25,20 @@ def over_improved_stout(
 ) -> Array:
     """U ← exp(TA(ρ [(5 − 2ε)/3 S − (1 − ε)/12 R] U†)) U, where R is the sum of the rectangles."""
     return gauge.over_improved_stout(links, rho, epsilon, steps=steps, directions=directions)
+
+
+@entry("smearing", example={"alpha": 0.55}, variants=_VARIANTS, identities=_IDENTITIES)
+def ape(links: Links, *, alpha: Real, steps: Count = 1, directions: Integers = DIRECTIONS) -> Array:
+    """U ← Proj((1 − α) U + α S/n), where S is the sum of the n staples and Proj the polar projection onto SU(3)."""
+    return gauge.ape(links, alpha, steps=steps, directions=directions)
+
+
+@entry(
+    "smearing",
+    example={"alphas": (0.75, 0.6, 0.3)},
+    variants=[{}, {"steps": 2}, *({"alphas": (0.6, 0.3), "directions": three} for three in ((0, 1, 2), (0, 2, 3)))],
+    identities=_IDENTITIES,
+)
+def hyp(links: Links, *, alphas: Reals, steps: Count = 1, directions: Integers = DIRECTIONS) -> Array:
+    """Nested APE steps that stay within the hypercubes at a link, with one α for each level, the outermost first."""
+    return gauge.hyp(links, alphas, steps=steps, directions=directions)
