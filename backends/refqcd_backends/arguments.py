@@ -8,6 +8,7 @@ import numpy as np
 from .arrays import LATTICE, Array, in_precision, is_field, lattice_extents, library_of, numpy_dtype
 from .errors import FieldError
 
+_SCALAR_TYPES = (float, complex, np.inexact)
 _FIELD_TYPES = ("complex128", "complex64", "float64", "float32")
 
 
@@ -36,7 +37,7 @@ Spec = ArraySpec | ScalarSpec | Option
 
 def is_scalar(value: object) -> bool:
     """Floats and complex numbers are passed at run time; integers are options."""
-    return isinstance(value, float | complex | np.inexact)
+    return isinstance(value, _SCALAR_TYPES)
 
 
 def is_coefficient_array(value: object) -> bool:

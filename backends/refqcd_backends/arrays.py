@@ -3,6 +3,7 @@
 A *field* has the axes `[..., t, z, y, x, i, j]`: any leading axes, the lattice, and two internal axes.
 """
 
+import functools
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,9 +24,12 @@ _LIBRARIES |= {"jax": "jax", "jaxlib": "jax", "torch": "torch", "refqcd_backends
 
 def library_of(array: Array) -> str:
     """Name the library that an array belongs to."""
-    if isinstance(array, np.ndarray):
-        return "numpy"
-    package = type(array).__module__.partition(".")[0]
+    return _library_of_type(array.__class__)
+
+
+@functools.cache
+def _library_of_type(kind: type) -> str:
+    package = "numpy" if issubclass(kind, np.ndarray) else kind.__module__.partition(".")[0]
     return _LIBRARIES.get(package, package)
 
 

@@ -34,10 +34,11 @@ class Kernel:
         if TRACE.get() is not None:
             return self.function(*args, **kwargs)
         values, names = (*args, *kwargs.values()), tuple(kwargs)
-        if any(is_field(value) and library_of(value) == "dask" for value in values):
-            from .blocked.graph import run_blocked
+        for value in values:
+            if library_of(value) == "dask" and is_field(value):
+                from .blocked.graph import run_blocked
 
-            return run_blocked(self, values, names)
+                return run_blocked(self, values, names)
         return run_fused(self, values, names) if FUSED.get() else self.run_eagerly(values, names)
 
     def call(self, values: Sequence[Any], names: Sequence[str]) -> Any:

@@ -1,8 +1,8 @@
 """Sums of paths from x to x + μ̂, for use inside kernels. `links` is `[4, t, z, y, x, a, b]`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from refqcd_backends import Array, ParameterError, kernel, namespace, shift
+from refqcd_backends import Array, ParameterError, kernel, namespace, shift, sum_over
 
 from ..algebra.colour import adjoint
 from ..lattice.fields import DIRECTIONS
@@ -20,26 +20,26 @@ def staple_pair(middle: Array, side: Array, mu: int, nu: int) -> tuple[Array, Ar
     return side @ shift(middle, nu) @ adjoint(far_side), shift(adjoint(side) @ middle @ far_side, nu, -1)
 
 
-def weighted_paths(links: Array, mu: int, nu: int, staple_weight: float, rectangle_weight: float) -> Array:
-    """Return the weighted sum of the two staples and the six rectangles in the μν plane.
+def weighted_paths(links: Array, mu: int, others: Sequence[int], staple: float, rectangle: float) -> Array:
+    """Return the weighted sum of the staples and the rectangles that leave μ along the directions `others`.
 
     For n = ±ν the staple is [n, μ, −n], and the rectangles are [n, n, μ, −n, −n], [n, μ, μ, −n, −μ] and
-    [−μ, n, μ, μ, −n].
+    [−μ, n, μ, μ, −n]. Each shape has a loop of its own, which keeps the compiled code within the registers.
     """
     along = links[mu, ...]
 
-    def towards(step: int) -> Array:
-        side = links[nu, ...] if step > 0 else adjoint(shift(links[nu, ...], nu, -1))
-        top, back = shift(along, nu, step), adjoint(shift(side, mu))
-        # The tall rectangle and the staple differ in their top only; the wide ones each replace one side.
-        tall = shift(side @ top @ back, nu, step)
-        ahead = shift(top @ back @ adjoint(along), mu)
-        open_left = (staple_weight * top + rectangle_weight * tall) @ back + rectangle_weight * (top @ ahead)
-        paths = side @ open_left
-        behind = shift(adjoint(along) @ side @ top, mu, -1)
-        return paths + rectangle_weight * (behind @ top @ back)
+    def summed(path: Callable[..., Array]) -> Array:
+        def towards(nu: int, step: int) -> Array:
+            side = links[nu, ...] if step > 0 else adjoint(shift(links[nu, ...], nu, -1))
+            return path(side, shift(along, nu, step), adjoint(shift(side, mu)), lambda f: shift(f, nu, step))
 
-    return towards(1) + towards(-1)
+        return sum_over(others, lambda nu: towards(nu, 1) + towards(nu, -1))
+
+    # The staple is side·top·back, and the tall rectangle differs from it in its top only.
+    tall = summed(lambda side, top, back, up: side @ ((staple * top + rectangle * up(side @ top @ back)) @ back))
+    ahead = summed(lambda side, top, back, _: side @ (top @ shift(top @ back @ adjoint(along), mu)))
+    behind = summed(lambda side, top, back, _: shift(adjoint(along) @ side @ top, mu, -1) @ top @ back)
+    return tall + rectangle * (ahead + behind)
 
 
 def active_directions(directions: Sequence[int]) -> tuple[int, ...]:

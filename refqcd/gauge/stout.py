@@ -47,7 +47,7 @@ def generator(links: Array, mu: int, others: Sequence[int], staple: float, recta
     if rectangle is None:
         paths = staple * sum_over(others, lambda nu: staples(links[mu, ...], links[nu, ...], mu, nu))
     else:
-        paths = sum_over(others, lambda nu: weighted_paths(links, mu, nu, staple, rectangle))
+        paths = weighted_paths(links, mu, others, staple, rectangle)
     return traceless_antihermitian(paths @ adjoint(links[mu, ...]))
 
 

@@ -13,7 +13,6 @@ from ..conventions.translation import Outputs
 from .cases import Case
 from .catalogue import CATALOGUE
 from .catalogue.entry import Call
-from .catalogue.inputs import Lattice
 from .compare import TOLERANCES, Comparison, compare, compare_outputs
 from .results import Result
 
@@ -86,7 +85,7 @@ class GoldCheck(Check):
 def _seeded_call(kernel: str, variant: int) -> Call:
     entry = CATALOGUE[kernel]
     params = entry.variant_params(entry.variants[variant])
-    return Call(entry, entry.seeded_inputs(params, Lattice(), _SEED), params)
+    return Call(entry, entry.seeded_inputs(params, entry.lattice, _SEED), params)
 
 
 @functools.lru_cache(maxsize=4)

@@ -18,8 +18,9 @@ from .llvm_compiler import compile_kernel, vector_bytes
 from .llvm_source import LlvmEmitter
 from .nest import Nest
 
-_OPERATIONS_PER_THREAD = 1_000_000
+_OPERATIONS_PER_SHARE = 1_000_000
 """Less work than this does not repay waking a thread."""
+_SHARES_PER_THREAD = 4
 _TILE_BYTES = 400_000
 """Three such tiles of a shifted field, for t − 1, t and t + 1, should fit in a core's own cache."""
 _STREAMED_BYTES = 16 << 20
@@ -51,8 +52,7 @@ class CpuKernel:
     def __init__(self, nest: Nest) -> None:
         program = nest.program
         length = nest.extents[nest.lanes]
-        kinds = {node.kind for node in program.nodes if node.op in ("load", "add", "mul", "sub")}
-        widest = vector_bytes() // (8 if "f32" not in kinds or program.reductions else 4)
+        widest = vector_bytes() // (4 if program.is_single_precision else 8)
         self._width = min(widest, 1 << (length - 1).bit_length())
         written = sum(math.prod(f.shape_on(nest.lattice)) * f.dtype.itemsize for f in program.fields)
         code = LlvmEmitter(nest, nest.digits(_tiles(nest))[1:], self._width, written >= _STREAMED_BYTES)
@@ -60,7 +60,9 @@ class CpuKernel:
         self._operands, self._scalars = code.operands, code.scalars
         self._sizes = (ctypes.c_int64 * len(code.sizes))(*code.sizes)
         self._rows = nest.iterations // length
-        self._most_threads = min(self._rows, 1 + nest.iterations * len(program.nodes) // _OPERATIONS_PER_THREAD)
+        # Threads take shares as they come free, so a busy core holds nobody up.
+        work = nest.iterations * len(program.nodes)
+        self._shares = min(self._rows, 1 + work // _OPERATIONS_PER_SHARE, _SHARES_PER_THREAD * thread_count())
         self._reductions = program.reductions
 
     @staticmethod
@@ -73,17 +75,19 @@ class CpuKernel:
         numbers = [operands[n].imag if part else operands[n].real for n, part in self._scalars]
         pointers = (ctypes.c_void_p * len(addresses))(*addresses)
         scalars = (ctypes.c_double * len(numbers))(*numbers)
+        totals = np.empty((self._shares, sum(len(result.terms) for result in self._reductions), self._width))
+        shares = iter(range(self._shares))
+
+        def work() -> None:
+            for share in shares:
+                begin, end = (self._rows * edge // self._shares for edge in (share, share + 1))
+                self._function(pointers, self._sizes, scalars, totals[share].ctypes.data, begin, end)
+
         # Dask has its own threads.
-        threads = 1 if BLOCK.get() is not None else min(self._most_threads, thread_count())
-        totals = np.empty((threads, sum(len(result.terms) for result in self._reductions), self._width))
-
-        def run(share: int) -> None:
-            begin, end = (self._rows * edge // threads for edge in (share, share + 1))
-            self._function(pointers, self._sizes, scalars, totals[share].ctypes.data, begin, end)
-
-        others = [_pool(os.getpid()).submit(run, share) for share in range(1, threads)]
+        threads = 1 if BLOCK.get() is not None else min(self._shares, thread_count())
+        others = [_pool(os.getpid()).submit(work) for _ in range(1, threads)]
         try:
-            run(0)
+            work()
         finally:
             wait(others)  # Even on an interrupt: they write to memory that the caller is about to free.
         parts = iter(totals.transpose(1, 0, 2))

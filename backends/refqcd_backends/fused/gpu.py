@@ -16,6 +16,8 @@ from .nest import Nest
 
 _WHOLE = 1 << 30
 _REDUCING_BLOCKS_PER_CORE = 4
+_SLAB_BYTES = 3_600_000
+"""A stencil sweeps a slab of four z planes along t. Three time slices of it should stay in the L2 cache."""
 
 
 class Launch(NamedTuple):
@@ -29,10 +31,23 @@ class Launch(NamedTuple):
 
 
 def choose_launch(nest: Nest) -> Launch:
+    """Pick the order of the sites and the register limit. docs/speed.md gives the measurements behind these rules."""
+    program = nest.program
     if not nest.is_stencil:
-        return Launch(threads=512 if nest.program.reductions and len(nest.program.nodes) < 40 else 128)
-    row = (("lanes", _WHOLE), ("x", _WHOLE), ("other", _WHOLE), ("y", _WHOLE))
-    return Launch((*row, ("z", 4), ("t", _WHOLE)), 128, 3)
+        if program.reductions and len(program.nodes) < 100:
+            return Launch(threads=512)
+        # A thread that makes only a few numbers needs few registers, and many such threads hide the latency.
+        few = sum(len(field.stores) for field in program.fields) in range(1, 5)
+        return Launch(threads=128, blocks_per_core=8 if few else 1)
+    x, y = (nest.extents[axis] for axis in program.lattice[:-3:-1])
+    site_bytes = max(nest.strides[n][-4] * nest.dtypes[n].itemsize for n in program.reach) / x
+    rows = max(4, int(_SLAB_BYTES / (4 * x * max(1.0, site_bytes))))
+    if not nest.loop_named("lanes"):
+        return Launch((("x", _WHOLE), ("other", _WHOLE), ("y", rows), ("z", 4), ("t", _WHOLE)), threads=128)
+    # With s on the lanes a block holds few sites. Those of a 2⁴ tile share most of their neighbours.
+    tile = (("lanes", _WHOLE), *((name, 2) for name in "xyzt"))
+    slab = (("x", _WHOLE), ("y", min(rows, y) // 2 or 1), ("z", 2), ("t", _WHOLE))
+    return Launch((*tile, *slab), threads=128, blocks_per_core=4 if program.is_single_precision else 2)
 
 
 @functools.cache
@@ -87,8 +102,9 @@ class GpuKernel:
     def __call__(self, operands: Sequence[Any]) -> list[Array]:
         """Fill the results among the operands, and return the reductions."""
         arguments = [operands[number] for number in self._operands]
-        arguments += [float(operands[n].imag if part else operands[n].real) for n, part in self._scalars]
-        totals = [cupy.empty((), dtype) for dtype in self._dtypes]
+        for number, part in self._scalars:
+            arguments.append(float(operands[number].imag if part else operands[number].real))
+        totals = [cupy.ndarray((), dtype) for dtype in self._dtypes]
         if totals:
             # Launches on one stream run in turn, so they can share their scratch memory.
             stream = cupy.cuda.get_current_stream().ptr

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import FIELD_RANK, LATTICE, is_field, library_of, to_numpy
+from ..arguments import is_coefficient_array, is_scalar
+from ..arrays import LATTICE, is_field, library_of, to_numpy
 from ..context import BLOCK, Block
 from ..errors import FieldError
 from ..memory import fast_strides, is_fast, to_fast
@@ -66,18 +67,19 @@ def _compile(nest: Nest, library: str) -> CpuKernel | GpuKernel:
 
 
 def _signature(value: Any) -> object:
-    if isinstance(value, float | complex | np.inexact):
-        return type(value)
-    ndim = getattr(value, "ndim", None)
-    if ndim is None or isinstance(value, np.generic):
-        return value
-    if ndim < FIELD_RANK:
-        return value.shape, value.dtype
-    if isinstance(value, np.ndarray):
+    """Reduce an argument to what the compiled code depends on. This runs on every call, so it is kept short."""
+    library = library_of(value)
+    if library == "cupy":
+        return value.shape, value.dtype, value.strides, value.data.device_id
+    if library == "numpy" and isinstance(value, np.ndarray):
         return value.shape, value.dtype, value.strides
-    if library_of(value) != "cupy":
-        raise FieldError(f"fused backends take NumPy, CuPy or Dask arrays, not those of {library_of(value)}")
-    return value.shape, value.dtype, value.strides, value.data.device_id
+    if is_scalar(value):
+        return type(value)
+    if library == "builtins" or not is_coefficient_array(value):
+        if is_field(value):
+            raise FieldError(f"fused backends take NumPy, CuPy or Dask arrays, not those of {library}")
+        return value
+    return value.shape, value.dtype
 
 
 def run_fused(kernel: Kernel, values: Sequence[Any], names: tuple[str, ...]) -> Any:

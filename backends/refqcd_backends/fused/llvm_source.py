@@ -21,6 +21,17 @@ _INTEGER = {"add": "add", "mul": "mul", "div": "udiv", "mod": "urem", "and": "an
 START = {"sum": 0.0, "max": -np.inf}
 
 
+def _cheapest_order(width: int, run: int) -> list[int]:
+    """Say which of `width` neighbouring elements each lane holds.
+
+    Splitting two registers of complex numbers into real and imaginary parts is cheapest if nothing leaves its 16
+    bytes, which hold `run` numbers. Lanes are independent, so their order is ours to choose.
+    """
+    if width < 2 * run:
+        return list(range(width))
+    return [half + start + n for start in range(0, width // 2, run) for half in (0, width // 2) for n in range(run)]
+
+
 class LlvmEmitter(Emitter):
     """Makes `void kernel(ptr operands, ptr sizes, ptr scalars, ptr totals, i64 begin, i64 end)`.
 
@@ -31,6 +42,7 @@ class LlvmEmitter(Emitter):
         super().__init__(nest)
         self.width, self.streaming = width, streaming
         self.masked = nest.extents[nest.lanes] % width != 0
+        self._order = _cheapest_order(width, 2 if nest.program.is_single_precision else 1)
         self.sizes: list[int] = []
         self.operands: list[int] = []
         self.scalars: list[tuple[int, int]] = []
@@ -52,7 +64,8 @@ class LlvmEmitter(Emitter):
         for (operation, term), row in zip(terms, rows, strict=True):
             value = self.value(term, "f64")
             if self.masked:
-                value = self._select(self._valid(1), value, self.literal(START[operation], "f64"), "f64")
+                valid = self._shuffle(self._vector("bool"), self._valid(1), "poison", self._order)
+                value = self._select(valid, value, self.literal(START[operation], "f64"), "f64")
             self._accumulate(operation, row, value, "f64")
         self._close_loop(lane, self.width, self._lane_count())
         for (operation, _), row, total in zip(terms, rows, totals, strict=True):
@@ -266,18 +279,17 @@ class LlvmEmitter(Emitter):
                 name, pointer_type = self._masked("load", term, kind, parts)
                 args = [(pointer_type, pointer), ("i32", "4"), (self._vector("bool", parts), mask), (vector, loaded)]
                 loaded = self._call(name, vector, args)
-        if parts == 1:
-            return [loaded]
-        return [self._shuffle(vector, loaded, "poison", range(part, 2 * self.width, 2)) for part in (0, 1)]
+        return [
+            self._shuffle(vector, loaded, "poison", [parts * n + part for n in self._order]) for part in range(parts)
+        ]
 
     def store(self, access: Access, parts: list[str]) -> None:
         kind, count = self.kind_of(access), len(parts)
         _, term, row, constant = self._address(access)
         assert term is not None
-        vector, value = self._vector(kind, count), parts[0]
-        if count == 2:
-            order = [lane // 2 + lane % 2 * self.width for lane in range(2 * self.width)]
-            value = self._shuffle(self._vector(kind), parts[0], parts[1], order)
+        vector = self._vector(kind, count)
+        order = [self._order.index(n) + part * self.width for n in range(self.width) for part in range(count)]
+        value = self._shuffle(self._vector(kind), parts[0], parts[-1], order)
         pointer = self._lane_pointers(access, row, term, self.known[term.loop], constant)
         if term.stride == 1 and not self.masked:
             # Results start on a cache line, so whole vectors are aligned to their own size.

@@ -42,8 +42,8 @@ class Node:
         self.loop: Axis | None = None
         """The loop of `sum_over` whose counter this value depends on."""
         if op == "load":
-            loops = loops_of(*detail[0].entries, *detail[0].offsets)
-            self.loop = next((loop for loop in loops if isinstance(loop, SumAxis)), None)
+            loops = [a for a in loops_of(*detail[0].entries, *detail[0].offsets) if isinstance(a, SumAxis)]
+            self.loop = loops[0] if loops else None
         elif op != "sum":
             self.loop = next((arg.loop for arg in args if isinstance(arg, Node) and arg.loop), None)
 

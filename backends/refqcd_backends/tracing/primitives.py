@@ -15,10 +15,13 @@ from .nodes import Access, HalfStep, Offset
 
 def shift(field: Traced, mu: int | Index, steps: int, parity: int | None) -> Traced:
     """Move every load that the field's expressions make."""
-    if field.axes[LATTICE] != current_trace().lattice:
+    trace = current_trace()
+    if field.axes[LATTICE] != trace.lattice:
         raise TraceError("shift takes a field with the axes [..., t, z, y, x, i, j]")
     if parity is not None and isinstance(mu, Index):
         raise TraceError("a single-parity field cannot be shifted by a symbol of stack_over or sum_over")
+    if trace.in_sum and any(node.op == "sum" for node in nodes.reachable(np.stack(field.parts).flat)):
+        raise TraceError("inside sum_over, the result of another sum_over cannot be shifted; use two kernels")
 
     def along(direction: int, offset: Offset) -> Offset:
         if direction == 0 and parity is not None and (mu == 0 or isinstance(offset, HalfStep)):

@@ -75,6 +75,15 @@ class Program:
         return nodes.reachable([*stored, *(term for result in self.reductions for term in result.terms)])
 
     @functools.cached_property
+    def is_single_precision(self) -> bool:
+        """Whether no field is read or worked on in double precision. Run-time scalars do not count."""
+        varying: set[Value] = set()
+        for node in self.nodes:
+            if node.op == "load" or not varying.isdisjoint(node.args):
+                varying.add(node)
+        return all(node.kind != "f64" for node in self.nodes if node in varying)
+
+    @functools.cached_property
     def loads(self) -> list[Access]:
         return list(dict.fromkeys(node.detail[0] for node in self.nodes if node.op == "load"))
 
@@ -102,7 +111,7 @@ def map_leaves(function: Callable[[Any], Any], nested: Any) -> Any:
     """Apply a function to what nested tuples, lists and dictionaries hold."""
     if isinstance(nested, dict):
         return {key: map_leaves(function, value) for key, value in nested.items()}
-    if isinstance(nested, tuple | list):
+    if isinstance(nested, (tuple, list)):
         return tuple(map_leaves(function, value) for value in nested)
     return function(nested)
 
