@@ -24,6 +24,8 @@ class DiracOperator(Operator):
 
     five_dimensional_parity = False
     """Whether s counts towards the parity."""
+    has_positive_schur_form = False
+    """Whether the symmetric Schur forms are Hermitian and positive definite, so that plain CG solves them."""
 
     @abstractmethod
     def diagonal(self, parity: int | None = None) -> Operator:
@@ -81,6 +83,7 @@ class _Adjoint(DiracOperator):
     def __init__(self, original: DiracOperator) -> None:
         self._original = original
         self.five_dimensional_parity = original.five_dimensional_parity
+        self.has_positive_schur_form = original.has_positive_schur_form
 
     def diagonal(self, parity: int | None = None) -> Operator:
         return self._original.diagonal(parity).dagger
@@ -96,6 +99,7 @@ class _Scaled(DiracOperator):
     def __init__(self, original: DiracOperator, scale: Scale) -> None:
         self._original, self._scale = original, scale
         self.five_dimensional_parity = original.five_dimensional_parity
+        self.has_positive_schur_form = original.has_positive_schur_form
 
     def diagonal(self, parity: int | None = None) -> Operator:
         return self._scale @ self._original.diagonal(parity)

@@ -1,5 +1,33 @@
-"""UNFINISHED."""
+"""Grid's propagators and correlators."""
 
-from ..translation import Adapter
+import functools
+from typing import Any
 
-KERNELS: dict[str, Adapter] = {}
+from ...lattice.boundary import PERIODIC
+from ..parameters import Boundary, Count, PerSlice, Real, Site
+from ..translation import Adapter, Shapes, Translation, call_adapter
+
+
+def _wilson(_: Shapes, *, mass: Real, boundary_phases: Boundary = PERIODIC) -> dict[str, Any]:
+    return {"mass": mass, "boundary": boundary_phases}
+
+
+def _mobius(
+    _: Shapes, *, mass: Real, M5: Real, Ls: Count, b: PerSlice, c: PerSlice, boundary_phases: Boundary = PERIODIC
+) -> dict[str, Any]:
+    return {"mass": mass, "m5": M5, "ls": Ls, "b": b, "c": c, "boundary": boundary_phases}
+
+
+def _mobius_propagator(shapes: Shapes, **rest: Any) -> Translation:
+    return Translation("mobius_propagator", call_adapter(_mobius, shapes, rest))
+
+
+def _pion(kernel: str, action: Any, shapes: Shapes, *, source_xyzt: Site = (0, 0, 0, 0), **rest: Any) -> Translation:
+    return Translation(kernel, {**call_adapter(action, shapes, rest), "site": source_xyzt})
+
+
+KERNELS: dict[str, Adapter] = {
+    "wilson_pion": functools.partial(_pion, "wilson_pion", _wilson),
+    "mobius_propagator": _mobius_propagator,
+    "mobius_pion": functools.partial(_pion, "mobius_pion", _mobius),
+}

@@ -1,5 +1,17 @@
-"""UNFINISHED."""
+"""QUDA's solve, for every action that its `mat` knows."""
 
-from ..translation import Adapter
+from dataclasses import replace
+from typing import Any
 
-KERNELS: dict[str, Adapter] = {}
+from ..translation import Adapter, Shapes, Translation, call_adapter
+from . import fermions
+
+
+def _invert(shapes: Shapes, *, matpc: fermions.Matpc = None, **rest: Any) -> Translation:
+    """The solution is that of the whole system, whichever preconditioner `matpc` names."""
+    mat: Translation = call_adapter(fermions.KERNELS["mat"], shapes, rest)
+    params = {name: value for name, value in mat.params.items() if name not in ("form", "parity")}
+    return replace(mat, kernel=f"{mat.kernel}_solve", params=params)
+
+
+KERNELS: dict[str, Adapter] = {"invert": _invert}

@@ -96,6 +96,8 @@ class Entry:
     """For a solve: the true relative residual of someone's solution."""
     long: bool = False
     """Whether a quick run leaves it out on the other backends, to save time."""
+    lattice: Lattice = field(default_factory=Lattice)
+    """Where `validate` draws its seeded inputs."""
     part_of: tuple[str, str] | None = None
     """A kernel with the same parameters, and a glob on those of its outputs that this one gives. They share gold."""
 

@@ -1,0 +1,104 @@
+"""Quark propagators, which are four-dimensional for every action."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from refqcd_backends import Array, FieldError, ParameterError, backend_of, kernel, namespace, persist
+
+from ..dirac.even_odd import DiracOperator
+from ..dirac.mobius import Mobius
+from ..dirac.operators import IDENTITY
+from ..lattice.fields import check_spinor
+from ..solvers.even_odd import solve
+
+_ELEMENTS_AT_ONCE = 1 << 24
+"""Columns are solved together as long as one field of the solver then stays within 256 MiB."""
+
+
+@dataclass(frozen=True, eq=False)
+class Propagator:
+    """The solutions for a set of sources."""
+
+    columns: Array = field(repr=False)
+    """It has the axes of the sources."""
+    midpoint: Array = field(repr=False)
+    """P₊y(Ls/2 − 1) + P₋y(Ls/2) of domain-wall fermions with an even Ls, and else None."""
+    residual: float
+    """The largest true residual of any column."""
+    iterations: int
+    """The most iterations that any column took."""
+
+
+def propagator(dirac: DiracOperator, sources: Array, *, at_once: int | None = None, **options: Any) -> Propagator:
+    """Solve for each of the `sources`, `[column, t, z, y, x, spin, colour]`, or for one without that first axis.
+
+    For `Mobius` and `Shamir` this is the physical propagator q = P₋y(0) + P₊y(Ls − 1), where My = (1 − cD_W)w,
+    and w is P₊η on the first slice and P₋η on the last. No contact term is subtracted. Brower, Neff and
+    Orginos, arXiv:1206.5214.
+
+    `at_once` columns are solved together: by default all on a small lattice, and one on a large one. The
+    options are those of `solve`, except for `guess` and `batched`.
+    """
+    check_spinor(sources, spins=None)
+    if sources.ndim > 7:
+        raise FieldError(f"sources have the axes [column, t, z, y, x, spin, colour], not {sources.shape}")
+    if at_once is not None and at_once < 1:
+        raise ParameterError(f"at_once must be at least 1, not {at_once}")
+    if sources.ndim == 6:
+        return _solve_together(dirac, sources, options)
+    ls = dirac.fifth.ls if isinstance(dirac, Mobius) else _check_four_dimensional(dirac, sources[0, ...])
+    count, backend = sources.shape[0], backend_of(sources)
+    at_once = at_once or max(1, _ELEMENTS_AT_ONCE // (ls * math.prod(sources.shape[1:])))
+    if at_once >= count:
+        return _solve_together(dirac, sources, options)
+    groups = (backend.asarray(sources[i : min(i + at_once, count), ...]) for i in range(0, count, at_once))
+    parts = [_solve_together(dirac, group, options) for group in groups]
+
+    def joined(fields: list[Array]) -> Array:
+        return None if fields[0] is None else backend.asarray(namespace(sources).concat(fields))
+
+    return Propagator(
+        joined([part.columns for part in parts]),
+        joined([part.midpoint for part in parts]),
+        max(part.residual for part in parts),
+        max(part.iterations for part in parts),
+    )
+
+
+def _check_four_dimensional(dirac: DiracOperator, column: Array) -> int:
+    """Refuse an operator that would take the columns for slices. Return its Ls, which is 1."""
+    if dirac.five_dimensional_parity:
+        raise ParameterError("the physical propagator needs Shamir or Mobius, with the four-dimensional parity")
+    dirac.diagonal()(column)
+    return 1
+
+
+def _solve_together(dirac: DiracOperator, sources: Array, options: dict[str, Any]) -> Propagator:
+    batched = sources.ndim == 7
+    if not isinstance(dirac, Mobius):
+        solution = solve(dirac, sources, batched=batched, **options)
+        return Propagator(solution.x, None, solution.residual, solution.iterations)
+    check_spinor(sources)
+    ls, c = dirac.fifth.ls, dirac.fifth.c
+    walls = np.zeros((ls, 4))
+    walls[0, :2] = walls[-1, 2:] = 1
+    one_minus_c_wilson = (1 - c * (4 - dirac.m5)) * IDENTITY + (c / 2) * dirac.hop.onto()
+    solution = solve(dirac, one_minus_c_wilson(_spread(walls, sources)), batched=batched, **options)
+    midpoint = None if ls % 2 else _chiral_halves(solution.x, ls // 2 - 1, ls // 2)
+    columns, midpoint = persist(_chiral_halves(solution.x, ls - 1, 0), midpoint)
+    return Propagator(columns, midpoint, solution.residual, solution.iterations)
+
+
+@kernel
+def _spread(weights: Array, eta: Array) -> Array:
+    """Return w(s) = weights[s, spin]·η."""
+    return weights[:, None, None, None, None, :, None] * eta[..., None, :, :, :, :, :, :]
+
+
+@kernel
+def _chiral_halves(y: Array, plus: int, minus: int) -> Array:
+    """Return P₊y(plus) + P₋y(minus)."""
+    return namespace(y).concat([y[..., plus, :, :, :, :, :2, :], y[..., minus, :, :, :, :, 2:, :]], axis=-2)
