@@ -1,20 +1,49 @@
 """Dirac operators, with their blocks, adjoints and Schur forms."""
 
+from .asqtad import Asqtad, asqtad_links
+from .clover import Clover
+from .eofa import MobiusEofa
 from .even_odd import DiracOperator
+from .fat_links import PathWeights
 from .fifth_dimension import FifthDimension, zmobius_coefficients
+from .hisq import Hisq, hisq_first_level, hisq_links
 from .hop import WilsonHop
+from .laplacian import CovariantDerivative, CovariantShift, GaussianSmearing, Laplacian
 from .mobius import Mobius, Shamir, Shamir5d
 from .operators import Operator
+from .staggered import ImprovedStaggered, Staggered
+from .staggered_hop import StaggeredHop
+from .staggered_phases import with_staggered_phases
+from .twisted_clover import TwistedClover
+from .twisted_mass import TwistedMass
 from .wilson import Wilson
 
 __all__ = [
+    "Asqtad",
+    "Clover",
+    "CovariantDerivative",
+    "CovariantShift",
     "DiracOperator",
     "FifthDimension",
+    "GaussianSmearing",
+    "Hisq",
+    "ImprovedStaggered",
+    "Laplacian",
     "Mobius",
+    "MobiusEofa",
     "Operator",
+    "PathWeights",
     "Shamir",
     "Shamir5d",
+    "Staggered",
+    "StaggeredHop",
+    "TwistedClover",
+    "TwistedMass",
     "Wilson",
     "WilsonHop",
+    "asqtad_links",
+    "hisq_first_level",
+    "hisq_links",
+    "with_staggered_phases",
     "zmobius_coefficients",
 ]

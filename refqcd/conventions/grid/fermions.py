@@ -6,6 +6,7 @@ from typing import Any
 
 from refqcd_backends import ParameterError
 
+from ...dirac.coefficients import positive_number
 from ...dirac.fifth_dimension import zmobius_coefficients
 from ...lattice.boundary import PERIODIC
 from ..parameters import Boundary, Complexes, Count, Parity, PerSlice, Real
@@ -38,8 +39,23 @@ def _zmobius(
     return _mobius(shapes, mass=mass, M5=M5, b=tuple(b_s), c=tuple(c_s), Ls=Ls)
 
 
+def _clover(_: Shapes, *, mass: Real, csw: Real) -> Translation:
+    return Translation("clover", {"mass": mass, "csw": csw})
+
+
+def _twisted_mass(_: Shapes, *, mass: Real, mu: Real) -> Translation:
+    return Translation("twisted_mass", {"mass": mass, "mu": mu})
+
+
+def _staggered_naive(_: Shapes, *, mass: Real, c1: Real = 1.0, u0: Real = 1.0) -> Translation:
+    return Translation("staggered", {"mass": mass, "phases": "grid", "hop_factor": c1 / positive_number("u0", u0)})
+
+
 ACTIONS: dict[str, Callable[..., Translation]] = {
     "wilson": _wilson,
+    "clover": _clover,
+    "twisted_mass": _twisted_mass,
+    "staggered_naive": _staggered_naive,
     "dwf": _dwf,
     "mobius": _mobius,
     "zmobius": _zmobius,

@@ -1,5 +1,6 @@
 """QUDA's fermion kernels. Its operators are in the kappa normalisation, and its m5 is −M5."""
 
+import functools
 from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from refqcd_backends import ParameterError
 
-from ..parameters import Complex, Flag, Kind, Parity, PerSlice, Real, find_name, one_of
+from ...dirac.fat_links import path_weights
+from ..parameters import Complex, Flag, Kind, Parity, PerSlice, Real, Reals, find_name, one_of
 from ..translation import Adapter, Shapes, Translation, call_adapter
 
 Name = Annotated[str, Kind("a name", str)]
@@ -60,8 +62,62 @@ def _mobius(_: Shapes, *, mass: Real, m5: Real, b5: PerSlice, c5: PerSlice) -> A
     return Action("mobius", {"mass": mass, "m5": -m5, "b": b5, "c": c5, "scale": 2 * kappa_b(m5, b5)})
 
 
+def _eofa(
+    shapes: Shapes,
+    *,
+    mass: Real,
+    m5: Real,
+    b5: Real,
+    c5: Real,
+    eofa_pm: Flag,
+    eofa_shift: Real,
+    mq1: Real,
+    mq2: Real,
+    mq3: Real,
+) -> Action:
+    term = {"shift": eofa_shift, "chirality": 1 if eofa_pm else -1, "mq1": mq1, "mq2": mq2, "mq3": mq3}
+    return Action("eofa", _mobius(shapes, mass=mass, m5=m5, b5=b5, c5=c5).params | term)
+
+
+def _clover(shapes: Shapes, *, kappa: Real, csw: Real) -> Action:
+    return Action("clover", _wilson(shapes, kappa=kappa).params | {"csw": csw})
+
+
+def _twisted_mass(shapes: Shapes, *, kappa: Real, mu: Real) -> Action:
+    return Action("twisted_mass", _wilson(shapes, kappa=kappa).params | {"mu": mu})
+
+
+def _twisted_clover(shapes: Shapes, *, kappa: Real, mu: Real, csw: Real) -> Action:
+    return Action("twisted_clover", _wilson(shapes, kappa=kappa).params | {"mu": mu, "csw": csw})
+
+
+def _staggered(_: Shapes, *, mass: Real) -> Action:
+    """QUDA's operator is 2·mass − D, with MILC's phases."""
+    return Action("staggered", {"mass": mass, "hop_factor": -1.0, "scale": 2.0})
+
+
+def _asqtad(shapes: Shapes, *, mass: Real, tadpole_coeff: Real = 1.0) -> Action:
+    return Action("asqtad", _staggered(shapes, mass=mass).params | {"u0": tadpole_coeff})
+
+
+def _hisq(shapes: Shapes, *, mass: Real) -> Action:
+    return _staggered(shapes, mass=mass)._replace(kernel="hisq")
+
+
+def _staggered_matpc(mass: float) -> dict[str, Any]:
+    """4·mass² − DD, whatever `matpc` says of symmetry: the Schur form of 4·mass·M, which has none if mass is 0."""
+    return {"form": "schur", "scale": 4 * mass} if mass else {"form": "off_diagonal", "normal": True}
+
+
 ACTIONS: dict[str, Callable[..., Action]] = {
     "wilson": _wilson,
+    "clover": _clover,
+    "twisted_mass": _twisted_mass,
+    "twisted_clover": _twisted_clover,
+    "staggered": _staggered,
+    "asqtad": _asqtad,
+    "hisq": _hisq,
+    "eofa": _eofa,
     "shamir": _shamir,
     "shamir5d": _shamir5d,
     "mobius": _mobius,
@@ -75,11 +131,15 @@ def _mat(
     kernel, params = call_adapter(ACTIONS[find_name("action", action, ACTIONS)], shapes, rest)
     parity, form = _SCHUR_FORMS[matpc] if matpc else (None, "full")
     common = {"boundary": (1, 1, 1, t_boundary), "parity": parity, "form": form, "dagger": dagger}
+    if matpc and "hop_factor" in params:
+        common |= _staggered_matpc(params["mass"])
     return Translation(kernel, params | common)
 
 
 def _matdagmat(shapes: Shapes, **rest: Any) -> Translation:
     mat = call_adapter(_mat, shapes, rest)
+    if mat.params.get("normal"):
+        raise ParameterError("matdagmat with matpc needs a staggered mass other than 0")
     return Translation(mat.kernel, {**mat.params, "normal": True})
 
 
@@ -102,8 +162,24 @@ def _shamir5d_dslash(_: Shapes, *, mass: Real, m5: Real = -1.8) -> Action:
     return Action("shamir_5d", {"mass": mass, "m5": -m5, "form": "off_diagonal", "scale": -2.0})
 
 
+def _clover_dslash(_: Shapes, *, kappa: Real, csw: Real) -> Action:
+    """A⁻¹D, where A is in the kappa normalisation."""
+    return Action("clover_hop", {"mass": mass_of(kappa), "csw": csw, "a": 1 / (2 * kappa)})
+
+
+def _staggered_dslash(_: Shapes, *, mass: Real | None = None) -> Action:
+    return Action("staggered_hop", {})
+
+
+def _hisq_dslash(_: Shapes, *, mass: Real | None = None) -> Action:
+    return Action("hisq_hop", {})
+
+
 HOPS: dict[str, Callable[..., Action]] = {
     "wilson": _wilson_dslash,
+    "clover": _clover_dslash,
+    "staggered": _staggered_dslash,
+    "hisq": _hisq_dslash,
     "shamir": _domain_wall_dslash,
     "shamir5d": _shamir5d_dslash,
 }
@@ -167,7 +243,32 @@ def _dslash5(
     return Translation("fifth_dimension", params | {"xpay": True, "a": a}, inputs=inputs)
 
 
+def _hisq_links(
+    kernel: str,
+    _: Shapes,
+    *,
+    t_boundary: Complex,
+    action: Annotated[str, one_of("hisq")] = "hisq",
+    coeff_level1: Reals | None = None,
+    coeff_level2: Reals | None = None,
+) -> Translation:
+    params: dict[str, Any] = {"boundary": (1, 1, 1, t_boundary)}
+    if coeff_level1:
+        params["first_level"] = _without_signs(coeff_level1)
+    if coeff_level2 and kernel == "hisq_links":
+        params["second_level"] = _without_signs(coeff_level2)
+    return Translation(kernel, params)
+
+
+def _without_signs(coefficients: tuple[float, ...]) -> tuple[float, ...]:
+    """QUDA fattens links that carry the staggered signs, so each plaquette that a path encloses negates it."""
+    weights = path_weights(coefficients)
+    return tuple(weights._replace(three_staple=-weights.three_staple, seven_staple=-weights.seven_staple))
+
+
 KERNELS: dict[str, Adapter] = {
+    "hisq_level1": functools.partial(_hisq_links, "hisq_level1"),
+    "hisq_links": functools.partial(_hisq_links, "hisq_links"),
     "domain_wall_4d": _domain_wall_4d,
     "dslash5": _dslash5,
     "dslash": _dslash,

@@ -5,12 +5,12 @@ from typing import Annotated
 from refqcd_backends import Array
 
 from ...conventions.parameters import Boundary, Flag, Parity, PerSlice, Real, one_of
-from ...dirac import FifthDimension, Mobius, Shamir, Shamir5d, WilsonHop
+from ...dirac import FifthDimension, Mobius, MobiusEofa, Shamir, Shamir5d, WilsonHop
 from ...dirac.operators import Scale, as_factor
 from ...lattice.boundary import ANTIPERIODIC_TIME, PERIODIC
 from . import identities
 from .entry import combinations, entry
-from .forms import OPERATOR_VARIANTS, action, apply_on_parity
+from .forms import FEW_FORMS, OPERATOR_VARIANTS, action, apply_on_parity
 from .inputs import SPINOR5, Addend5, Links, Spinor5
 from .wilson import HOP_IDENTITIES, hop_variants
 
@@ -110,3 +110,36 @@ def mobius(
 ) -> Mobius:
     """M = (4 − m5 − D/2)(b + cL) + 1 − L. Complex b(s) and c(s) give zMöbius."""
     return Mobius(links, mass, m5, ls=ls, b=b, c=c, boundary=boundary)
+
+
+_EOFA_FORMS = [*FEW_FORMS, {"form": "diagonal_inverse", "parity": 0}]
+
+
+@action(
+    "eofa",
+    SPINOR5,
+    example={**STRONG, "shift": -0.6, "chirality": 1, "mq2": 0.45, "mq3": 1.0, "boundary": ANTIPERIODIC_TIME},
+    variants=[{**form, "chirality": (-1) ** number} for number, form in enumerate(_EOFA_FORMS)],
+    identities=identities.OPERATOR_IDENTITIES,
+)
+def eofa(
+    links: Array,
+    ls: int,
+    *,
+    mass: Real,
+    m5: Real,
+    b: Real,
+    c: Real,
+    shift: Real,
+    chirality: Annotated[int, one_of(1, -1, plus=1, minus=-1)],
+    mq1: Real | None = None,
+    mq2: Real,
+    mq3: Real,
+    boundary: Boundary = PERIODIC,
+) -> MobiusEofa:
+    """`mobius`, plus u(s) P₊ψ(Ls−1) for chirality +1 or −u(Ls−1−s) P₋ψ(0) for −1. With α = b + c, r = (α−1)/(α+1)
+    and z(m) = 1 + m·r^Ls, u(s) = 2·shift·α (mq3 − mq2) z(mq1) (−r)^s / ((α+1) z(mq2) z(mq3)).
+    """
+    return MobiusEofa(
+        links, mass, m5, ls=ls, b=b, c=c, shift=shift, chirality=chirality, mq1=mq1, mq2=mq2, mq3=mq3, boundary=boundary
+    )

@@ -29,6 +29,15 @@ OPERATOR_VARIANTS = [
     *combinations(form=["full"], dagger=[False, True], boundary=[(1, 1, 1, -1), TWISTED]),
     {"form": "schur_left", "parity": 0, "normal": True},
 ]
+FEW_FORMS: list[dict[str, Any]] = [
+    {"form": "schur_left", "parity": 1},
+    {"form": "schur", "parity": 0},
+    {"form": "schur_right", "parity": 0, "dagger": True},
+    {"form": "off_diagonal", "parity": 1, "dagger": True},
+    {"form": "full", "dagger": True},
+    {"form": "full", "boundary": TWISTED},
+]
+"""Variants for operators that are slow to prepare, or that share most of their blocks with another."""
 
 
 def apply_on_parity(

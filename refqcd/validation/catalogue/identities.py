@@ -1,5 +1,6 @@
 """Laws that hold whatever the implementation, and that need no second one."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -68,24 +69,29 @@ def _unit_field(call: Call) -> Sides:
     return call.run([unit])["out"], unit
 
 
-def free_hop(call: Call) -> tuple[Array, Array, Array]:
-    """Return unit links, a plane wave that fits the boundary phases, and D (or D†) applied to it.
-
-    On exp(ip·x)χ the free hopping term is the matrix 2 Σ_μ (cos p_μ − iγ_μ sin p_μ).
-    """
+def plane_wave(call: Call) -> tuple[Array, Array, Array]:
+    """Return unit links, a plane wave exp(ip·x)χ that fits the boundary phases, and its momentum (x, y, z, t)."""
     links, psi = call.inputs
     extents = lattice_extents(links)
     momentum = (2 * np.pi * np.array([1, -1, 2, 3]) + np.angle(call.params["boundary"])) / extents
     phase = np.exp(1j * np.tensordot(momentum[::-1], np.indices(extents[::-1]), 1))
-    wave = phase[..., None, None] * psi[..., :1, :1, :1, :1, :, :]
-    sines = np.sin(momentum) * (-1 if call.params["dagger"] else 1)
-    matrix = 2 * (np.cos(momentum).sum() * np.eye(4) - 1j * np.tensordot(sines, GAMMA, 1))
-    return unit_links(extents), wave, matrix @ wave
+    return unit_links(extents), phase[..., None, None] * psi[..., :1, :1, :1, :1, :, :], momentum
+
+
+def free_hop(call: Call, weights: Sequence[float] = (1, 1, 1, 1)) -> tuple[Array, Array, Array]:
+    """Return unit links, a plane wave, and D (or D†) applied to it, with a weight w for each direction.
+
+    On exp(ip·x)χ the free hopping term is the matrix 2 Σ_μ w_μ (cos p_μ − iγ_μ sin p_μ).
+    """
+    links, wave, momentum = plane_wave(call)
+    sines = np.sin(momentum) * weights * (-1 if call.params["dagger"] else 1)
+    matrix = 2 * (np.cos(momentum) @ weights * np.eye(4) - 1j * np.tensordot(sines, GAMMA, 1))
+    return links, wave, matrix @ wave
 
 
 def has_plane_waves(params: Params) -> bool:
     """Plane waves need the whole lattice, and boundary phases of modulus 1."""
-    whole = params["parity"] is None and params.get("form", "full") == "full"
+    whole = params.get("parity") is None and params.get("form", "full") == "full"
     return whole and _is_linear(params) and np.allclose(np.abs(params["boundary"]), 1)
 
 

@@ -1,0 +1,33 @@
+"""Wilson-clover fermions."""
+
+from collections.abc import Sequence
+
+from refqcd_backends import Array
+
+from ..lattice.boundary import PERIODIC
+from .twisted_clover import TwistedClover
+
+
+class Clover(TwistedClover):
+    """M = A − D/2, with A = 4 + mass − (csw/2) Σ_{μ<ν} γ_μ γ_ν F_μν and D as in `WilsonHop`.
+
+    F is the clover field strength with its trace kept, of the links as they are given: it sees neither the
+    boundary nor the anisotropy. Sheikholeslami and Wohlert, Nucl. Phys. B259 (1985) 572.
+
+    The anisotropy is Chroma's. Spatial hops have the weight nu/xi_0, and the 4 becomes 1 + 3 nu/xi_0. The clover
+    coefficient is csw/xi_0 in the spatial planes, and `csw_temporal` (by default csw) in the others. With
+    csw = 0 this is the anisotropic Wilson operator, and no clover term is computed.
+    """
+
+    def __init__(
+        self,
+        links: Array,
+        mass: float,
+        csw: float,
+        *,
+        csw_temporal: float | None = None,
+        xi_0: float = 1.0,
+        nu: float = 1.0,
+        boundary: Sequence[complex] = PERIODIC,
+    ) -> None:
+        super().__init__(links, mass, 0.0, csw, csw_temporal=csw_temporal, xi_0=xi_0, nu=nu, boundary=boundary)

@@ -1,0 +1,63 @@
+"""Highly improved staggered quarks. Follana et al., hep-lat/0610092."""
+
+from collections.abc import Sequence
+
+from refqcd_backends import Array, kernel
+
+from ..algebra.polar import project_u3
+from ..lattice.boundary import PERIODIC
+from ..lattice.fields import check_links
+from .coefficients import real_number
+from .fat_links import PathWeights, fat_and_long, fatten, path_weights
+from .staggered import ImprovedStaggered
+
+FIRST_LEVEL = PathWeights(1 / 8, 0.0, 1 / 16, 1 / 64, 1 / 384, 0.0)
+SECOND_LEVEL = PathWeights(1.0, -1 / 24, 1 / 16, 1 / 64, 1 / 384, -1 / 8)
+
+
+def hisq_first_level(links: Array, weights: Sequence[float] = FIRST_LEVEL) -> tuple[Array, Array]:
+    """Return the fat links V and their projection W = V (V†V)^(−1/2) onto U(3), without any signs or phases."""
+    check_links(links, colours=3)
+    fat = fatten(links, path_weights(weights))
+    return fat, _project(fat)
+
+
+@kernel
+def _project(fat: Array) -> Array:
+    return project_u3(fat)
+
+
+def hisq_links(
+    links: Array,
+    *,
+    naik_epsilon: float = 0.0,
+    phases: str = "milc",
+    boundary: Sequence[complex] = PERIODIC,
+    first_level: Sequence[float] = FIRST_LEVEL,
+    second_level: Sequence[float] = SECOND_LEVEL,
+) -> tuple[Array, Array]:
+    """Return the fat and the long links of HISQ, with the staggered signs and the boundary phases.
+
+    Both are made of the W of `hisq_first_level`. Each level has six `PathWeights`. The correction ε for heavy
+    quarks adds ε/8 to the second level's one-link weight, and −ε/24 to its Naik weight.
+    """
+    weights, epsilon = path_weights(second_level), real_number("naik_epsilon", naik_epsilon)
+    weights = weights._replace(one_link=weights.one_link + epsilon / 8, naik=weights.naik - epsilon / 24)
+    return fat_and_long(hisq_first_level(links, first_level)[1], weights, phases, boundary)
+
+
+class Hisq(ImprovedStaggered):
+    """M = mass + D/2, with the staggered hopping term of `hisq_links`."""
+
+    def __init__(
+        self,
+        links: Array,
+        mass: float,
+        *,
+        naik_epsilon: float = 0.0,
+        phases: str = "milc",
+        hop_factor: float = 1.0,
+        boundary: Sequence[complex] = PERIODIC,
+    ) -> None:
+        fat, long = hisq_links(links, naik_epsilon=naik_epsilon, phases=phases, boundary=boundary)
+        super().__init__(fat, long, mass, hop_factor=hop_factor)

@@ -1,0 +1,113 @@
+"""Site terms that commute with γ5: the clover term, the twisted mass and their inverses.
+
+Such a term has one 6×6 block for each chirality, with the index 3·spin + colour. A Hermitian block H is stored
+as the real matrix Re H + Im H, whose symmetric and antisymmetric parts give it back: 72 numbers for each site.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from refqcd_backends import Array, constant, kernel, namespace
+
+from ..algebra.colour import adjoint
+from ..algebra.gamma import GAMMA5
+from ..lattice.fields import check_spinor
+from .hop import HopBlock, hop
+from .operators import Operator, Scale, check_addend
+from .prepared import PreparedField
+
+_I_GAMMA5 = 1j * np.diag(GAMMA5)[:, None]
+
+
+def pack(block: Array) -> Array:
+    """Return Re H + Im H for the Hermitian part H of a block."""
+    xp = namespace(block)
+    hermitian = (block + adjoint(block)) * 0.5
+    return xp.real(hermitian) + xp.imag(hermitian)
+
+
+def unpack_twice(packed: Array) -> Array:
+    """Return 2H, given Re H + Im H. Callers fold the half into a factor that they apply anyway."""
+    return (packed + packed.mT) + 1j * (packed - packed.mT)
+
+
+def _times_blocks(a: complex, blocks: Array | None, psi: Array) -> Array:
+    """Return a·Hψ for packed `blocks` of `[2, t, z, y, x, 6, 6]`. None stands for the unit matrix."""
+    if blocks is None:
+        return a * psi
+    xp = namespace(psi)
+    halves = xp.reshape(psi, (*psi.shape[:-2], 2, 2 * psi.shape[-1]))
+    rows = [halves[..., i : i + 1, :] @ unpack_twice(blocks[i, ...]).mT for i in (0, 1)]
+    return (0.5 * a) * xp.reshape(xp.concat(rows, axis=-2), psi.shape)
+
+
+@kernel
+def _site_term(
+    psi: Array, x: Array | None, a: complex, blocks: Array | None, b: complex | None, twist: Array | None
+) -> Array:
+    """x + (a·H + iγ5 b·T)ψ, for the packed fields H = `blocks` and T = `twist`."""
+    result = _times_blocks(a, blocks, psi)
+    if b is not None:
+        result = result + constant(_I_GAMMA5, psi) * _times_blocks(b, twist, psi)
+    return result if x is None else x + result
+
+
+@kernel
+def _site_term_after_hop(links: Array, psi: Array, parity: int | None, dagger: bool, *site_term: Any) -> Array:
+    """x + (a·H + iγ5 b·T) Dψ, where `site_term` is the arguments of `_site_term` from x on."""
+    return _site_term(hop(links, psi, parity, dagger), *site_term)
+
+
+@dataclass(frozen=True, eq=False)
+class SiteTerm(Operator):
+    """a·H + iγ5 b·T on the sites of `parity`, perhaps after a hop onto them.
+
+    H is `blocks` and T is `twist`: packed Hermitian fields, or None for the unit matrix.
+    """
+
+    parity: int | None
+    a: complex = 1.0
+    blocks: PreparedField | None = None
+    b: complex = 0.0
+    twist: PreparedField | None = None
+    colours: int | None = None
+    after: HopBlock | None = None
+
+    def __call__(self, psi: Array) -> Array:
+        return self.add_to(None, psi)
+
+    def add_to(self, x: Array, psi: Array) -> Array:
+        check_spinor(psi, colours=self.colours)
+        if x is not None:
+            check_addend(x, psi)
+        blocks, twist = (field and field.on(self.parity, psi) for field in (self.blocks, self.twist))
+        factor = self.after.factor if self.after else 1.0
+        term = x, complex(factor * self.a), blocks, complex(factor * self.b) if self.b else None, twist
+        if self.after is None:
+            return _site_term(psi, *term)
+        return _site_term_after_hop(
+            self.after.links.on(self.parity, psi), psi, self.parity, self.after.is_daggered, *term
+        )
+
+    def _adjoint(self) -> Operator:
+        alone = replace(self, a=self.a.conjugate(), b=-self.b.conjugate(), after=None)
+        return alone if self.after is None else self.after.dagger @ alone
+
+    def _merged_after(self, right: Operator) -> Operator | None:
+        if not isinstance(right, HopBlock):
+            return self._merged_before(right)  # A factor commutes with all of this.
+        fits = self.after is None and right.parity == self.parity and not np.ndim(right.factor)
+        return replace(self, after=right, colours=right.colours) if fits else None
+
+    def _merged_before(self, left: Operator) -> Operator | None:
+        if isinstance(left, Scale) and not np.ndim(left.factor):
+            return replace(self, a=left.factor * self.a, b=left.factor * self.b)
+        return None
+
+    def _pieces(self) -> Sequence[Any]:
+        return [piece for piece in (self.blocks, self.twist, self.after) if piece is not None]
