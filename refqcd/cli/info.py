@@ -1,5 +1,60 @@
-"""UNFINISHED."""
+"""`refqcd info`."""
+
+from dataclasses import asdict
+
+import typer
+
+from ..io import GaugeInfo, inspect_gauge
+from ..io.format import lattice_name
+from .backends import FastestBackendOption, running_on
+from .common import JsonOption, console, progress_display
+from .gauge_files import ExtentsOption, SourceArgument, parse_extents
+from .outputs import CsvOption, Row, check_outputs, print_pairs, write_csv, write_json
+
+_UNITARY = 1e-5
+"""Links in single precision are off by up to about 1e-6."""
 
 
-def command() -> None:
-    """UNFINISHED."""
+def command(
+    file: SourceArgument,
+    extents: ExtentsOption = None,
+    backend: FastestBackendOption = None,
+    json: JsonOption = None,
+    csv: CsvOption = None,
+) -> None:
+    """Read a gauge file, and verify its checksum and its header's plaquette and link trace."""
+    check_outputs(json, csv, overwrite=True)
+    with running_on(backend) as chosen, progress_display("verifying") as progress:
+        info = inspect_gauge(file, extents=parse_extents(extents), backend=chosen, progress=progress)
+    write_json(json, asdict(info))
+    write_csv(csv, [info_row(info)])
+    _print(info)
+    raise typer.Exit(1 if info.problems else 0)
+
+
+def info_row(info: GaugeInfo) -> Row:
+    """Flatten a file's description into one row."""
+    return {**asdict(info), "extents": lattice_name(info.extents), "problems": "; ".join(info.problems)}
+
+
+def _with_header(value: float, stated: float | None) -> str:
+    return f"{value:.14g}" + ("" if stated is None else f" (header: {stated:.14g})")
+
+
+def _print(info: GaugeInfo) -> None:
+    remark = " (these links are not unitary)" if info.unitarity_deviation > _UNITARY else ""
+    print_pairs(
+        {
+            "format": f"{info.format}, {info.precision}-bit {info.byte_order}-endian",
+            "extents": f"{lattice_name(info.extents)} (x, y, z, t)",
+            "links": f"SU({info.colours}), {info.rows} rows stored",
+            "checksum": info.checksum + (f" ({info.computed_checksum})" if info.checksum == "ok" else ""),
+            "plaquette": _with_header(info.plaquette, info.header_plaquette),
+            "  spatial": info.plaquette_spatial,
+            "  temporal": info.plaquette_temporal,
+            "link trace": _with_header(info.link_trace, info.header_link_trace),
+            "max |UU† - 1|": f"{info.unitarity_deviation:.1e}{remark}",
+        }
+    )
+    for problem in info.problems:
+        console().print(f"FAILED: {problem}", style="bold red", soft_wrap=True)

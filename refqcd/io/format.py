@@ -32,6 +32,14 @@ class StoredField:
     plaquette: Stated | None = None
     link_trace: Stated | None = None
 
+    @property
+    def states_means(self) -> bool:
+        return self.plaquette is not None or self.link_trace is not None
+
+    @property
+    def is_verifiable(self) -> bool:
+        return self.sums is not None or self.states_means
+
 
 class Summary(NamedTuple):
     """What is known of a field only once it has been written."""

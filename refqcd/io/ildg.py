@@ -38,7 +38,7 @@ class _Site(NamedTuple):
 def _possible_sites(message: Message) -> list[_Site]:
     """List the ways to store a site that the records allow. They all differ in size."""
     record = message.about.get(_FORMAT)
-    dtypes = [np.dtype(">c16"), np.dtype(">c8")] if message.dtype is None else [message.dtype]
+    dtypes: list[np.dtype[Any]] = [np.dtype(">c16"), np.dtype(">c8")] if message.dtype is None else [message.dtype]
     if record is not None and (bits := record.numbers("precision")):
         dtypes = [dtype for dtype in dtypes if [4 * dtype.itemsize] == bits]
         if not dtypes:

@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from .payload import Payload, SiteMajor
 
 BINARY, ILDG_BINARY = "scidac-binary-data", "ildg-binary-data"
 _FILE, _RECORD, _CHECKSUM = "scidac-private-file-xml", "scidac-private-record-xml", "scidac-checksum"
-_TYPES = {"F": np.dtype(">c8"), "D": np.dtype(">c16")}
+_TYPES: dict[str, np.dtype[Any]] = {"F": np.dtype(">c8"), "D": np.dtype(">c16")}
 
 
 @dataclass
@@ -52,7 +53,7 @@ class Message:
         return (self.about[_RECORD].tag("datatype") if _RECORD in self.about else None) or ""
 
     @property
-    def dtype(self) -> np.dtype[np.complexfloating] | None:
+    def dtype(self) -> np.dtype[Any] | None:
         return _TYPES.get((self.about[_RECORD].tag("precision") or "").upper()) if _RECORD in self.about else None
 
     @property

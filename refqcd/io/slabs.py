@@ -36,6 +36,16 @@ def slabs(lattice: Sequence[int], second_axis: int, thinnest: int = 1) -> list[B
     return list(itertools.product(*spans))
 
 
+def in_passes(progress: Progress | None, *needed: bool) -> list[Progress]:
+    """Make a reporter for each pass over a field, so that those that are needed fill one count."""
+
+    def report(before: int, done: int, total: int) -> None:
+        if progress:
+            progress(before * total + done, sum(needed) * total)
+
+    return [functools.partial(report, sum(needed[:number])) for number in range(len(needed))]
+
+
 def _quietly(work: Callable[..., _T], *arguments: Any) -> _T:
     # A damaged file may hold any bit pattern. That is reported once, and not by a warning from each operation.
     with np.errstate(all="ignore"):

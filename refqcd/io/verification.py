@@ -7,16 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from refqcd_backends import Array, Backend, kernel, largest, namespace, shift, sum_over, to_numpy, total, use_backend
+from refqcd_backends import Array, Backend, kernel, largest, namespace, sum_over, to_numpy, total, use_backend
 
 from ..algebra.colour import adjoint, trace, unit_like
+from ..gauge.loops import loop_trace
+from ..gauge.planes import chosen_planes
 from ..lattice.fields import DIRECTIONS
 from .boxes import Box, gather, grown, lengths, sites_in, whole
 from .checksums import Sums, hexadecimal
 from .errors import VerificationError
 from .format import StoredField
 from .payload import Payload
-from .slabs import Progress, over_slabs, slabs
+from .slabs import Progress, in_passes, over_slabs, slabs
 
 _THINNEST = 4
 """A slab is read with one more slice along t, which would double the work on a thin one."""
@@ -69,13 +71,12 @@ def _slab_totals(links: Array, counted: Array) -> tuple[Array, ...]:
     """Sum Re tr of the spatial and temporal plaquettes and of the links over the sites where `counted` is 1."""
     xp = namespace(links)
 
-    def plaquette(mu: int, nu: int) -> Array:
-        along, across = links[mu, ...], links[nu, ...]
-        return xp.real(trace(along @ shift(across, mu) @ adjoint(across @ shift(along, nu))))
+    def plaquettes(planes: str) -> Array:
+        return sum_over(chosen_planes(planes), lambda mu, nu: loop_trace(links, mu, nu, 1))
 
     return (
-        total(counted * sum_over([(0, 1), (0, 2), (1, 2)], plaquette)),
-        total(counted * sum_over([(0, 3), (1, 3), (2, 3)], plaquette)),
+        total(counted * plaquettes("spatial")),
+        total(counted * plaquettes("temporal")),
         total(counted * sum_over(DIRECTIONS, lambda mu: xp.real(trace(links[mu, ...])))),
         *(largest(xp.abs(links[mu, ...] @ adjoint(links[mu, ...]) - unit_like(links))) for mu in DIRECTIONS),
     )
@@ -126,8 +127,9 @@ def _problems(stored: StoredField, sums: Sums | None, means: Means | None) -> li
 
 def verify(stored: StoredField, backend: Backend, progress: Progress | None = None) -> None:
     """Raise `VerificationError` unless a field agrees with all that its file says of it."""
-    sums = _compute_sums(stored, backend, progress)
-    means = measure_means(stored.payload, backend, progress) if stored.plaquette or stored.link_trace else None
+    summing, measuring = in_passes(progress, stored.sums is not None, stored.states_means)
+    sums = _compute_sums(stored, backend, summing)
+    means = measure_means(stored.payload, backend, measuring) if stored.states_means else None
     if problems := _problems(stored, sums, means):
         raise VerificationError(
             f"{stored.payload.path} fails its verification ({'; '.join(problems)}). To use it all the same, give "
@@ -138,7 +140,8 @@ def verify(stored: StoredField, backend: Backend, progress: Progress | None = No
 def describe(stored: StoredField, backend: Backend, progress: Progress | None = None) -> GaugeInfo:
     """Measure and verify the links in a file."""
     payload = stored.payload
-    sums, means = _compute_sums(stored, backend, progress), measure_means(payload, backend, progress)
+    summing, measuring = in_passes(progress, stored.sums is not None, True)
+    sums, means = _compute_sums(stored, backend, summing), measure_means(payload, backend, measuring)
     return GaugeInfo(
         format=stored.format,
         extents=payload.extents,

@@ -24,13 +24,13 @@ from ..lattice.fields import check_links, check_spinor, complex_type, precision_
 from . import verification
 from .boxes import Box, Fetch, Host, sites_in
 from .checksums import Sums
-from .format import Format, Summary
+from .format import Format, StoredField, Summary
 from .ildg import SCIDAC
 from .npy import NativeOrder
 from .payload import Payload
 from .reading import PathName, open_gauge
 from .registry import format_to_write
-from .slabs import Progress, over_chunks, over_slabs, slabs
+from .slabs import Progress, in_passes, over_chunks, over_slabs, slabs
 
 _T = TypeVar("_T")
 
@@ -59,24 +59,25 @@ class Target:
         """Store a field of any backend. A lazy one is computed once, and its chunks are written by their workers."""
         backend = backend_of(field)
         if backend.blocked:
-            self._fill(functools.partial(_store_chunks, field, backend, progress), backend, progress)
+            self._fill(functools.partial(_store_chunks, field, backend), backend, progress)
         else:
             self.copy(functools.partial(_fetch, field), backend, progress)
 
     def copy(self, fetch: Fetch, backend: Backend, progress: Progress | None = None) -> None:
         """Store the field that `fetch` reads, slab by slab."""
-        self._fill(functools.partial(_store_slabs, fetch, backend, progress), backend, progress)
+        self._fill(functools.partial(_store_slabs, fetch, backend), backend, progress)
 
-    def _fill(self, store: Callable[[Payload], list[Sums]], backend: Backend, progress: Progress | None) -> None:
+    def _fill(self, store: Callable[..., list[Sums]], backend: Backend, progress: Progress | None) -> None:
         path = self.payload.path
+        storing, measuring = in_passes(progress, True, self.format.states_plaquette)
         with replacing(path) as temporary, temporary.open("xb") as file:
             header, _ = self.format.frame(self.payload, Summary())
             payload = replace(self.payload, path=temporary, offset=len(header))
             file.truncate(payload.offset + payload.nbytes)
-            summary = Summary(payload.checksum.combine(store(payload)))
+            summary = Summary(payload.checksum.combine(store(payload, storing)))
             if self.format.states_plaquette:
                 # Measured in the file: that is what a reader gets after rounding, and no chunk need stay in memory.
-                means = verification.measure_means(payload, backend, progress)
+                means = verification.measure_means(payload, backend, measuring)
                 summary = Summary(summary.sums, means.plaquette, means.link_trace)
             header, trailer = self.format.frame(payload, summary)
             file.write(header)
@@ -98,32 +99,55 @@ def _fetch(field: Array, box: Box) -> Host:
     return to_numpy(field[sites_in(box)])
 
 
-def _store_slabs(fetch: Fetch, backend: Backend, progress: Progress | None, payload: Payload) -> list[Sums]:
+def _store_slabs(fetch: Fetch, backend: Backend, payload: Payload, progress: Progress | None) -> list[Sums]:
     boxes = slabs(payload.lattice, payload.second_axis)
     return over_slabs(functools.partial(payload.write, fetch=fetch), boxes, backend, progress)
 
 
-def _store_chunks(field: Array, backend: Backend, progress: Progress | None, payload: Payload) -> list[Sums]:
+def _store_chunks(field: Array, backend: Backend, payload: Payload, progress: Progress | None) -> list[Sums]:
     if not payload.writes_neighbours:
         return over_chunks(payload.write, field, progress)
     # A chunk does not hold its neighbours' links, so all pass through a scratch file.
     with tempfile.NamedTemporaryFile(dir=payload.path.parent, prefix=".", suffix=".partial") as scratch:
         staged = NativeOrder(Path(scratch.name), 0, payload.shape, payload.dtype)
-        over_chunks(staged.write, field, progress)
-        return _store_slabs(staged.read, backend, progress, payload)
+        staging, storing = in_passes(progress, True, True)
+        over_chunks(staged.write, field, staging)
+        return _store_slabs(staged.read, backend, payload, storing)
 
 
-def _choose(format: Format, what: str, asked: _T | None, usual: _T | None, possible: Sequence[_T]) -> _T:
-    if asked is not None and asked not in possible:
-        choices = " or ".join(map(str, possible))
-        raise ParameterError(f"the {what} of the {format.name} format can be {choices}, and not {asked!r}")
-    return next(choice for choice in (asked, usual, *possible) if choice is not None and choice in possible)
+def _choose(format: Format, what: str, asked: object, usual: _T | None, possible: Sequence[_T]) -> _T:
+    """Return what was asked for, or else the usual choice if the format has it, or else the format's own."""
+    if asked is None:
+        return usual if usual is not None and usual in possible else possible[0]
+    for choice in possible:
+        if str(asked).strip().lower() == str(choice):
+            return choice
+    choices = " or ".join(map(str, possible))
+    raise ParameterError(f"the {what} of the {format.name} format can be {choices}, and not {asked!r}")
+
+
+def _target(
+    path: Path,
+    format: Format,
+    shape: tuple[int, ...],
+    own_precision: str,
+    precision: str | None,
+    rows: int | None,
+    byte_order: str | None,
+    overwrite: bool,
+) -> Target:
+    if shape[-1] not in format.colours:
+        raise FieldError(f"the {format.name} format cannot hold SU({shape[-1]}) links")
+    dtype = complex_type(_choose(format, "precision", precision, own_precision, format.precisions))
+    is_big = _choose(format, "byte order", byte_order, None, format.byte_orders) == "big"
+    two_rows = _choose(format, "number of rows", rows, None, format.rows) == 2
+    stored = dtype.newbyteorder(">" if is_big else "<")
+    return Target(format, format.payload(path.absolute(), 0, shape, stored, format.checksum, two_rows), overwrite)
 
 
 def gauge_target(
-    path: PathName,
-    shape: tuple[int, ...],
-    own_precision: str,
+    path: Path,
+    source: StoredField,
     *,
     format: str | None = None,
     precision: str | None = None,
@@ -131,16 +155,9 @@ def gauge_target(
     byte_order: str | None = None,
     overwrite: bool = False,
 ) -> Target:
-    """Check a request to write links of a shape and a precision. The options are those of `write_gauge`."""
-    path = Path(path).absolute()
-    chosen, colours = format_to_write(path, format), shape[-1]
-    if colours not in chosen.colours:
-        raise FieldError(f"the {chosen.name} format cannot hold SU({colours}) links")
-    dtype = complex_type(_choose(chosen, "precision", precision, own_precision, chosen.precisions))
-    order = ">" if _choose(chosen, "byte order", byte_order, None, chosen.byte_orders) == "big" else "<"
-    two_rows = _choose(chosen, "number of rows", rows, None, chosen.rows) == 2
-    payload = chosen.payload(path, 0, shape, dtype.newbyteorder(order), chosen.checksum, two_rows)
-    return Target(chosen, payload, overwrite)
+    """Check a request to write links like those of `source`, whose format is the one to fall back on."""
+    chosen, like = format_to_write(path, format, source.format), source.payload
+    return _target(path, chosen, like.shape, like.precision, precision, rows, byte_order, overwrite)
 
 
 def write_gauge(
@@ -161,16 +178,9 @@ def write_gauge(
     file, and an existing file is replaced only with `overwrite`.
     """
     check_links(links)
-    target = gauge_target(
-        path,
-        tuple(links.shape),
-        precision_of(links),
-        format=format,
-        precision=precision,
-        rows=rows,
-        byte_order=byte_order,
-        overwrite=overwrite,
-    )
+    path = Path(path)
+    chosen = format_to_write(path, format)
+    target = _target(path, chosen, tuple(links.shape), precision_of(links), precision, rows, byte_order, overwrite)
     target.write(links, progress)
 
 
@@ -192,20 +202,15 @@ def convert_gauge(
 
     The options are those of `write_gauge` and `read_gauge`. `precision` defaults to the source's.
     """
-    stored, chosen = open_gauge(source, extents), get_backend(backend)
+    stored, chosen, path = open_gauge(source, extents), get_backend(backend), Path(destination)
+    format = format_to_write(path, format).name
     target = gauge_target(
-        destination,
-        stored.payload.shape,
-        stored.payload.precision,
-        format=format,
-        precision=precision,
-        rows=rows,
-        byte_order=byte_order,
-        overwrite=overwrite,
+        path, stored, format=format, precision=precision, rows=rows, byte_order=byte_order, overwrite=overwrite
     )
+    verifying, copying = in_passes(progress, verify and stored.is_verifiable, True)
     if verify:
-        verification.verify(stored, chosen, progress)
-    target.copy(stored.payload.read, chosen, progress)
+        verification.verify(stored, chosen, verifying)
+    target.copy(stored.payload.read, chosen, copying)
 
 
 def write_fermion(path: PathName, psi: Array, *, precision: str | None = None, overwrite: bool = False) -> None:

@@ -1,0 +1,33 @@
+"""Choosing where a command runs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from refqcd_backends import BACKENDS, Backend, BackendUnavailableError, get_backend, use_backend
+
+FastestBackendOption = Annotated[
+    str | None,
+    typer.Option(
+        "--backend",
+        metavar="NAME",
+        help=f"One of {', '.join(BACKENDS)}. By default cupy-fused if there is a GPU, and else numpy-fused.",
+    ),
+]
+
+
+def fastest_backend() -> Backend:
+    """Return the fastest backend that can run on this machine."""
+    try:
+        return get_backend("cupy-fused")
+    except BackendUnavailableError:
+        return get_backend("numpy-fused")
+
+
+@contextmanager
+def running_on(name: str | None) -> Iterator[Backend]:
+    """Run kernels on the named backend, or on the fastest, for the length of a `with` block."""
+    with use_backend(fastest_backend() if name is None else name) as backend:
+        yield backend

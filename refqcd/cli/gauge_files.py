@@ -1,0 +1,76 @@
+"""The options of the commands that read or write a gauge file."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from refqcd_backends import Array, Backend, FieldError, ParameterError
+
+from ..io import read_gauge
+from ..io.format import StoredField, lattice_name
+from ..io.reading import open_gauge
+from ..io.registry import FORMATS
+from .common import console, progress_display
+
+SourceArgument = Annotated[Path, typer.Argument(metavar="FILE", help="A gauge file. Its content tells its format.")]
+DestinationArgument = Annotated[Path, typer.Argument(metavar="OUT", help="The gauge file to write.")]
+ExtentsOption = Annotated[
+    str | None, typer.Option("--extents", metavar="XxYxZxT", help="The lattice, if the file does not say.")
+]
+NoVerifyOption = Annotated[
+    bool, typer.Option("--no-verify", help="Use the file even if its checksum or its header's plaquette is wrong.")
+]
+FormatOption = Annotated[
+    str | None,
+    typer.Option("--format", metavar="NAME", help=f"One of {', '.join(FORMATS)}. By default that of OUT's suffix."),
+]
+PrecisionOption = Annotated[
+    str | None,
+    typer.Option(
+        "--precision", metavar="single|double", help="Of the written numbers. By default FILE's, if the format has it."
+    ),
+]
+RowsOption = Annotated[int | None, typer.Option("--rows", metavar="2|3", help="Rows of each link to write, for nersc.")]
+ByteOrderOption = Annotated[
+    str | None, typer.Option("--byte-order", metavar="big|little", help="By default the format's usual one.")
+]
+OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")]
+
+
+def parse_site(flag: str, text: str, example: str) -> tuple[int, ...]:
+    """Read four whole numbers, for x, y, z and t."""
+    words = re.split(r"\s*[x×,]\s*|\s+", text.strip().lower())
+    if len(words) != 4 or not all(word.isdecimal() and len(word) < 10 for word in words):
+        raise ParameterError(f"{flag} takes four whole numbers, for x, y, z and t, such as {example}; not {text!r}")
+    return tuple(map(int, words))
+
+
+def parse_extents(text: str | None) -> tuple[int, ...] | None:
+    """Read the value of --extents."""
+    return None if text is None else parse_site("--extents", text, "16x16x16x32")
+
+
+def open_su3(path: Path, extents: str | None) -> StoredField:
+    """Read a file's headers, and refuse it unless its links are SU(3)."""
+    stored = open_gauge(path, parse_extents(extents))
+    if (colours := stored.payload.shape[-1]) != 3:
+        raise FieldError(f"{path} holds SU({colours}) links, and this needs SU(3)")
+    return stored
+
+
+def load_links(path: Path, extents: str | None, no_verify: bool, backend: Backend) -> Array:
+    """Read a file's links in double precision."""
+    with progress_display("verifying") as progress:
+        return read_gauge(
+            path, extents=parse_extents(extents), verify=not no_verify, backend=backend, progress=progress
+        )
+
+
+def print_written(path: Path) -> None:
+    """Say how the links in a new file are stored."""
+    stored = open_gauge(path)
+    payload = stored.payload
+    storage = f"{payload.bits}-bit {payload.byte_order}-endian{', two rows' if payload.two_rows else ''}"
+    console().print(f"Wrote {path}: {stored.format}, {lattice_name(payload.extents)}, {storage}", soft_wrap=True)

@@ -1,0 +1,123 @@
+"""The pion correlator of `refqcd measure`, for any action of the catalogue."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from refqcd_backends import Array, ParameterError, backend_of, lattice_extents, to_numpy
+
+from ..conventions.parameters import find_name, read_parameters, to_json
+from ..dirac import GaussianSmearing
+from ..io.format import lattice_name
+from ..lattice import ANTIPERIODIC_TIME, ODD
+from ..measurements import pion_correlator, point_source, propagator
+from ..validation.catalogue.forms import ACTIONS, Action
+from .common import progress_display
+from .outputs import Row
+
+_TOLERANCE = 1e-12
+_WITHOUT_PROPAGATOR = ("shamir_5d",)
+"""It is the operator of shamir with another parity, which the physical propagator does not use."""
+
+
+def pion_actions() -> list[str]:
+    """Name the actions that have a pion correlator."""
+    return [name for name in ACTIONS if name not in _WITHOUT_PROPAGATOR]
+
+
+@dataclass(frozen=True)
+class Pion:
+    """A request for a pion correlator."""
+
+    action: Action
+    params: dict[str, Any]
+    ls: int | None
+    site: tuple[int, ...]
+    smearing: tuple[float, int] | None
+    tolerance: float
+    label: str
+
+    @classmethod
+    def from_options(
+        cls,
+        name: str,
+        words: Sequence[str],
+        ls: int | None,
+        extents: Sequence[int],
+        site: tuple[int, ...],
+        width: float | None,
+        iterations: int | None,
+        tolerance: float | None,
+    ) -> Self:
+        """Check the command's options. `words` are the action's parameters, each NAME=VALUE."""
+        action = ACTIONS[find_name("action", name.replace("-", "_"), pion_actions())]
+        if bool(action.field.leading) != (ls is not None):
+            raise ParameterError(f"the action {action.name} {'needs' if ls is None else 'takes no'} --ls")
+        if any(coordinate >= extent for coordinate, extent in zip(site, extents, strict=True)):
+            raise ParameterError(f"--site {site} is outside the lattice {lattice_name(extents)}; sites count from 0")
+        if (width is None) != (iterations is None):
+            raise ParameterError("a smeared source needs both --source-width and --source-iterations")
+        if tolerance is not None and not 0 < tolerance < 1:
+            raise ParameterError(f"--tolerance must lie between 0 and 1, not {tolerance}")
+        smearing = None if width is None or iterations is None else (width, iterations)
+        label = ", ".join([action.name, *words, *([f"ls={ls}"] if ls else [])])
+        return cls(action, _read_words(action, words), ls, site, smearing, tolerance or _TOLERANCE, label)
+
+    def measure(self, links: Array) -> Row:
+        """Solve, and return the settings with C(t) = Σ |S|² and its effective mass."""
+        extents, spins = lattice_extents(links), self.action.field.internal[0] or 4
+        sources = point_source(extents, self.site, spins=spins, backend=backend_of(links))
+        if self.smearing:
+            sources = GaussianSmearing(links, *self.smearing)(sources)
+        digits = math.ceil(-math.log10(self.tolerance))
+        with progress_display("solving, digits of the residual") as progress:
+
+            def report(_iterations: int, residual: float) -> None:
+                if 0 < residual <= 1:
+                    progress(min(int(-math.log10(residual)), digits), digits)
+
+            quark = propagator(
+                self.action.operator(links, self.ls, self.params),
+                sources,
+                parity=None if any(extent % 2 for extent in extents) else ODD,
+                tolerance=self.tolerance,
+                progress=report,
+            )
+        correlator = to_numpy(pion_correlator(quark)).tolist()
+        # A staggered correlator may alternate, so its mass is taken from slices of one parity.
+        masses = _effective_masses(correlator, distance=2 if spins == 1 else 1)
+        width, iterations = self.smearing or (None, None)
+        return {
+            "action": self.action.name,
+            "params": {name: to_json(value) for name, value in self.params.items()},
+            "ls": self.ls,
+            "site": self.site,
+            "source_width": width,
+            "source_iterations": iterations,
+            "iterations": quark.iterations,
+            "residual": quark.residual,
+            "results": [{"t": t, "correlator": c, "effective_mass": masses[t]} for t, c in enumerate(correlator)],
+        }
+
+
+def _read_words(action: Action, words: Sequence[str]) -> dict[str, Any]:
+    given: dict[str, Any] = {}
+    for word in words:
+        key, equals, value = word.partition("=")
+        if not equals:
+            raise ParameterError(f"--param takes NAME=VALUE, not {word!r}")
+        name = find_name(f"parameter of {action.name}", key, action.parameters)
+        if name in given:
+            raise ParameterError(f"the parameter {name} is given twice")
+        given[name] = value.split(",") if "," in value else value
+    return read_parameters(action.parameters, {"boundary": ANTIPERIODIC_TIME, **given})
+
+
+def _effective_masses(correlator: Sequence[float], distance: int) -> list[float | None]:
+    """Solve C(t − d) + C(t + d) = 2 cosh(m d) C(t) for m, where it has a real solution."""
+    masses: list[float | None] = []
+    for t, middle in enumerate(correlator):
+        around = sum(correlator[(t + step) % len(correlator)] for step in (-distance, distance))
+        masses.append(math.acosh(around / (2 * middle)) / distance if around > 2 * middle > 0 else None)
+    return masses
