@@ -5,10 +5,10 @@ import math
 from refqcd_backends import Array, kernel, lattice_extents, stack_over
 
 from ..lattice.fields import DIRECTIONS, check_links
-from .loops import as_array, plaquette, rectangle
+from .loops import as_array, both_orientations, mean_loop
 from .parameters import finite
 from .paths import with_others
-from .planes import chosen_planes
+from .planes import PLANES, Plane, chosen_planes
 from .stout import generator
 
 SYMANZIK_C1 = -1 / 12
@@ -24,9 +24,9 @@ def gauge_action(links: Array, beta: float, *, c1: float = 0.0) -> Array:
     respect to the links.
     """
     plaquette_weight, rectangle_weight = loop_weights(finite("beta", beta), c1)
-    density = 6 * plaquette_weight * (1 - plaquette(links))
+    density = 6 * plaquette_weight * _deficit(links, PLANES, 1)
     if rectangle_weight is not None:
-        density = density + 12 * rectangle_weight * (1 - rectangle(links))
+        density = density + 12 * rectangle_weight * _deficit(links, both_orientations(PLANES), 2)
     return as_array(math.prod(lattice_extents(links)) * density)
 
 
@@ -41,13 +41,19 @@ def gauge_force(links: Array, beta: float, *, c1: float = 0.0) -> Array:
 
 def plaquette_energy_density(links: Array, planes: str = "all") -> Array:
     """Return the site mean of E = 2 Σ_{μ<ν} Re tr(1 − P_μν), summed over `planes`: 36 (1 − p) for all, in SU(3)."""
-    return as_array((1 - plaquette(links, planes)) * (2 * links.shape[-1] * len(chosen_planes(planes))))
+    chosen = chosen_planes(planes)
+    return as_array(_deficit(links, chosen, 1) * (2 * links.shape[-1] * len(chosen)))
 
 
 def loop_weights(factor: float, c1: float) -> tuple[float, float | None]:
     """Return factor·c₀ and factor·c₁. The second is None if c₁ = 0, which leaves the rectangles out of a kernel."""
     c1 = finite("c1", c1)
     return factor * (1 - 8 * c1), factor * c1 if c1 else None
+
+
+def _deficit(links: Array, planes: tuple[Plane, ...], length: int) -> Array:
+    """Return 1 − p for loops of length 1, and 1 − r for those of length 2."""
+    return 0.0 - mean_loop(links, planes, length, less=1.0)  # Negation would make −0 of the unit field's 0.
 
 
 @kernel

@@ -15,7 +15,7 @@ from .loops import real_overlap, site_mean
 from .paths import staple_pair
 from .planes import PLANES, Plane, chosen_planes
 
-DUAL_PLANES = ((0, 1, 2, 3), (0, 2, 3, 1), (0, 3, 1, 2))
+_DUAL_PLANES = ((0, 1, 2, 3), (0, 2, 3, 1), (0, 3, 1, 2))
 """The three (μ, ν, ρ, σ) that split the directions into two planes, each with ε_μνρσ = +1."""
 
 
@@ -55,12 +55,6 @@ def plane_field_strength(links: Array, mu: int, nu: int, traceless: bool) -> Arr
     return traceless_antihermitian(leaves) * 0.25 if traceless else (leaves - adjoint(leaves)) * 0.125
 
 
-def charge_term(links: Array, mu: int, nu: int, rho: int, sigma: int, traceless: bool) -> Array:
-    """Return −tr(F_μν F_ρσ)/4π², inside a kernel."""
-    first, second = (plane_field_strength(links, *plane, traceless) for plane in ((mu, nu), (rho, sigma)))
-    return real_overlap(first, second) * (1 / (4 * math.pi**2))
-
-
 def _checked(links: Array, traceless: bool) -> bool:
     check_links(links)
     if not isinstance(traceless, bool | np.bool_):
@@ -84,7 +78,11 @@ def _sum_energy(links: Array, planes: tuple[Plane, ...], traceless: bool) -> Arr
 
 @kernel
 def _charge_density(links: Array, traceless: bool) -> Array:
-    return sum_over(DUAL_PLANES, lambda mu, nu, rho, sigma: charge_term(links, mu, nu, rho, sigma, traceless))
+    def term(mu: int, nu: int, rho: int, sigma: int) -> Array:
+        first, second = (plane_field_strength(links, *plane, traceless) for plane in ((mu, nu), (rho, sigma)))
+        return real_overlap(first, second)  # This is −tr(F_μν F_ρσ), since F is anti-Hermitian.
+
+    return sum_over(_DUAL_PLANES, term) * (1 / (4 * math.pi**2))
 
 
 @kernel

@@ -39,7 +39,7 @@ def random_links(
 ) -> Array:
     """Draw SU(3) links exp(roughness·TA(G)) from complex Gaussian matrices G, on a lattice (x, y, z, t).
 
-    The mean plaquette is 0.06 at the default roughness, and 0.62 at 0.42. A seed gives the same field, to
+    The mean plaquette is 0.04 at the default roughness, and 0.62 at 0.42. A seed gives the same field, to
     rounding, on every backend and for every chunking.
     """
     return _random_su3(field_shape(extents, (4,), (3, 3)), seed, finite("roughness", roughness), precision, backend)

@@ -18,12 +18,12 @@ def plaquette(links: Array, planes: str = "all") -> Array:
 
     `planes` is "all", "spatial", "temporal", or one plane such as "xt". `links` is `[4, t, z, y, x, a, b]`.
     """
-    return _mean_loop(links, chosen_planes(planes), 1)
+    return mean_loop(links, chosen_planes(planes), 1)
 
 
 def rectangle(links: Array, planes: str = "all") -> Array:
     """Return the mean of Re tr/N of the 2×1 loops, over the sites and both orientations in each of the planes."""
-    return _mean_loop(links, both_orientations(chosen_planes(planes)), 2)
+    return mean_loop(links, both_orientations(chosen_planes(planes)), 2)
 
 
 def link_trace(links: Array) -> Array:
@@ -36,6 +36,13 @@ def polyakov_loop(links: Array, direction: int = 3) -> Array:
     """Return the mean of tr[U_μ(0) U_μ(1) … U_μ(L_μ − 1)]/N over all lines along `direction`. It is complex."""
     lines = polyakov_lines(links, direction)
     return site_mean(_sum_traces(lines), lines, links.shape[-1])
+
+
+def mean_loop(links: Array, planes: tuple[Plane, ...], length: int, *, less: float = 0.0) -> Array:
+    """Return the mean of `loop_trace`/N − `less`. Subtracting before the sum keeps digits on smooth fields."""
+    check_links(links)
+    colours = links.shape[-1]
+    return site_mean(_sum_loops(links, planes, length, less * colours), links, len(planes) * colours)
 
 
 def polyakov_lines(links: Array, direction: int) -> Array:
@@ -79,14 +86,9 @@ def as_array(number: Array) -> Array:
     return number[...]
 
 
-def _mean_loop(links: Array, planes: tuple[Plane, ...], length: int) -> Array:
-    check_links(links)
-    return site_mean(_sum_loops(links, planes, length), links, len(planes) * links.shape[-1])
-
-
 @kernel
-def _sum_loops(links: Array, planes: tuple[Plane, ...], length: int) -> Array:
-    return total(sum_over(planes, lambda mu, nu: loop_trace(links, mu, nu, length)))
+def _sum_loops(links: Array, planes: tuple[Plane, ...], length: int, offset: float) -> Array:
+    return total(sum_over(planes, lambda mu, nu: loop_trace(links, mu, nu, length) - offset))
 
 
 @kernel
