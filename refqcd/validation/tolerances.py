@@ -24,12 +24,13 @@ PRECISIONS = {
     "fixed16": Precision(2.0**-14, 3e-4, 3e-2),
 }
 _SOLVE_STAGES = 100
+_RUNGE_KUTTA_STAGES = 3
 
 
 def stages(entry: Entry, params: Params) -> int:
     """Count the stages of a kernel, each of which adds its rounding errors to those before."""
     if entry.accuracy == "iterative":
-        return _SOLVE_STAGES
+        return _RUNGE_KUTTA_STAGES * max(1, params["steps"]) if "steps" in params else _SOLVE_STAGES
     hops = 2 if str(params.get("form")).startswith("schur") else 1
     return hops * (2 if params.get("normal") else 1) * max(1, int(params.get("steps") or 1))
 

@@ -1,0 +1,75 @@
+"""The layers of the packages, and what starting refqcd loads."""
+
+import ast
+import importlib.util
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import refqcd
+import refqcd_backends
+
+LAYERS = [
+    "files",
+    "lattice",
+    "algebra",
+    "gauge",
+    "dirac",
+    "solvers",
+    "measurements",
+    "conventions",
+    "io",
+    "validation",
+    "benchmark",
+    "cli",
+    "__main__",
+]
+HEAVY = {"cupy", "dask", "distributed", "jax", "jinja2", "llvmlite", "matplotlib", "scipy", "torch"}
+
+
+def imports(package):
+    """Yield the parts of each module's name, with those of everything that it imports, inside functions too."""
+    root = Path(package.__file__).parent
+    for path in root.rglob("*.py"):
+        module = path.relative_to(root.parent).with_suffix("").parts
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from ((module, alias.name.split(".")) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                source = importlib.util.resolve_name("." * node.level + (node.module or ""), ".".join(module[:-1]))
+                yield from ((module, [*source.split("."), alias.name]) for alias in node.names)
+
+
+def test_each_layer_imports_only_from_earlier_ones():
+    pairs = {(module, imported[1]) for module, imported in imports(refqcd) if imported[0] == "refqcd" and imported[1:]}
+    assert len(pairs) > len(LAYERS)
+    rank = {name: number for number, name in enumerate(["__init__", *LAYERS])}
+    assert [(module, layer) for module, layer in pairs if rank.get(layer, 0) > rank[module[1]]] == []
+
+
+def test_the_backends_know_no_physics():
+    assert [module for module, imported in imports(refqcd_backends) if imported[0] == "refqcd"] == []
+
+
+def loaded_by(code):
+    """Name the top-level packages that a new interpreter holds when it ends."""
+    script = f"import atexit, sys\natexit.register(lambda: print(*sys.modules, file=sys.stderr))\n{code}"
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    return {name.partition(".")[0] for name in run.stderr.split()}
+
+
+@pytest.mark.parametrize(
+    "code", ["import refqcd", "from refqcd.cli import main\nsys.argv[1:] = ['--help']\nmain()"], ids=["import", "help"]
+)
+def test_starting_loads_nothing_heavy(code):
+    loaded = loaded_by(code)
+    assert "refqcd" in loaded
+    assert not loaded & HEAVY
+
+
+def test_the_pytest_plugin_loads_neither_numpy_nor_refqcd():
+    loaded = loaded_by("import refqcd_pytest")
+    assert "refqcd_pytest" in loaded
+    assert not loaded & {"numpy", "refqcd", "refqcd_backends"}
