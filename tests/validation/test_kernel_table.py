@@ -1,0 +1,17 @@
+"""The docs' table of kernels is that of the catalogue."""
+
+from pathlib import Path
+
+from refqcd.validation.catalogue import CATALOGUE
+from refqcd.validation.reports.kernel_table import kernel_table
+
+PAGE = Path(__file__).parents[2] / "docs" / "catalogue.md"
+
+
+def test_the_page_is_current():
+    command = "python -m refqcd.validation.reports.kernel_table docs/catalogue.md"
+    assert PAGE.read_text(encoding="utf-8") == kernel_table(), f"run {command}"
+
+
+def test_every_kernel_has_a_formula():
+    assert [name for name, entry in CATALOGUE.items() if not entry.formula] == []
