@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from refqcd_backends import ParameterError
 
-Table: TypeAlias = NDArray[np.integer[Any]]
+Table: TypeAlias = NDArray[Any]
+"""A NumPy array of whole numbers."""
 
 MOST_RANKS = 1 << 24
 LONGEST_EXTENT = 1 << 24
@@ -134,7 +135,7 @@ def whole_number(name: str, value: Any, least: int, most: int) -> int:
 def strides(extents: ArrayLike) -> Table:
     """Return (1, n₀, n₀n₁, ...) for extents `[..., D]`."""
     extents = np.asarray(extents, np.int64)
-    return np.cumprod(extents, axis=-1) // extents
+    return np.asarray(np.cumprod(extents, axis=-1) // extents)
 
 
 def ravel(sites: Table, extents: ArrayLike) -> Table:
@@ -147,6 +148,6 @@ def unravel(indices: ArrayLike, extents: ArrayLike) -> Table:
     return np.asarray(np.asarray(indices)[..., None] // strides(extents) % np.asarray(extents))
 
 
-def even_site_count(origin: ArrayLike, extents: ArrayLike) -> Table:
+def even_site_count(origin: Table | Sequence[int], extents: Table | Sequence[int]) -> Table:
     """Count the even sites of boxes `[..., D]`. In an odd volume, the origin's parity has one site more."""
     return np.asarray((np.prod(extents, axis=-1) + 1 - np.sum(origin, axis=-1) % 2) // 2)

@@ -19,6 +19,7 @@ from refqcd_backends import (
     backend_of,
     is_field,
     lattice_extents,
+    library_of,
     namespace,
     numpy_dtype,
 )
@@ -167,8 +168,26 @@ def _box(start: Sequence[int], lengths: Sequence[int]) -> tuple[Any, ...]:
     return (..., *reversed(spans), slice(None), slice(None))
 
 
-def _paste(big: Array, small: Array, start: Sequence[int], mu: int = 3) -> Array:
-    """Replace a box without writing to any array: along each axis, keep what lies before it and after it."""
+def _paste(big: Array, small: Array, start: Sequence[int]) -> Array:
+    """Return `big` with a box replaced."""
+    if library_of(big) != "dask":
+        return _surround(big, small, start, DIRECTIONS[-1])
+    # Concatenation would cut up all of the big field's chunks. Give each its share of the box instead, if any.
+    shares = list(big.chunks)
+    for mu, length in enumerate(lattice_extents(small)):
+        edges = np.cumsum([0, *big.chunks[_X_AXIS - mu]]) - start[mu]
+        shares[_X_AXIS - mu] = tuple(np.diff(edges.clip(0, length)).tolist())
+    pieces = small.rechunk(tuple(shares), method="tasks")
+    return big.map_blocks(_paste_in_chunk, pieces, start=tuple(start), chunks=big.chunks, meta=big._meta)
+
+
+def _paste_in_chunk(chunk: Array, piece: Array, start: Sequence[int], block_info: Any) -> Array:
+    origin = [block_info[0]["array-location"][_X_AXIS - mu][0] for mu in DIRECTIONS]
+    return _paste(chunk, piece, np.subtract(start, origin).clip(0).tolist()) if piece.size else chunk
+
+
+def _surround(big: Array, small: Array, start: Sequence[int], mu: int) -> Array:
+    """Keep what lies before and after the box along each axis up to `mu`. JAX's arrays cannot be written to."""
     if mu < 0:
         return small
 
@@ -177,7 +196,9 @@ def _paste(big: Array, small: Array, start: Sequence[int], mu: int = 3) -> Array
 
     begin, end, extent = start[mu], start[mu] + lattice_extents(small)[mu], lattice_extents(big)[mu]
     before, after = [slab(0, begin)] if begin else [], [slab(end, extent)] if end < extent else []
-    return namespace(big).concat([*before, _paste(slab(begin, end), small, start, mu - 1), *after], axis=_X_AXIS - mu)
+    return namespace(big).concat(
+        [*before, _surround(slab(begin, end), small, start, mu - 1), *after], axis=_X_AXIS - mu
+    )
 
 
 def _chunked_like(field: Array, model: Array) -> Array:
