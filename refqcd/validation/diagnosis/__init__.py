@@ -1,9 +1,5 @@
-"""UNFINISHED."""
+"""Why and where someone else's result differs from the reference. docs/diagnosis.md describes the method."""
 
-from ..subject import Subject
-from .findings import Cause, Diagnosis
+from .account import diagnose
 
-
-def diagnose(subject: Subject, tolerance: float) -> Diagnosis:
-    """UNFINISHED."""
-    return Diagnosis((Cause("unexplained", "UNFINISHED", None),))
+__all__ = ["diagnose"]

@@ -6,6 +6,29 @@ from typing import Any
 
 import numpy as np
 
+CAUSE_IDS = (
+    "non-finite",
+    "dagger",
+    "hop-sign",
+    "conjugated",
+    "links-transposed",
+    "links-conjugated",
+    "direction-order",
+    "parity",
+    "schur-form",
+    "s-reversed",
+    "fifth-dimension",
+    "gamma-basis",
+    "site-order",
+    "boundary",
+    "scale",
+    "parameter",
+    "halo",
+    "precision",
+    "unexplained",
+)
+"""Of two explanations that are equally plain and equally good, that with the earlier cause is listed first."""
+
 
 @dataclass(frozen=True)
 class Cause:

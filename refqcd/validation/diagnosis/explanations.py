@@ -1,0 +1,142 @@
+"""Deciding whether a guess really removes the difference."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .faces import confinement
+from .fields import Values, rms
+from .findings import CAUSE_IDS
+from .fitting import best_factor
+from .problem import Guess, Problem
+from .readings import View, viewed
+from .rounding import lower_precision
+from .scales import describe_factor, named_factors
+
+_MOST_CAUSES = 3
+_REDUCTION = 4
+"""An error that merely slips under the tolerance is not explained. It must fall by this factor."""
+_COINCIDENCE = 1e-5
+"""The largest accepted chance that one guess matches by luck. Some hundred are tried."""
+
+
+class Part(NamedTuple):
+    """One thing that is wrong."""
+
+    id: str
+    text: str
+    rarity: float = 0
+    about: str = ""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """Guesses about the computation, with a way to read its output and how far apart the two are on the sample."""
+
+    guesses: tuple[Guess, ...]
+    view: View
+    misfit: float
+
+    @property
+    def parts(self) -> list[Part]:
+        return [Part(step.id, step.text, step.rarity, step.about) for step in (*self.guesses, *self.view)]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Things that together remove the difference, and what they leave of it."""
+
+    parts: tuple[Part, ...]
+    residual: float
+    guesses: tuple[Guess, ...] = ()
+
+    @property
+    def causes(self) -> frozenset[tuple[str, str]]:
+        return frozenset((part.id, part.about) for part in self.parts)
+
+    @property
+    def plainness(self) -> tuple[float, ...]:
+        """Sorts the fewest causes first, and then the most everyday."""
+        rarities = [max(p.rarity for p in self.parts if (p.id, p.about) == cause) for cause in self.causes]
+        return len(self.causes), sum(rarities), min(CAUSE_IDS.index(part.id) for part in self.parts), len(self.parts)
+
+
+def verified(problem: Problem, attempt: Attempt, *, leftover: bool = False) -> Explanation | None:
+    """Compare every element under an attempt, with a factor in front if it needs one.
+
+    With `leftover`, what remains may also be rounding to a lower precision, or confined to faces.
+    """
+    model = problem.model(attempt.guesses)
+    if model is None or not np.isfinite(model).all():
+        return None
+    got = problem.got
+    got = viewed(got, attempt.view, np.arange(got.size)).reshape(got.shape) if attempt.view else got
+    free = sum(guess.free for guess in attempt.guesses)
+    for factor, name, fitted in _factors(problem, got, model, robust=leftover):
+        errors = problem.errors_of(got, factor * model)
+        residual, parts = float(errors.max()), attempt.parts
+        if residual > problem.tolerance:
+            rest = _leftover(problem, got, factor * model, errors) if leftover else None
+            if rest is None:
+                continue
+            parts, residual = [*parts, rest[0]], rest[1]
+        if factor != 1:
+            text = describe_factor(factor, name, 10 * max(residual, 1e-13))
+            parts = [*parts, Part("scale", text, 0.25 if name else 0.75)]
+        explanation = Explanation(tuple(parts), residual, attempt.guesses)
+        if 0 < len(explanation.causes) <= _MOST_CAUSES and _is_significant(problem, residual, free + fitted):
+            return explanation
+    return None
+
+
+def _factors(problem: Problem, got: Values, model: Values, *, robust: bool) -> list[tuple[complex, str | None, int]]:
+    """List 1, a named factor near the fitted one, and the fitted one, each with how many numbers it fits."""
+    usable = np.isfinite(got) & (model != 0)
+    if not usable.any() or not got[usable].any():
+        return [(1, None, 0)]
+    fitted = best_factor(model[usable], got[usable])
+    if robust:
+        ratios = (got[usable] / model[usable]).astype(complex)
+        ratios = ratios[:: 1 + ratios.size // 4096]
+        fitted = complex(np.median(ratios.real), np.median(ratios.imag))
+    name, named = min(named_factors(problem), key=lambda pair: round(abs(pair[1] - fitted) / abs(fitted or 1), 12))
+    is_near = abs(named - fitted) <= max(problem.tolerance, 1e-7 * robust) * abs(fitted)
+    free = 1 if problem.is_real or abs(fitted.imag) <= problem.tolerance * abs(fitted) else 2
+    return [(1, None, 0), *[(named, name, 0)] * is_near, *[(fitted, None, free)] * (abs(fitted) > 1e-12)]
+
+
+def _leftover(problem: Problem, got: Values, model: Values, errors: Values) -> tuple[Part, float] | None:
+    if text := lower_precision(problem, got, model):
+        return Part("precision", text, 1), float(errors.max())
+    faces = confinement(problem, errors > problem.tolerance, model)
+    return (Part("halo", faces.text, 1), faces.elsewhere(errors)) if faces else None
+
+
+def _is_significant(problem: Problem, residual: float, free: int) -> bool:
+    """A fit explains nothing unless it gets clearly more numbers right than it has free."""
+    spare = np.count_nonzero(problem.wrong) * (1 if problem.is_real else 2) - free
+    left = max(residual, 1e-16) / min(problem.error, 1.0)
+    return bool(spare > 0 and left * _REDUCTION <= 1 and spare * math.log(left) <= math.log(_COINCIDENCE))
+
+
+def permutation(problem: Problem) -> Explanation | None:
+    """Recognise the right numbers in any other order, and say so if the field is merely displaced."""
+    got, want = problem.got, problem.want
+    if not problem.finite.all() or np.count_nonzero(problem.wrong) < max(np.count_nonzero(want) / 4, 32):
+        return None
+    # A skew projection sorts complex numbers, and one sort for each part would miss a conjugation.
+    ordered = [np.sort((np.exp(0.6j) * field).real, axis=None) for field in (got, want)]
+    residual = float(np.abs(ordered[0] - ordered[1]).max() / np.max(problem.scale))
+    if residual > min(problem.tolerance, 1e-4):
+        return None
+    text = "the output holds the right numbers in another order"
+    if problem.is_field:
+        here, there = (np.unravel_index(np.abs(field).argmax(), field.shape)[-6:-2][::-1] for field in (got, want))
+        steps = tuple(int(a - b) for a, b in zip(here, there, strict=True))
+        if rms(np.roll(want, steps, (-3, -4, -5, -6)) - got) <= problem.tolerance * problem.scale:
+            extents = want.shape[-6:-2][::-1]
+            nearest = tuple((step + n // 2) % n - n // 2 for step, n in zip(steps, extents, strict=True))
+            text = f"the output is displaced by {nearest} sites in (x, y, z, t)"
+    return Explanation((Part("site-order", text, 2),), residual)

@@ -1,0 +1,161 @@
+"""Faults along the fifth dimension: domain-wall operators rebuilt from slightly wrong blocks."""
+
+import copy
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from refqcd_backends import Array
+
+from ...conventions.parameters import parameters_of, to_json
+from ...dirac.even_odd import DiracOperator
+from ...dirac.fifth_dimension import FifthDimension, SliceMatrix, per_slice
+from ...dirac.operators import IDENTITY, Operator, Scale
+from ..catalogue.forms import ACTIONS, Action, apply_form, apply_on_parity
+from .fields import Values, has_slices
+from .problem import Guess, Problem
+from .wording import listed
+
+_SLIPS = {
+    "chirality": "P₊ and P₋ are exchanged",
+    "slice": "the coefficient of the hop in s is taken at the wrong end of the hop",
+    "conjugate": "the coefficients are conjugated",
+    "order": "the four-dimensional hop and the factor b + cL are in the wrong order",
+}
+_UNDER_DAGGER = {
+    "slice": "the adjoint of the hop in s takes its coefficient at the output slice, not at the neighbouring one",
+    "conjugate": "the adjoint does not conjugate the coefficients",
+}
+_PLACES = {
+    ("hop", "numerator", "diagonal", "diagonal_inverse"): "",
+    ("numerator",): " in the factor b + cL",
+    ("diagonal", "diagonal_inverse"): " in the diagonal block",
+    ("diagonal_inverse",): " in the inverse of the diagonal block",
+}
+_SHUFFLES: dict[str, Callable[[Values], Values]] = {
+    "conjugated": np.conj,
+    "taken at the slice s + 1": lambda values: np.roll(values, -1),
+    "taken at the slice s − 1": lambda values: np.roll(values, 1),
+    "taken at the slice Ls − 1 − s": np.flip,
+    "taken at the slice 0 throughout": lambda values: np.full_like(values, values[0]),
+}
+
+
+class _Fault(NamedTuple):
+    slips: tuple[str, ...]
+    blocks: tuple[str, ...]
+
+
+def fifth_dimension_guesses(problem: Problem) -> Iterator[Guess]:
+    """List the faults that change this kernel."""
+    five = [field for field in (*problem.call.inputs, problem.want) if has_slices(field)]
+    if five:
+        yield from _faulty_blocks(problem)
+        yield from _shuffled(problem.subject.params, "params", five[0].shape[-7])
+        yield from _shuffled(problem.call.params, "native", five[0].shape[-7])
+
+
+def _shuffled(params: Mapping[str, Any], level: str, ls: int) -> Iterator[Guess]:
+    """Misplace the coefficients that have one value for each slice, all together and each alone."""
+    lists = {}
+    for name, value in params.items():
+        entries = to_json(value)
+        if isinstance(entries, list) and len(entries) == ls and not name.startswith("boundary"):
+            if not all(isinstance(entry, int | str) for entry in entries):
+                lists[name] = np.array([complex(*e) if isinstance(e, list) else complex(e) for e in entries])
+    groups = dict.fromkeys([tuple(lists), *((name,) for name in lists)] if lists else [])
+    for names, (how, shuffle) in itertools.product(groups, _SHUFFLES.items()):
+        changes: dict[str, Any] = {level: {name: tuple(map(complex, shuffle(lists[name]))) for name in names}}
+        text = f"the coefficient{'s' * (len(names) > 1)} {listed(names)} {'are' if len(names) > 1 else 'is'} {how}"
+        yield Guess("fifth-dimension", text, **changes, rarity=1 if names == tuple(lists) else 1.01)
+
+
+def _faulty_blocks(problem: Problem) -> Iterator[Guess]:
+    entry, params = problem.call.entry, problem.call.params
+    is_block = "block" in params and "m5" in params
+    if not is_block and entry.name not in ACTIONS:
+        return
+    coefficients = [np.asarray(params.get(name, 1.0)) for name in ("b", "c", "scale")]
+    possible = {
+        "chirality": True,
+        "slice": any(np.ptp(np.abs(values)) + np.ptp(np.angle(values)) > 0 for values in coefficients),
+        "conjugate": any(np.iscomplex(values).any() for values in coefficients),
+        "order": not is_block and bool(np.any(params.get("c", 0))),
+    }
+    slips = [slip for slip in _SLIPS if possible[slip]]
+    texts = _SLIPS | (_UNDER_DAGGER if params.get("dagger") else {})
+    function = _apply_block if is_block else functools.partial(_apply_action, ACTIONS[entry.name])
+    for size in range(1, len(slips) + 1):
+        for chosen, (blocks, place) in itertools.product(itertools.combinations(slips, size), _PLACES.items()):
+            if not place or not (is_block or chosen == ("order",)):
+                text = ", and ".join(texts[slip] + ("" if slip == "order" else place) for slip in chosen)
+                faulty = functools.partial(function, _Fault(chosen, blocks))
+                rarity = 0 if size == 1 and not place else 1 if size == 1 or not place else 2
+                yield Guess("fifth-dimension", text, function=faulty, rarity=rarity)
+
+
+def _with_fault(fifth: FifthDimension, fault: _Fault, m5: float, scale: Any) -> FifthDimension:
+    """Copy the blocks with a fault. A code in the kappa normalisation holds the coefficients times `scale`."""
+    hop, factor = _matrices(fifth.hop, fifth.ls), per_slice("the scale", scale, fifth.ls)[:, None]
+
+    def spoiled(block: Operator, weights: Values, *, holds_scale: bool = False) -> SliceMatrix:
+        matrices = _matrices(block, fifth.ls)
+        if "slice" in fault.slips:
+            rows = factor if holds_scale else np.ones_like(factor)
+            matrices = matrices + (hop * (rows[:, 0] * weights) - rows * weights[:, None] * hop) / rows
+        matrices = (factor * matrices).conj() / factor if "conjugate" in fault.slips else matrices
+        return SliceMatrix(matrices[::-1] if "chirality" in fault.slips else matrices)
+
+    diagonal = spoiled(fifth.diagonal, (4 - m5) * fifth.c - 1, holds_scale=True)
+    blocks = {"hop": spoiled(fifth.hop, np.ones(fifth.ls)), "numerator": spoiled(fifth.numerator, fifth.c)}
+    blocks |= {"diagonal": diagonal, "diagonal_inverse": diagonal.inverse()}
+    faulty = copy.copy(fifth)
+    vars(faulty).update({name: blocks[name] for name in fault.blocks})
+    return faulty
+
+
+def _matrices(block: Operator, ls: int) -> Values:
+    whole = SliceMatrix(np.stack([np.eye(ls)] * 2)) @ block
+    assert isinstance(whole, SliceMatrix)
+    return whole.matrices
+
+
+class _Reordered(DiracOperator):
+    """An operator whose factor b + cL acts after the four-dimensional hop."""
+
+    def __init__(self, without_factor: DiracOperator, factor: Operator) -> None:
+        self._rest, self._factor = without_factor, factor
+
+    def diagonal(self, parity: int | None = None) -> Operator:
+        return self._rest.diagonal(parity)
+
+    def diagonal_inverse(self, parity: int | None = None) -> Operator:
+        return self._rest.diagonal_inverse(parity)
+
+    def off_diagonal(self, parity: int | None = None) -> Operator:
+        return self._factor @ self._rest.off_diagonal(parity)
+
+
+def _apply_action(action: Action, fault: _Fault, links: Array, psi: Array, **params: Any) -> Array:
+    dirac = action.operator(links, psi.shape[0], params)
+    parts = vars(dirac)
+    for name, fifth in [item for item in parts.items() if isinstance(item[1], FifthDimension)]:
+        faulty = parts[name] = _with_fault(fifth, fault, params["m5"], params["scale"])
+        # An action such as EOFA keeps a site term of its own, which is the diagonal block plus something.
+        change = _matrices(faulty.diagonal, fifth.ls) - _matrices(fifth.diagonal, fifth.ls)
+        parts |= {key: SliceMatrix(own.matrices + change) for key, own in parts.items() if isinstance(own, SliceMatrix)}
+        if "order" in fault.slips:
+            dirac, faulty.numerator = _Reordered(dirac, faulty.numerator), IDENTITY
+    return apply_form(dirac, psi, **{name: params[name] for name in parameters_of(apply_form)})
+
+
+def _apply_block(fault: _Fault, psi: Array, x: Array = None, **params: Any) -> Array:
+    ls, scale = psi.shape[-7], params["scale"]
+    fifth = FifthDimension(ls, params["mass"], params["m5"], b=params["b"], c=params["c"])
+    block, factor = getattr(_with_fault(fifth, fault, params["m5"], scale), params["block"]), per_slice("", scale, ls)
+    block = block @ Scale(1 / factor) if params["block"] == "diagonal_inverse" else Scale(factor) @ block
+    block = block.dagger if params["dagger"] else block
+    return apply_on_parity(params["a"] * block, psi, x, params["parity"], flips=False)

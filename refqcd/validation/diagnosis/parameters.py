@@ -1,0 +1,193 @@
+"""Other values of the parameters, under the names that the user's convention gives them."""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...conventions.parameters import to_json
+from .fields import Values, is_links
+from .problem import Guess, Problem
+from .wording import AXES, listed, number
+
+_OWN_CAUSES = {"dagger", "parity", "form", "boundary"}
+"""The parameters of catalogue kernels for which there is a cause with a name of its own."""
+_NUDGE = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Unknown:
+    """Real numbers to fit. `guess` takes them, and the resolution to which its text should give them."""
+
+    stated: Values
+    guess: Callable[[Values, float], Guess]
+    starts: tuple[Values, ...] = ()
+    """Values that are worth a look before the fit begins."""
+
+
+def unknowns(problem: Problem) -> list[Unknown]:
+    """List the boundary and each continuous parameter."""
+    found, moved = list(_boundary(problem)), set()
+    for name, value in problem.subject.params.items():
+        stated = _continuous_form(problem, name, to_json(value))
+        effect = _moved(problem, {name: _nudged(stated)}) if stated is not None else set()
+        moved |= effect
+        if effect - _OWN_CAUSES:
+            found.append(_parameter(name, stated, "params"))
+    # What the user left at its default has no other name than refqcd's. A factor in front is a scale.
+    factors = {"scale"} if problem.call.params.get("xpay") else {"scale", "a"}
+    for name, parameter in problem.call.entry.parameters.items():
+        value = problem.call.params[name]
+        if parameter.kind.continuous and value is not None and name not in moved | factors | _OWN_CAUSES:
+            found.append(_parameter(name, to_json(value), "native", parameter.kind.read))
+    return found
+
+
+def _moved(problem: Problem, changes: Mapping[str, Any]) -> set[str]:
+    """Name the parameters of the catalogue's kernel that a change of the user's parameters changes."""
+    reference = problem.reruns.translated(changes)
+    if reference is None:
+        return set()
+    before = problem.call.params
+    return {name for name, value in reference[0].params.items() if not np.array_equal(value, before.get(name))}
+
+
+def _leaves(value: Any) -> list[Any]:
+    return [leaf for entry in value for leaf in _leaves(entry)] if isinstance(value, list) else [value]
+
+
+def _refilled(template: Any, leaves: Iterator[float]) -> Any:
+    return [_refilled(entry, leaves) for entry in template] if isinstance(template, list) else float(next(leaves))
+
+
+def _nudged(value: Any) -> Any:
+    return _refilled(value, (leaf + _NUDGE for leaf in _leaves(value)))
+
+
+def _continuous_form(problem: Problem, name: str, value: Any) -> Any:
+    """Return the value as nested lists of all the real numbers that it may vary in, or None if it cannot."""
+    if not all(type(leaf) in (int, float) for leaf in _leaves(value)):
+        return None
+    forms = [value] if isinstance(value, list) else [[value, 0.0], value]
+    return next((form for form in forms if problem.reruns.translated({name: _nudged(form)})), None)
+
+
+def _written(value: Any, resolution: float) -> str:
+    if not isinstance(value, list):
+        return number(value, resolution)
+    if len(value) == 2 and not any(isinstance(entry, list) for entry in value):
+        return number(complex(*value), resolution)
+    return f"[{', '.join(_written(entry, resolution) for entry in value)}]"
+
+
+def _parameter(name: str, template: Any, level: str, read: Callable[[Any], Any] = lambda value: value) -> Unknown:
+    stated = np.array(_leaves(template), float)
+
+    def guess(values: Values, resolution: float) -> Guess:
+        value = _refilled(template, iter(values))
+        text = f"the parameter {name} is {_written(value, resolution)}, not {_written(template, 1e-12)}"
+        if np.allclose(values, -stated, rtol=0, atol=resolution):
+            text += ": it has the opposite sign"
+        elif np.allclose(values, stated.astype(np.float32), rtol=0, atol=min(resolution, 1e-11)):
+            text += ": it was rounded to single precision"
+        changes: dict[str, Any] = {level: {name: read(value)}}
+        return Guess("parameter", text, **changes, rarity=1 + values.size / 100, free=values.size, about=name)
+
+    first = np.eye(stated.size)[0]
+    multiples = [factor * stated for factor in (-1, 0, 0.25, 0.5, 2, 4)]
+    return Unknown(stated, guess, (*multiples, *((first, -first) if stated.size <= 2 else ())))
+
+
+def _boundary(problem: Problem) -> Iterator[Unknown]:
+    """A kernel that takes links and no boundary may still have been given links with phases in them."""
+    own = problem.call.params.get("boundary")
+    if own is None and not (problem.is_field and any(map(is_links, problem.call.inputs))):
+        return
+    stated = np.array((1, 1, 1, 1) if own is None else own, complex)
+
+    def guess(values: Values, resolution: float) -> Guess:
+        phases = np.ascontiguousarray(values).view(complex)
+        clauses = [
+            f"in {axis} is {_phase(phase, resolution)}, not {_phase(before, 1e-7)}"
+            for axis, phase, before in zip(AXES, phases, stated, strict=True)
+            if abs(phase - before) > resolution
+        ]
+        text, free = f"the boundary phase {listed(clauses or ['differs'])}", 2 * len(clauses)
+        if own is None:
+            return Guess("boundary", text, read=lambda field: _with_phases(field, phases), rarity=0.5, free=free)
+        return Guess("boundary", text, native={"boundary": tuple(map(complex, phases))}, rarity=0.5, free=free)
+
+    flips = [stated * signs for signs in 1 - 2 * np.eye(4)[::-1]]
+    yield Unknown(stated.view(float), guess, tuple(start.view(float) for start in (*flips, stated.conj())))
+
+
+def _phase(phase: complex, resolution: float) -> str:
+    text = number(phase, max(resolution, 1e-7) if abs(phase.imag) > 1e-4 else resolution)
+    if "i" in text and abs(abs(phase) - 1) <= resolution:
+        return f"{text} = exp({number(np.angle(phase), max(resolution, 1e-7))}i)"
+    return text + {"1": " (periodic)", "-1": " (antiperiodic)", "0": " (open)"}.get(text, "")
+
+
+def _with_phases(field: Values, phases: Values) -> Values:
+    if not is_links(field):
+        return field
+    links = field.copy()
+    for mu, phase in enumerate(phases):
+        np.moveaxis(links[mu], 3 - mu, 0)[-1] *= phase
+    return links
+
+
+def discrete_parameter_guesses(problem: Problem) -> Iterator[Guess]:
+    """Try the neighbours of whole numbers, and the other choices of the kernel's own options."""
+    call, seen, moved = problem.call, set(), set()
+    for name, given in problem.subject.params.items():
+        value = to_json(given)
+        is_whole = all(isinstance(leaf, int) for leaf in _leaves(value))
+        if not is_whole or _continuous_form(problem, name, value) is not None:
+            continue
+        for other in _neighbours(value):
+            reference, effect = problem.reruns.translated({name: other}), _moved(problem, {name: other})
+            if reference and effect - _OWN_CAUSES and (key := _unordered(reference[0].params)) not in seen:
+                seen.add(key)
+                moved |= effect
+                text = f"the parameter {name} is {other}, not {value}"
+                yield Guess("parameter", text, params={name: other}, rarity=1, about=name)
+    switches = {kind.only_if for kind in call.entry.inputs.values()}
+    for name, parameter in call.entry.parameters.items():
+        if name not in moved | switches | _OWN_CAUSES:
+            value = call.params[name]
+            for other in parameter.kind.choices or (_neighbours(value) if name in ("steps", "directions") else ()):
+                if other != value:
+                    text = f"refqcd's parameter {name} is {other}, not {value}"
+                    native = {name: tuple(other) if isinstance(other, list) else other}
+                    yield Guess("parameter", text, native=native, rarity=1.5, about=name)
+
+
+def _unordered(params: Mapping[str, Any]) -> str:
+    return repr({**params, "directions": sorted(params.get("directions") or ())})
+
+
+def _neighbours(value: Any) -> list[Any]:
+    if isinstance(value, bool):
+        return [not value]
+    if isinstance(value, int):
+        return sorted(
+            {value + 1, value - 1, value + 2, value - 2, 2 * value, value // 2, -value, 0, 1, 2, 3, 4} - {value}
+        )
+    entries = list(value)
+    if len(entries) > 4 or not all(isinstance(entry, int) for entry in entries):
+        return []
+    changed = [
+        [*entries[:k], other, *entries[k + 1 :]] for k, entry in enumerate(entries) for other in _neighbours(entry)
+    ]
+    subsets = [list(subset) for size in (3, 4) for subset in itertools.combinations(range(4), size)]
+    return [
+        *subsets,
+        entries[::-1],
+        entries[1:] + entries[:1],
+        entries[-1:] + entries[:-1],
+        [0] * len(entries),
+        *changed,
+    ]

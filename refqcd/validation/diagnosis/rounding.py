@@ -1,0 +1,89 @@
+"""Recognising a lower precision. Noise of about the right size is not enough for the 16-bit formats."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from .fields import Values, is_field, is_links, is_matter, rms
+from .problem import Guess, Problem
+
+_SINGLE_SPREAD = 4e-7
+"""The root mean square of the relative error that a kernel of one stage may have in single precision."""
+_SOLVE_SPREAD = 3e-5
+_SMALLEST_SINGLE_ERROR = 1e-10
+
+
+def _parts(rounding: Callable[[Values], Values]) -> Callable[[Values], Values]:
+    def rounded(values: Values) -> Values:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return rounding(values.real) + 1j * rounding(values.imag) if np.iscomplexobj(values) else rounding(values)
+
+    return rounded
+
+
+def _brain_float(values: Values) -> Values:
+    mantissa, exponent = np.frexp(values)
+    return np.asarray(np.ldexp(np.round(mantissa * 256) / 256, exponent))
+
+
+def _fixed_point(values: Values) -> Values:
+    """QUDA's half precision: 16-bit integers, times the largest part at the site, or times 1 for links."""
+    if not is_field(values):
+        return values + np.inf
+    largest = np.maximum(np.abs(values.real), np.abs(values.imag)).max(axis=(-2, -1), keepdims=True)
+    unit = (1.0 if is_links(values) else np.where(largest > 0, largest, 1.0)) / 32767
+    return np.asarray(np.round(values / unit) * unit)
+
+
+_FORMATS: dict[str, tuple[Callable[[Values], Values], float]] = {
+    "bfloat16": (_parts(_brain_float), 2.0**-8),
+    "IEEE half precision": (_parts(lambda values: values.astype(np.float16).astype(float)), 2.0**-11),
+    "16-bit fixed point": (_fixed_point, 2.0**-15),
+    "single precision": (_parts(lambda values: values.astype(np.float32).astype(float)), 2.0**-24),
+}
+"""What rounds to each format, and the largest relative error of doing so."""
+
+
+def lower_precision(problem: Problem, got: Values, model: Values) -> str | None:
+    """Say to which precision the output is right, if its error is everywhere and is that of a number format."""
+    errors = problem.errors_of(got, model)
+    error, active = float(errors.max()), (model != 0) & np.isfinite(got)
+    if not active.any() or (problem.is_field and np.mean(errors[active] > 1e-3 * error) < 0.2):
+        return None
+    got, model = np.where(active, got, 0), np.where(active, model, 0)
+    spread = rms((got - model)[active]) / rms(model[active]) if problem.is_field else error
+    stages = 100 if problem.call.entry.accuracy == "iterative" else 10
+    for name, (rounded, unit) in _FORMATS.items():
+        if problem.tolerance < unit * stages and unit / 100 < error < unit * stages * 3:
+            # The scale of fixed point is itself a single-precision number.
+            slack = 2e-7 * np.abs(got).max() if rounded is _fixed_point else 0.0
+            if got.size > 8 and np.abs(rounded(got) - got).max() <= slack:
+                return f"it is accurate to {name} only, and all its numbers are in that format"
+    limit = _SOLVE_SPREAD if problem.call.entry.accuracy == "iterative" else _SINGLE_SPREAD
+    if problem.subject.precision == "double" and error > _SMALLEST_SINGLE_ERROR and spread < limit:
+        return "it is accurate to single precision only"
+    return None
+
+
+def rounded_inputs(problem: Problem) -> Iterator[Guess]:
+    """Guess that some of the inputs were stored in a short format."""
+    for name, (rounded, unit) in _FORMATS.items():
+        for which, chosen in (("inputs", is_field), ("links", is_links), ("fermion fields", is_matter)):
+            if unit / 100 < problem.error < 100 * unit:
+                yield Guess(
+                    "precision", f"the {which} were rounded to {name}", read=_rounding(rounded, chosen), rarity=2
+                )
+
+
+def _rounding(rounded: Callable[[Values], Values], chosen: Callable[[Values], bool]) -> Callable[[Values], Values]:
+    return lambda field: rounded(field) if chosen(field) else field
+
+
+def like_a_short_format(problem: Problem) -> list[str]:
+    """Remark on an error that has the size of 16-bit rounding, which proves nothing."""
+    is_everywhere = np.count_nonzero(problem.wrong) > np.count_nonzero(problem.want) / 2
+    if problem.is_field and is_everywhere and 1e-5 < problem.error < 5e-3:
+        return [
+            "16-bit arithmetic would give an error of this size, and so would noise; if it is meant, state the precision"
+        ]
+    return []

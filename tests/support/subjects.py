@@ -1,0 +1,96 @@
+"""Cases in QUDA's and Grid's conventions on seeded fields, whose outputs the tests of the diagnosis spoil."""
+
+import functools
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from refqcd.conventions.registry import translate
+from refqcd.validation.catalogue import find_entry
+from refqcd.validation.catalogue.entry import Call
+from refqcd.validation.catalogue.inputs import LINKS, SPINOR, SPINOR5, STAGGERED, Lattice, seeded_input
+from refqcd.validation.judge import judge
+from refqcd.validation.subject import Subject
+
+SMALL = Lattice((6, 4, 4, 4), ls=4)
+_KINDS = {"U": LINKS, "4": SPINOR, "5": SPINOR5, "1": STAGGERED}
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A kernel of some convention. `kinds` has a letter for each input: links, 4d or 5d spinor, or one spin."""
+
+    convention: str
+    kernel: str
+    kinds: str
+    params: dict
+    lattice: Lattice = SMALL
+
+    @functools.cached_property
+    def inputs(self):
+        return [seeded_input(_KINDS[kind], self.lattice, 40 + number) for number, kind in enumerate(self.kinds)]
+
+    def but(self, lattice=None, **changes):
+        return replace(self, params={**self.params, **changes}, lattice=lattice or self.lattice)
+
+    def reference(self, params, inputs=None):
+        inputs = inputs or self.inputs
+        shapes = [field.shape for field in inputs]
+        translation = translate(self.convention, self.kernel, params, shapes)
+        entry = find_entry(translation.kernel)
+        taken = inputs if translation.inputs is None else [inputs[number] for number in translation.inputs]
+        native = entry.read(translation.params, shapes)
+        entry.check_inputs([field.shape for field in taken], native)
+        return Call(entry, tuple(taken), native), translation.outputs
+
+    def outputs(self, *inputs, **native):
+        """Compute the right outputs, or those for other inputs or other parameters of the catalogue's kernel."""
+        call, convert = self.reference(self.params, list(inputs))
+        return convert(call.run(**native))
+
+    def out(self, *inputs, **native):
+        return self.outputs(*inputs, **native)["out"]
+
+    def subject(self, got, precision="double", ranks=None):
+        got = got if isinstance(got, dict) else {"out": got}
+        if precision == "single":
+            got = {name: x.astype(np.complex64 if np.iscomplexobj(x) else np.float32) for name, x in got.items()}
+        return Subject("case", "", got, self.params, self.reference, precision, ranks=ranks)
+
+    def judge(self, got, precision="double", ranks=None):
+        return judge(self.subject(got, precision, ranks))
+
+
+def ids(result):
+    return [cause.id for cause in result.causes]
+
+
+def account(result):
+    """Return all that a result says, as one text."""
+    return " ".join([*(cause.text for cause in result.causes), *result.observations])
+
+
+_TIME = {"t_boundary": -1}
+_PHASES = {"boundary_phases": [[1.0, 0.0], [1.0, 0.0], [1.0, 0.0], [-1.0, 0.0]]}
+_QUDA_5D = {"mass": 0.3, "m5": -1.4, "b5": 1.3, "c5": 1.1}
+_GRID_5D = {"mass": 0.3, "M5": 1.4, "b": 1.3, "c": 1.1, **_PHASES}
+B5 = [[1.2, 0.1], [1.45, -0.3], [1.7, 0.25], [1.1, -0.15]]
+C5 = [[0.95, 0.05], [1.1, -0.35], [1.4, 0.2], [0.85, -0.1]]
+
+DSLASH = Setup("quda", "dslash", "U4", {"action": "wilson", "parity": 0, "dagger": 0, **_TIME})
+DHOP = Setup("grid", "wilson_dhop", "U4", _PHASES)
+WILSON = Setup("quda", "mat", "U4", {"action": "wilson", "kappa": 0.12, "dagger": 0, **_TIME})
+WILSON_PC = WILSON.but(matpc="even_even")
+GRID_WILSON = Setup("grid", "wilson_m", "U4", {"mass": 0.1, **_PHASES})
+CLOVER = WILSON.but(action="clover", csw=1.2)
+TWISTED = WILSON.but(action="twisted_mass", mu=0.1)
+STAGGERED_MAT = Setup("quda", "mat", "U1", {"action": "staggered", "mass": 0.05, "dagger": 0, **_TIME})
+XPAY = Setup("quda", "domain_wall_4d", "U55", {"parity": 1, "dagger": 0, "a": 0.83, **_TIME})
+DSLASH5 = Setup("quda", "dslash5", "5", {"type": "DSLASH5_MOBIUS", "parity": 0, "dagger": 0, **_QUDA_5D})
+SHAMIR = Setup("quda", "mat", "U5", {"action": "shamir", "mass": 0.3, "m5": -1.8, "dagger": 0, **_TIME})
+MOBIUS = Setup("quda", "mat", "U5", {"action": "mobius", "dagger": 0, **_QUDA_5D, **_TIME})
+MOBIUS_PC = MOBIUS.but(matpc="even_even")
+GRID_MOBIUS = Setup("grid", "mobius_m", "U5", _GRID_5D)
+GRID_MOBIUS_DAG = Setup("grid", "mobius_mdag", "U5", _GRID_5D)
+STOUT = Setup("quda", "stout", "U", {"rho": 0.1, "n_steps": 1, "dir_ignore": 4})
+CAXPBY = Setup("quda", "blas.caxpby", "11", {"a": [0.7, -0.4], "b": [-1.3, 0.6]})
