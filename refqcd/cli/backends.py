@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from refqcd_backends import BACKENDS, Backend, BackendUnavailableError, get_backend, use_backend
+from refqcd_backends import BACKENDS, Backend, BackendUnavailableError, dask_is_set_up, get_backend, use_backend
 
 FastestBackendOption = Annotated[
     str | None,
@@ -19,7 +19,9 @@ FastestBackendOption = Annotated[
 
 
 def fastest_backend() -> Backend:
-    """Return the fastest backend that can run on this machine."""
+    """Return the fastest backend that can run on this machine, or dask-fused if any of Dask's options was given."""
+    if dask_is_set_up():
+        return get_backend("dask-fused")
     try:
         return get_backend("cupy-fused")
     except BackendUnavailableError:

@@ -86,9 +86,9 @@ def print_pairs(pairs: Row) -> None:
 
 def print_table(rows: Sequence[Row], digits: int) -> None:
     """Print rows under their keys."""
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for name in rows[0]:
         table.add_column(name, overflow="fold")
     for row in rows:
         table.add_row(*(_cell(value, digits) for value in row.values()))
-    console().print(table)
+    console().print("", table, "", sep="\n")

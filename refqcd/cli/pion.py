@@ -17,13 +17,13 @@ from .common import progress_display
 from .outputs import Row
 
 _TOLERANCE = 1e-12
-_WITHOUT_PROPAGATOR = ("shamir_5d",)
-"""It is the operator of shamir with another parity, which the physical propagator does not use."""
+_WITHOUT_PROPAGATOR = ("shamir_5d", "eofa")
+"""The first is shamir with a parity that the propagator does not use; the second is a factor of a determinant."""
 
 
 def pion_actions() -> list[str]:
     """Name the actions that have a pion correlator."""
-    return [name for name in ACTIONS if name not in _WITHOUT_PROPAGATOR]
+    return sorted(set(ACTIONS) - set(_WITHOUT_PROPAGATOR))
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The plots of `flow` and `measure`. Matplotlib is loaded only when one is asked for."""
+"""The plots of `flow`, `measure` and `bench`. Matplotlib is loaded only when one is asked for."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ def plot_flow(
     t, t2e = _column(rows, "time"), _column(rows, "t2e")
     energy.plot(t, t2e, label="clover")
     energy.plot(t, t**2 * _column(rows, "energy_plaquette"), linestyle="--", label="plaquette")
-    slope.plot(t, t * np.gradient(t2e, t, edge_order=min(2, len(t) - 1)), label="clover")
+    slope.plot(t, t * np.gradient(t2e, t, edge_order=2 if len(t) > 2 else 1), label="clover")
     charge.plot(t, _column(rows, "topological_charge"))
     if t0 is not None:
         energy.plot(t0, reference, "ko", label=rf"$t_0/a^2 = {t0:.4f}$")
@@ -83,4 +83,18 @@ def plot_pion(path: Path, title: str, rows: Sequence[Row]) -> None:
     mass.plot(_column(rows, "t"), _column(rows, "effective_mass"), "o")
     mass.set_ylim(0, 1.15 * np.nanmax([*_column(rows, "effective_mass"), 0.1]))
     mass.locator_params("x", integer=True)
+    _save(figure, path)
+
+
+def plot_bars(path: Path, ratios: dict[str, float], label: str) -> None:
+    """Draw a bar for each ratio, and a line at 1."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(8, 1 + 0.28 * len(ratios)), dpi=110, layout="constrained")
+    panel = figure.subplots()
+    bars = panel.barh(list(ratios), list(ratios.values()), color="#a9c8e8")
+    panel.bar_label(bars, fmt="%.2f", label_type="center")
+    panel.axvline(1, color="black", linewidth=1)
+    panel.invert_yaxis()
+    panel.set_xlabel(label)
     _save(figure, path)

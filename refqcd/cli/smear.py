@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Callable
 from typing import Annotated, Any
 
+import numpy as np
 import typer
 
 from refqcd_backends import Array, Backend, ParameterError, repeat
@@ -117,6 +118,8 @@ def _parameters(method: str, given: Row, dimensions: int) -> dict[str, Any]:
     for name, value in given.items():
         if value is not None and name not in usual:
             raise ParameterError(f"--method {method} takes --{' and --'.join(usual)}, and not --{name}")
+        if value is not None and not np.isfinite(value).all():
+            raise ParameterError(f"--{name} must be finite, not {value}")
     return {name: value if given[name] is None else given[name] for name, value in usual.items()}
 
 

@@ -8,9 +8,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from refqcd_backends import FieldError
+
 from . import checksums
 from .boxes import Box, Fetch, FileArray, Host
 from .checksums import Checksum, Sums
+
+_THIRD_ROW_TOLERANCE = 1e-4
+"""Well above the rounding of links that were kept in single precision."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,8 @@ class SiteMajor(Payload):
 
     def write(self, box: Box, fetch: Fetch) -> Sums:
         values = np.moveaxis(fetch(box), range(-6, -2), range(4))
+        if self.two_rows:
+            _check_third_row(values)
         return self._sums_of(self._sites.write(box, values[..., : self.rows, :]), box)
 
     def sums(self, box: Box) -> Sums:
@@ -108,3 +115,9 @@ def _with_third_row(rows: Host) -> Host:
     for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
         np.conjugate(first[..., j] * second[..., k] - first[..., k] * second[..., j], out=full[..., 2, i])
     return full
+
+
+def _check_third_row(links: Host) -> None:
+    error = np.abs(_with_third_row(links[..., :2, :])[..., 2, :] - links[..., 2, :]).max()
+    if not error <= _THIRD_ROW_TOLERANCE:
+        raise FieldError(f"these links are not in SU(3): leaving their third row out would change it by {error:.2g}")

@@ -20,7 +20,8 @@ Progress: TypeAlias = Callable[[int, int], None]
 """Is told how many pieces are done, and of how many."""
 
 SITES_PER_SLAB = 1 << 15
-_MOST_THREADS = 4
+_MOST_THREADS = 2
+"""Each thread holds a slab, so more of them would make the memory depend on the machine."""
 
 
 def slabs(lattice: Sequence[int], second_axis: int, thinnest: int = 1) -> list[Box]:
