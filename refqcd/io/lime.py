@@ -76,13 +76,13 @@ def list_records(path: Path) -> list[Record]:
                 raise FileFormatError(f"{path} is truncated: it ends inside the header of a LIME record")
             _, _, flags, length, name = _HEADER.unpack(header)
             record = Record(path, name.partition(b"\0")[0].decode("ascii", "replace"), flags, file.tell(), length)
-            if record.offset + length > size:
+            position = record.offset + length + len(padding(length))
+            if position > size:
                 raise FileFormatError(
-                    f"{path} is truncated, or a header is wrong: its record {record.type!r} claims {length} bytes, "
-                    f"and {size - record.offset} follow"
+                    f"{path} is truncated, or a header is wrong: its record {record.type!r} takes "
+                    f"{position - record.offset} bytes, and {size - record.offset} follow"
                 )
             records.append(record)
-            position = record.offset + length + len(padding(length))
     return records
 
 

@@ -86,7 +86,7 @@ def _open(path: Path, _extents: Extents | None) -> StoredField:
 
 
 def _between_blanks(payload: Payload) -> Payload:
-    """Allow for the line ends that an editor adds after the header or at the end, if they can be told from links."""
+    """Allow for the blank lines that an editor adds after the header or at the end, if they can be told from links."""
     surplus = payload.path.stat().st_size - payload.offset - payload.nbytes
     if 0 < surplus <= _MOST_BLANKS:
         with payload.path.open("rb") as file:
@@ -94,7 +94,7 @@ def _between_blanks(payload: Payload) -> Payload:
             first = file.read(surplus)
             file.seek(payload.offset + payload.nbytes)
             last = file.read(surplus)
-        skips = [skip for skip in range(surplus + 1) if not (first[:skip] + last[skip:]).strip(b"\r\n")]
+        skips = [skip for skip in range(surplus + 1) if not (first[:skip] + last[skip:]).strip()]
         if len(skips) == 1:
             return replace(payload, offset=payload.offset + skips[0])
     check_size(payload)

@@ -155,7 +155,7 @@ def edited_nersc(edit):
         lambda text: text.replace("\n", "\r"),
         lambda text: text.replace("\n", " \t\n\n"),
         lambda text: "\ufeff\n" + text.lower(),
-        lambda text: text.replace(" = ", "="),
+        lambda text: text.replace(" = ", "=") + "  \n",
         lambda text: text.replace("DIM", "  DIM").replace("CHECKSUM = ", "CHECKSUM = 0x"),
         lambda text: text.replace("CREATOR", "# a note\nNOTE = a=b, ünï\nDIMENSION_1 = 2\nCREATOR"),
         lambda text: re.sub("(CHECKSUM|PLAQUETTE|LINK_TRACE).*\n", "", text),
