@@ -9,7 +9,7 @@ from refqcd_backends import Array
 from ... import gauge
 from ...conventions.parameters import Count, Flag, Real
 from .entry import entry
-from .gauge_identities import FINITE_DIFFERENCES, FLOW_IS_GRADIENT, GAUGE_SYMMETRY
+from .gauge_identities import FINITE_DIFFERENCES, FLOW_IS_GRADIENT, GAUGE_SYMMETRY, SMALL_LATTICE
 from .identities import GAUGE_COVARIANCE, UNIT_FIELD, UNITARITY
 from .inputs import Links
 from .observables import charge_magnitude
@@ -29,6 +29,7 @@ def _action_magnitudes(links: Array, *, beta: float, c1: float) -> dict[str, Any
     variants=[{}, {"c1": gauge.SYMANZIK_C1}, {"c1": 0.0}],
     identities=(GAUGE_SYMMETRY, FINITE_DIFFERENCES),
     magnitudes=_action_magnitudes,
+    lattice=SMALL_LATTICE,
 )
 def gauge_action(links: Links, *, beta: Real, c1: Real = 0.0) -> dict[str, Array]:
     """The `action` βV [6c₀(1 − p) + 12c₁(1 − r)] with c₀ = 1 − 8c₁, and its `force` −(β/6) TA((c₀S + c₁R) U†)."""
@@ -36,7 +37,12 @@ def gauge_action(links: Links, *, beta: Real, c1: Real = 0.0) -> dict[str, Array
 
 
 @entry(
-    "flow", example={"epsilon": 0.03}, variants=[{}, {"steps": 5}], identities=_FLOW_IDENTITIES, accuracy="iterative"
+    "flow",
+    example={"epsilon": 0.03},
+    variants=[{}, {"steps": 5}],
+    identities=_FLOW_IDENTITIES,
+    accuracy="iterative",
+    lattice=SMALL_LATTICE,
 )
 def wilson_flow(links: Links, *, epsilon: Real, steps: Count = 1) -> Array:
     """Third-order Runge-Kutta steps of size ε along dU/dt = TA(S U†) U, where S is the sum of the staples."""
@@ -49,6 +55,7 @@ def wilson_flow(links: Links, *, epsilon: Real, steps: Count = 1) -> Array:
     variants=[{}, {"c1": gauge.IWASAKI_C1, "epsilon": 0.01}],
     identities=_FLOW_IDENTITIES,
     accuracy="iterative",
+    lattice=SMALL_LATTICE,
 )
 def symanzik_flow(links: Links, *, epsilon: Real, steps: Count = 1, c1: Real = gauge.SYMANZIK_C1) -> Array:
     """The same steps along dU/dt = TA([(1 − 8c₁) S + c₁ R] U†) U, where R is the sum of the rectangles."""
@@ -66,6 +73,7 @@ def _history_magnitudes(links: Array, *, epsilon: float, traceless: bool, steps:
     variants=[{}, {"traceless": True, "steps": 1, "c1": gauge.SYMANZIK_C1}],
     identities=[GAUGE_COVARIANCE],
     accuracy="iterative",
+    lattice=SMALL_LATTICE,
     magnitudes=_history_magnitudes,
 )
 def flow_history(links: Links, *, epsilon: Real, traceless: Flag, steps: Count = 1, c1: Real = 0.0) -> dict[str, Any]:

@@ -12,6 +12,10 @@ from ...algebra.colour import adjoint, exp_su3
 from ...gauge.planes import Plane, chosen_planes
 from .entry import Call, Identity
 from .identities import Sides
+from .inputs import Lattice
+
+SMALL_LATTICE = Lattice((6, 3, 5, 4))
+"""For the costly kernels. The extents still differ and exceed 2, and gauge kernels need no even ones."""
 
 
 def _flattened(*sides: list[Any]) -> Sides:
@@ -90,10 +94,10 @@ def _finite_differences(call: Call) -> Sides:
     links = call.inputs[0]
     g = gauge.random_gauge_transformation(lattice_extents(links), seed=3)
     force, differences, slopes = call.run()["force"], [], []
+    moved = tuple(slice(0, extent - 2, 3) for extent in g.shape[:4])
     for mu in range(4):
-        moved = (mu, *(slice(0, extent - 2, 3) for extent in g.shape[:4]))
         x = np.zeros_like(links)
-        x[moved] = (g @ np.diag([1j, -1j, 0]) @ adjoint(g))[moved[1:]]
+        x[mu][moved] = (g @ np.diag([1j, -1j, 0]) @ adjoint(g))[moved]
         ahead, behind = (call.run([exp_su3(angle * x) @ links])["action"] for angle in (np.pi / 2, -np.pi / 2))
         differences.append((ahead - behind) / 2)
         slopes.append(-2 * np.einsum("...ab,...ba", x, force).real.sum())

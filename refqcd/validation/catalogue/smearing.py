@@ -7,6 +7,7 @@ from ...conventions.parameters import Count, Integers, Real, Reals
 from ...lattice.fields import DIRECTIONS
 from . import identities
 from .entry import entry
+from .gauge_identities import SMALL_LATTICE
 from .inputs import Links
 
 _VARIANTS = [{}, {"steps": 3}, *({"directions": tuple(nu for nu in DIRECTIONS if nu != mu)} for mu in DIRECTIONS)]
@@ -38,6 +39,7 @@ def ape(links: Links, *, alpha: Real, steps: Count = 1, directions: Integers = D
     example={"alphas": (0.75, 0.6, 0.3)},
     variants=[{}, {"steps": 2}, *({"alphas": (0.6, 0.3), "directions": three} for three in ((0, 1, 2), (0, 2, 3)))],
     identities=_IDENTITIES,
+    lattice=SMALL_LATTICE,
 )
 def hyp(links: Links, *, alphas: Reals, steps: Count = 1, directions: Integers = DIRECTIONS) -> Array:
     """Nested APE steps that stay within the hypercubes at a link, with one α for each level, the outermost first."""
