@@ -11,7 +11,7 @@ import numpy as np
 from .arguments import Spec, check_fields, describe, is_coefficient_array
 from .arrays import constant, is_field, library_of, numpy_dtype, to_numpy
 from .context import FUSED
-from .fused.launch import Launcher, run_fused
+from .fused.launch import Launcher, launch_key, run_fused
 from .tracing.axes import TRACE
 from .tracing.program import Program, trace
 
@@ -34,12 +34,15 @@ class Kernel:
         if TRACE.get() is not None:
             return self.function(*args, **kwargs)
         values, names = (*args, *kwargs.values()), tuple(kwargs)
+        fused = FUSED.get()
+        if fused and (launcher := self.launchers.get(launch_key(values, names))):
+            return launcher(values)
         for value in values:
             if library_of(value) == "dask" and is_field(value):
                 from .blocked.graph import run_blocked
 
                 return run_blocked(self, values, names)
-        return run_fused(self, values, names) if FUSED.get() else self.run_eagerly(values, names)
+        return run_fused(self, values, names) if fused else self.run_eagerly(values, names)
 
     def call(self, values: Sequence[Any], names: Sequence[str]) -> Any:
         """Call the source. The last values are passed under `names`."""

@@ -93,7 +93,8 @@ def _reduce(field: Array, operation: str) -> Array:
     if block is not None:
         field = interior(field, block.halo)
     double = getattr(xp, in_precision(numpy_dtype(field), np.dtype(np.float64)).name)
-    return xp.asarray(getattr(xp, operation)(xp.astype(field, double, copy=False)))
+    # Indexing turns NumPy's scalar into an array, and unlike asarray it keeps PyTorch's gradient.
+    return getattr(xp, operation)(xp.astype(field, double, copy=False))[...]
 
 
 def interior(field: Array, halo: Sequence[int]) -> Array:

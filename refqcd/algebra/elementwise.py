@@ -68,14 +68,16 @@ class Elementwise:
         if len(fields) != len(self.fields):
             bound = self.signature.bind(*fields, **named)
             fields, named = bound.args, bound.kwargs
-        for name, field in zip(self.fields, fields, strict=True):
+        for field in fields:
             if not is_field(field) or field.shape != fields[0].shape:
+                name = next(name for name, other in zip(self.fields, fields, strict=True) if other is field)
                 raise FieldError(
                     f"{self.function.__name__} takes fields [..., t, z, y, x, spin, colour] of one shape; "
                     f"{name} has {getattr(field, 'shape', 'none')} and the first {np.shape(fields[0])}"
                 )
-        # A whole number is a coefficient too, and must not compile code of its own.
-        named = {k: float(v) if type(v) is int or isinstance(v, np.integer) else v for k, v in named.items()}
+        for name, value in named.items():
+            if type(value) is int or isinstance(value, np.integer):  # It must not compile code of its own.
+                named[name] = float(value)
         return _elementwise(self, absolute, *fields, **named)
 
     # Traces are kept by the function's identity, which must survive the journey to a Dask worker.

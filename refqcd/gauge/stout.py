@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from refqcd_backends import Array, ParameterError, kernel, repeat, stack_over, sum_over
+from refqcd_backends import Array, kernel, repeat, stack_over, sum_over
 
 from ..algebra.colour import adjoint, expm1_su3, traceless_antihermitian
 from ..lattice.fields import DIRECTIONS, check_links
+from .parameters import finite, step_count
 from .paths import active_directions, replace_directions, staples, weighted_paths, with_others
 
 
@@ -16,7 +17,7 @@ def stout(links: Array, rho: float, *, steps: int = 1, directions: Sequence[int]
     staple and come back bit for bit. `links` is `[4, t, z, y, x, 3, 3]`. Morningstar and Peardon,
     hep-lat/0311018.
     """
-    return _smear(links, float(rho), None, steps, directions)
+    return _smear(links, finite("rho", rho), None, steps, directions)
 
 
 def over_improved_stout(
@@ -26,20 +27,16 @@ def over_improved_stout(
 
     R_μ is the sum of the 2×1 rectangles, and ε = 1 is plain stout. Moran and Leinweber, arXiv:0801.1165.
     """
+    rho, epsilon = finite("rho", rho), finite("epsilon", epsilon)
     return _smear(links, rho * (5 - 2 * epsilon) / 3, -rho * (1 - epsilon) / 12, steps, directions)
-
-
-def check_steps(steps: int) -> None:
-    """Refuse a negative number of steps."""
-    if steps < 0:
-        raise ParameterError(f"the number of steps cannot be negative, and it is {steps}")
 
 
 def _smear(links: Array, staple: float, rectangle: float | None, steps: int, directions: Sequence[int]) -> Array:
     check_links(links, colours=3)
-    check_steps(steps)
     active = active_directions(directions)
-    return repeat(lambda u: replace_directions(u, _stout(u, staple, rectangle, active), active), links, steps)
+    return repeat(
+        lambda u: replace_directions(u, _stout(u, staple, rectangle, active), active), links, step_count(steps)
+    )
 
 
 def generator(links: Array, mu: int, others: Sequence[int], staple: float, rectangle: float | None) -> Array:

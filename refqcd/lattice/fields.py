@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -18,10 +19,12 @@ from refqcd_backends import (
     kernel,
     namespace,
     numpy_dtype,
+    thread_count,
 )
 
 DIRECTIONS = (0, 1, 2, 3)
 PRECISIONS: dict[str, np.dtype[Any]] = {"double": np.dtype(np.complex128), "single": np.dtype(np.complex64)}
+_DRAWN_BY_ONE_THREAD = 1 << 22
 
 
 def complex_type(precision: str) -> np.dtype[Any]:
@@ -89,10 +92,14 @@ def _gaussian_sites(shape: tuple[int, ...], seed: int, region: Region) -> np.nda
     # Each (t, z) plane has a stream of its own, so a chunk need not draw the numbers of all before it.
     times, depths, y, x = region
     sites = np.empty((*shape[:-6], *(span.stop - span.start for span in region), *shape[-2:]), np.complex128)
-    for i, j in np.ndindex(sites.shape[-6:-4]):
+
+    def draw(i: int, j: int) -> None:
         generator = np.random.default_rng([seed, times.start + i, depths.start + j, *shape[-2:]])
         plane = generator.normal(scale=0.5**0.5, size=(*shape[:-6], *shape[-4:], 2)).view(np.complex128)
         sites[..., i, j, :, :, :, :] = plane[..., y, x, :, :, 0]
+
+    with ThreadPoolExecutor(thread_count() if sites.size > _DRAWN_BY_ONE_THREAD else 1) as pool:
+        list(pool.map(draw, *zip(*np.ndindex(sites.shape[-6:-4]), strict=True)))
     return sites
 
 

@@ -43,7 +43,9 @@ def choose_launch(nest: Nest) -> Launch:
     site_bytes = max(nest.strides[n][-4] * nest.dtypes[n].itemsize for n in program.reach) / x
     rows = max(4, int(_SLAB_BYTES / (4 * x * max(1.0, site_bytes))))
     if not nest.loop_named("lanes"):
-        return Launch((("x", _WHOLE), ("other", _WHOLE), ("y", rows), ("z", 4), ("t", _WHOLE)), threads=128)
+        # Long paths read each link many times, and more of those reads meet within a larger block.
+        threads = 256 if len(program.loads) > 160 and nest.loop_named("other") else 128
+        return Launch((("x", _WHOLE), ("other", _WHOLE), ("y", rows), ("z", 4), ("t", _WHOLE)), threads)
     # With s on the lanes a block holds few sites. Those of a 2⁴ tile share most of their neighbours.
     tile = (("lanes", _WHOLE), *((name, 2) for name in "xyzt"))
     slab = (("x", _WHOLE), ("y", min(rows, y) // 2 or 1), ("z", 2), ("t", _WHOLE))

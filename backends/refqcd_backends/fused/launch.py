@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arguments import is_coefficient_array, is_scalar
+from ..arguments import is_scalar
 from ..arrays import LATTICE, is_field, library_of, to_numpy
 from ..context import BLOCK, Block
 from ..errors import FieldError
@@ -37,6 +38,7 @@ class Launcher:
         }
         self.nest = nest = Nest(program, first.shape[LATTICE], strides, block)
         self.code = _compile(nest, library_of(first))
+        self._reduced = [len(values) + n for n, r in enumerate(program.results) if not isinstance(r, FieldResult)]
         self._allocations = [
             (f.shape_on(nest.lattice), f.dtype, tuple(n * f.dtype.itemsize for n in nest.strides[f.operand]))
             if isinstance(f, FieldResult)
@@ -51,9 +53,11 @@ class Launcher:
         for number, order in self.nest.coefficient_orders.items():
             table = to_numpy(operands[number]).transpose(order)
             operands[number] = self.code.upload(np.ascontiguousarray(table, self.nest.dtypes[number]))
-        results = [allocation and self.code.empty(*allocation) for allocation in self._allocations]
-        totals = iter(self.code([*operands, *results]))
-        return self._program.assemble([next(totals) if result is None else result for result in results])
+        for allocation in self._allocations:
+            operands.append(allocation and self.code.empty(*allocation))
+        for number, total in enumerate(self.code(operands)):
+            operands[self._reduced[number]] = total
+        return self._program.assemble(operands[len(values) :])
 
 
 def _compile(nest: Nest, library: str) -> CpuKernel | GpuKernel:
@@ -66,36 +70,46 @@ def _compile(nest: Nest, library: str) -> CpuKernel | GpuKernel:
     return GpuKernel(nest)
 
 
-def _signature(value: Any) -> object:
-    """Reduce an argument to what the compiled code depends on. This runs on every call, so it is kept short."""
-    library = library_of(value)
-    if library == "cupy":
-        return value.shape, value.dtype, value.strides, value.data.device_id
-    if library == "numpy" and isinstance(value, np.ndarray):
-        return value.shape, value.dtype, value.strides
+_SIGNATURES: dict[type, Callable[[Any], object]] = {}
+
+
+def _signature_for(value: Any) -> Callable[[Any], object]:
+    """Choose, once for each type, how to reduce an argument to what the compiled code depends on."""
+    signature: Callable[[Any], object]
     if is_scalar(value):
-        return type(value)
-    if library == "builtins" or not is_coefficient_array(value):
-        if is_field(value):
-            raise FieldError(f"fused backends take NumPy, CuPy or Dask arrays, not those of {library}")
-        return value
-    return value.shape, value.dtype
+        signature = type
+    elif not hasattr(value, "ndim") or isinstance(value, np.generic):
+        signature = _itself
+    else:
+        own = {"numpy": ("strides",), "cupy": ("strides", "data.device_id")}.get(library_of(value), ("__class__",))
+        signature = operator.attrgetter("shape", "dtype", *own)
+    return _SIGNATURES.setdefault(type(value), signature)
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+def launch_key(values: Sequence[Any], names: tuple[str, ...]) -> Hashable:
+    """Return what tells one launcher of a kernel from another. This runs on every call, so it is kept short."""
+    return names, BLOCK.get(), *[(_SIGNATURES.get(type(v)) or _signature_for(v))(v) for v in values]
 
 
 def run_fused(kernel: Kernel, values: Sequence[Any], names: tuple[str, ...]) -> Any:
     """Run a kernel as compiled code. In a Dask block, the fields are views whose halo lies around them."""
-    block = BLOCK.get()
-    key = (names, block, *map(_signature, values))
-    launcher = kernel.launchers.get(key)
-    if launcher is None:
+    key = launch_key(values, names)
+    if key not in kernel.launchers:
         program = kernel.program(values, names)
         _check_devices(kernel.name, [value for value in values if is_field(value)])
-        launcher = kernel.launchers[key] = Launcher(program, values, block or Block())
-    return launcher(values)
+        kernel.launchers[key] = Launcher(program, values, BLOCK.get() or Block())
+    return kernel.launchers[key](values)
 
 
 def _check_devices(name: str, fields: Sequence[Any]) -> None:
-    if library_of(fields[0]) == "cupy":
+    library = library_of(fields[0])
+    if library not in ("numpy", "cupy"):
+        raise FieldError(f"fused backends take NumPy, CuPy or Dask arrays, not those of {library}")
+    if library == "cupy":
         import cupy
 
         devices, current = {field.data.device_id for field in fields}, cupy.cuda.get_device_id()
