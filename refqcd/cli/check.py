@@ -1,5 +1,60 @@
-"""UNFINISHED."""
+"""`refqcd check`."""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..validation.check_folder import check_folder
+from ..validation.terminal import print_check
+from .assignments import GaugeOption, RanksOption, assignments, gauge_links
+from .common import BackendOption, HtmlOption, JsonOption, JunitOption, OnlyOption, console, finish, progress_display
+from .gauge_files import ExtentsOption, NoVerifyOption
 
 
-def command() -> None:
-    """UNFINISHED."""
+def command(
+    folder: Annotated[Path, typer.Argument(help="A case folder, with its manifest.json and your outputs.")],
+    backend: BackendOption = "numpy",
+    only: OnlyOption = None,
+    precision: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="double, single, half or fixed16, if not that of the stored type."),
+    ] = None,
+    tolerance: Annotated[float | None, typer.Option(help="The largest error that passes.")] = None,
+    ranks: RanksOption = None,
+    override: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PART=VALUE", help="Change a part of the formulas, or of the outputs' layout. Repeatable."
+        ),
+    ] = None,
+    gauge: GaugeOption = None,
+    extents: ExtentsOption = None,
+    no_verify: NoVerifyOption = False,
+    skip_missing: Annotated[bool, typer.Option("--skip-missing", help="Skip cases that have no output.")] = False,
+    json: JsonOption = None,
+    junit: JunitOption = None,
+    html: HtmlOption = None,
+) -> None:
+    """Check your code's outputs against refqcd, and explain each difference."""
+    with progress_display("checking") as progress:
+        report = check_folder(
+            folder,
+            backend=backend,
+            only=only or (),
+            precision=precision,
+            tolerance=tolerance,
+            override=assignments("--override", override, ranks=ranks),
+            gauge=gauge_links(gauge, extents, no_verify),
+            skip_missing=skip_missing,
+            progress=progress,
+        )
+    if gauge:
+        flags = shlex.join(
+            ["--gauge", str(gauge), *["--no-verify"] * no_verify, *(["--extents", extents] if extents else [])]
+        )
+        report = replace(report, results=tuple(replace(r, replay=f"{r.replay} {flags}") for r in report.results))
+    print_check(report, console())
+    finish(report, json=json, junit=junit, html=html)

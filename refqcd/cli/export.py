@@ -1,5 +1,107 @@
-"""UNFINISHED."""
+"""`refqcd export`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from refqcd_backends import ParameterError
+
+from ..conventions.named import CONVENTIONS, NATIVE, get_convention
+from ..validation.binding import stated_parameters
+from ..validation.cases import is_selected
+from ..validation.catalogue import CATALOGUE
+from ..validation.export import export, export_cases
+from .assignments import GaugeOption, RanksOption, assignments, gauge_links
+from .common import BackendOption, console
+from .gauge_files import NoVerifyOption, parse_extents
+
+_Repeated = list[str] | None
 
 
-def command() -> None:
-    """UNFINISHED."""
+def command(
+    kernels: Annotated[
+        _Repeated, typer.Argument(help="Kernels, or globs on kernel or family.", show_default=False)
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The case folder to write.")] = None,
+    convention: Annotated[str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(CONVENTIONS)}.")] = None,
+    override: Annotated[
+        _Repeated, typer.Option(metavar="PART=VALUE", help="Change a part of the convention. Repeatable.")
+    ] = None,
+    precision: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The stored type: double, single, half or fixed16.")
+    ] = None,
+    npy: Annotated[bool, typer.Option("--npy", help="Write .npy files in place of raw ones.")] = False,
+    ranks: RanksOption = None,
+    params: Annotated[
+        _Repeated, typer.Option("--set", metavar="NAME=VALUE", help="Set a parameter of the kernel. Repeatable.")
+    ] = None,
+    variants: Annotated[bool, typer.Option("--variants", help="A case for every parity, dagger, boundary...")] = False,
+    no_stages: Annotated[bool, typer.Option("--no-stages", help="Leave out the stages of composed operators.")] = False,
+    extents: Annotated[str | None, typer.Option(metavar="XxYxZxT", help="The lattice.")] = None,
+    ls: Annotated[int | None, typer.Option(min=1, help="The length of the fifth dimension.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="The seed of the random inputs.")] = 0,
+    gauge: GaugeOption = None,
+    no_verify: NoVerifyOption = False,
+    inputs: Annotated[
+        _Repeated,
+        typer.Option("--input", metavar="NAME=FILE", help="Your own input, as .npy with native axes. Repeatable."),
+    ] = None,
+    source: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="FOLDER", help="Export this folder's cases; arguments choose among them."),
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the files of an earlier export.")] = False,
+    backend: BackendOption = "numpy",
+    listing: Annotated[bool, typer.Option("--list", help="Show the kernels, their inputs and parameters.")] = False,
+) -> None:
+    """Write a case folder of inputs for your code to fill in."""
+    if listing:
+        _print_kernels(kernels or [], convention or NATIVE)
+        return
+    if out is None:
+        raise ParameterError("say where to write with --out DIR, as in: refqcd export wilson_hop --out cases")
+    parts = assignments("--override", override, type=precision, files="npy" if npy else None, ranks=ranks)
+    shared: dict[str, Any] = {"override": parts, "overwrite": overwrite, "backend": backend}
+    if source is None:
+        names = export(
+            kernels or [],
+            out,
+            convention=convention or NATIVE,
+            params={name: _typed(value) for name, value in assignments("--set", params).items()},
+            extents=parse_extents(extents),
+            ls=ls,
+            seed=seed,
+            gauge=gauge_links(gauge, extents, no_verify),
+            inputs=assignments("--input", inputs),
+            variants=variants,
+            stages=not no_stages,
+            **shared,
+        )
+    elif any((params, variants, no_stages, extents, ls, seed, gauge, inputs)):
+        raise ParameterError("with --from, the manifest gives the cases, their parameters and their inputs")
+    else:
+        names = export_cases(source, out, only=kernels or (), layout=convention, **shared)
+    count = f"{len(names)} {'case' if len(names) == 1 else 'cases'}"
+    console().print(f"Wrote {count} to {out}. {out / 'README.md'} says what to compute.", soft_wrap=True)
+
+
+def _typed(text: str) -> Any:
+    """Read JSON, or words and numbers with commas between them."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return [word.strip() for word in text.split(",")] if "," in text else text
+
+
+def _print_kernels(patterns: list[str], convention: str) -> None:
+    formulas, terminal = get_convention(convention).formulas, console()
+    entries = [entry for entry in CATALOGUE.values() if is_selected(patterns, entry.name, entry.family)]
+    if not entries:
+        raise ParameterError(f"no kernel or family matches {', '.join(patterns)}")
+    for entry in entries:
+        signature = f"({', '.join(entry.inputs)}; {', '.join(stated_parameters(entry, formulas))})"
+        terminal.print(f"{entry.family}: {entry.name}{signature}", soft_wrap=True)
+        if patterns:
+            terminal.print(f"    {entry.formula}", soft_wrap=True)

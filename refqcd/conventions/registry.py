@@ -1,23 +1,36 @@
-"""The conventions that a manifest can name."""
+"""The kernel names that a convention brings."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from . import grid, hila, quda
+from .named import NATIVE
 from .parameters import find_name
 from .translation import Adapter, Shapes, Translation, call_adapter
 
-NATIVE = "refqcd"
 ADAPTERS: dict[str, Mapping[str, Adapter]] = {"quda": quda.KERNELS, "grid": grid.KERNELS, "hila": hila.KERNELS}
+CATALOGUE_PREFIX = f"{NATIVE}."
+"""Marks a kernel of the catalogue, where a code may have one of its own with that name."""
+
+
+def find_kernel(convention: str, kernel: str, catalogue: Collection[str]) -> tuple[str, bool]:
+    """Return the kernel that a word names, and whether it is the code's own. Its own come before the catalogue's."""
+    word, adapters = kernel.strip(), ADAPTERS.get(convention, {})
+    if word.lower().startswith(CATALOGUE_PREFIX):
+        return find_name("kernel", word[len(CATALOGUE_PREFIX) :], catalogue), False
+    name = find_name(f"{convention} kernel", word, dict.fromkeys([*adapters, *catalogue]))
+    return name, name in adapters
 
 
 def translate(convention: str, kernel: str, params: Mapping[str, Any], shapes: Shapes) -> Translation:
-    """Restate a kernel and its parameters, as `convention` names them, in refqcd's own terms."""
-    convention = find_name("convention", convention, [NATIVE, *ADAPTERS])
-    if convention == NATIVE:
-        return Translation(kernel, params)
-    adapters = ADAPTERS[convention]
+    """Restate one of a code's own kernels, and its parameters, in refqcd's terms."""
+    adapters = ADAPTERS[find_name("convention with kernels of its own", convention, ADAPTERS)]
     translation: Translation = call_adapter(
         adapters[find_name(f"{convention} kernel", kernel, adapters)], shapes, params
     )
     return translation
+
+
+def kernel_word(convention: str, kernel: str) -> str:
+    """Name a kernel of the catalogue so that none of a code's own can hide it, now or in a later release."""
+    return kernel if convention == NATIVE else CATALOGUE_PREFIX + kernel

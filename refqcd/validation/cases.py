@@ -1,11 +1,10 @@
-"""Case folders: a manifest, its inputs, and one .npz file of outputs for each case."""
+"""Case folders: a manifest, its inputs, and the outputs of each case."""
 
 import fnmatch
-import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +12,36 @@ import numpy as np
 
 from refqcd_backends import Backend, FieldError, ParameterError
 
-from ..conventions.parameters import not_among
-from ..conventions.registry import translate
+from ..conventions.arrangement import HostArray, Shape, is_links
+from ..conventions.formulas import Formulas
+from ..conventions.layout import Layout
+from ..conventions.named import Convention, get_convention
+from ..conventions.parameters import not_among, one_of
+from ..conventions.parts import read_as
 from ..conventions.translation import Outputs, Translation
-from .catalogue import Entry, find_entry
+from .binding import Binding, bind
+from .catalogue import CATALOGUE, Entry
 from .catalogue.entry import Call
-from .stored_arrays import CaseFolderError, npy_shape, read_npy, read_npz
+from .manifest import FORMAT, Section, Storage, load_manifest
+from .stored_arrays import CaseFolderError, npy_header, read_npz
+from .stored_fields import PRECISION_OF_TYPE, Files, StoredArray
 
-FORMAT = 1
-_LARGEST_MANIFEST_BYTES = 16 << 20
 _FILE_NAME = re.compile(r"\w[\w.+=,@ -]{0,199}")
-_TYPE_NAMES = {str: "text", list: "a list", dict: "an object", int: "a whole number"}
+PRECISION = one_of(None, *PRECISION_OF_TYPE.values(), float64="double", float32="single", float16="half")
+_SHARED_KEYS = ("layout", "formulas", "precision", "tolerance")
+_MANIFEST_KEYS = ("format", "convention", "inputs", "cases", *_SHARED_KEYS)
+_CASE_KEYS = ("kernel", "family", "inputs", "params", "outputs", "stage_of", "stage", *_SHARED_KEYS)
+_FILE_PARTS = ("files", "type", "link_type", "byte_order", "ranks", "rank_order")
+_COMPLEX = np.dtype(np.complex128)
+
+
+@contextmanager
+def naming_errors(where: str) -> Iterator[None]:
+    """Say where a bad parameter or field was found."""
+    try:
+        yield
+    except (ParameterError, FieldError) as error:
+        raise CaseFolderError(f"{where}: {error}") from None
 
 
 @dataclass(frozen=True)
@@ -35,46 +53,103 @@ class Case:
     convention: str
     kernel: str
     params: Mapping[str, Any]
-    inputs: tuple[Path, ...]
+    inputs: tuple[str, ...]
     outputs: tuple[str, ...]
     folder: Path
+    input_folder: Path
+    formulas: Formulas
+    storage: Storage
+    precision: str | None = None
+    tolerance: float | None = None
+    stage_of: str | None = None
+    stage: int = 0
+    gauge: HostArray | None = field(default=None, compare=False, repr=False)
+    """Links that take the place of the stored ones."""
 
-    @contextmanager
-    def naming_errors(self) -> Iterator[None]:
-        """Say which case a bad parameter or field belongs to."""
-        try:
-            yield
-        except (ParameterError, FieldError) as error:
-            raise CaseFolderError(f"case {self.name} in {self.folder / 'manifest.json'}: {error}") from None
+    def naming_errors(self) -> AbstractContextManager[None]:
+        """Return a context that says which case a bad parameter or field belongs to."""
+        return naming_errors(f"case {self.name} in {self.folder / 'manifest.json'}")
 
-    def resolve(self) -> tuple[Entry, dict[str, Any], Translation]:
-        """Find the kernel and its parameters, and check the inputs' shapes, without reading the inputs."""
-        shapes = [npy_shape(path) for path in self.inputs]
+    @property
+    def _input_files(self) -> Files:
+        return Files(self.input_folder, "", self.storage.inputs)
+
+    def _stored_shape(self, key: str) -> Shape:
+        if (shape := self.storage.shape_of(key)) is not None:
+            return shape
+        layout = self.storage.inputs
+        has_native_axes = replace(layout, **{name: getattr(Layout, name) for name in _FILE_PARTS}) == Layout()
+        if layout.files == "raw" or not has_native_axes or (layout.rank_count > 1 and not self._input_files.has(key)):
+            raise ParameterError(
+                f'the files of {key} do not tell its shape; add "extents": [x, y, z, t] and "fields": '
+                f'{{"{key}": KIND}} to "layout", where KIND is "links", "spinor", "staggered" or, with "ls", "spinor5"'
+            )
+        if not self._input_files.has(key):
+            raise self._input_files.missing(key)
+        shape, dtype = npy_header(self._input_files.path(key))
+        return shape[:-1] if dtype.kind != "c" and shape[-1:] == (2,) else shape
+
+    def _is_replaced_by_gauge(self, number: int) -> bool:
+        """Links always come first, and their file need not exist."""
+        if self.gauge is None or number > 0:
+            return False
+        key = self.inputs[0]
+        is_known = key in self.storage.fields or self._input_files.has_any_rank(key)
+        return not is_known or is_links(self._stored_shape(key))
+
+    @property
+    def takes_gauge(self) -> bool:
+        return bool(self.inputs) and self._is_replaced_by_gauge(0)
+
+    def input_shapes(self) -> list[Shape]:
+        """Return the native shapes of the inputs, without reading them."""
         with self.naming_errors():
-            translation = translate(self.convention, self.kernel, self.params, shapes)
-            entry = find_entry(translation.kernel)
-            params = entry.read(translation.params, shapes)
-            entry.check_inputs(_chosen(shapes, translation), params)
-        return entry, params, translation
+            return [
+                np.shape(self.gauge) if self._is_replaced_by_gauge(number) else self._stored_shape(key)
+                for number, key in enumerate(self.inputs)
+            ]
+
+    def bind(self, params: Mapping[str, Any] | None = None) -> Binding:
+        """Find the kernel for the case's parameters, or for others, and check the inputs' shapes."""
+        convention = Convention(self.convention, self.formulas)
+        return bind(convention, self.kernel, self.params if params is None else params, self.input_shapes())
+
+    def resolve(self) -> tuple[Entry, Mapping[str, Any], Translation]:
+        """Find the kernel and its native parameters, without reading the inputs."""
+        with self.naming_errors():
+            binding = self.bind()
+        return binding.entry, binding.params, binding.translation
+
+    def read_inputs(self, binding: Binding) -> tuple[list[HostArray], list[str | None]]:
+        """Return the inputs with native axes in the convention's basis, and the types in which they were stored."""
+        shapes, fields, types = self.input_shapes(), [], []
+        for number, (key, parity) in enumerate(zip(self.inputs, binding.input_parities(shapes), strict=True)):
+            if self.gauge is not None and self._is_replaced_by_gauge(number):
+                fields.append(self.gauge)
+                continue
+            stored = StoredArray(self.storage.inputs, key, shapes[number], _COMPLEX, parity, binding.five_dimensional)
+            array, stored_type = stored.decode(self._input_files)
+            if not np.isfinite(array).all():
+                raise CaseFolderError(f"the input {self._input_files.label(key)} holds NaN or infinity")
+            fields.append(array)
+            types.append(stored_type)
+        return fields, types
 
     def call(self, backend: Backend, precision: str = "double") -> tuple[Call, Callable[[Outputs], Outputs]]:
-        """Read the inputs. Return the call, and what turns its outputs into those of the case's convention."""
-        entry, params, translation = self.resolve()
-        inputs = tuple(read_npy(path).astype(np.complex128, copy=False) for path in _chosen(self.inputs, translation))
-        return Call(entry, inputs, params, backend, precision), translation.outputs
+        """Read the inputs. Return the call, and what gives its outputs the names and factors of the convention."""
+        with self.naming_errors():
+            binding = self.bind()
+            inputs = binding.native_inputs(self.read_inputs(binding)[0])
+        return Call(binding.entry, inputs, binding.params, backend, precision), binding.translation.outputs
 
     def compute(self, backend: Backend) -> Outputs:
-        """Compute the outputs that the case lists, or all if it lists none, in double precision."""
-        call, convert = self.call(backend)
+        """Compute the case's outputs in double precision, with native axes in the convention's basis."""
         with self.naming_errors():
-            outputs = convert(call.run())
-            for name in self.outputs:
-                if name not in outputs:
-                    raise not_among("output", name, outputs)
-        return {name: outputs[name] for name in self.outputs or outputs}
+            binding = self.bind()
+            return listed(self.outputs, binding.compute(self.read_inputs(binding)[0], backend))
 
     def stored_outputs(self) -> Outputs:
-        """Read the outputs that the folder holds for this case."""
+        """Read the outputs of a case without a layout, such as gold, as they are."""
         path = self.folder / f"{self.name}.npz"
         stored = read_npz(path)
         missing = [name for name in self.outputs if name not in stored]
@@ -83,8 +158,18 @@ class Case:
         return {name: stored[name] for name in self.outputs or stored}
 
 
-def _chosen(inputs: Sequence[Any], translation: Translation) -> list[Any]:
-    return list(inputs) if translation.inputs is None else [inputs[number] for number in translation.inputs]
+def listed(names: Sequence[str], outputs: Outputs) -> Outputs:
+    """Keep the outputs that a case lists, or all if it lists none."""
+    for name in names:
+        if name not in outputs:
+            raise not_among("output", name, outputs)
+    return {name: np.asarray(outputs[name]) for name in names or outputs}
+
+
+def output_arrays(layout: Layout, binding: Binding, outputs: Outputs) -> list[StoredArray]:
+    """Describe how a layout stores outputs like these."""
+    where = binding.parity, binding.five_dimensional
+    return [StoredArray(layout, name, output.shape, output.dtype, *where) for name, output in outputs.items()]
 
 
 def is_selected(patterns: Sequence[str], *names: str) -> bool:
@@ -92,54 +177,72 @@ def is_selected(patterns: Sequence[str], *names: str) -> bool:
     return not patterns or any(fnmatch.fnmatchcase(n.lower(), p.strip().lower()) for p in patterns for n in names)
 
 
+def selected_cases(folder: Path, only: Sequence[str]) -> list[Case]:
+    """Read the cases that globs on family or name select, with their stages. Selecting none is an error."""
+    only, cases = [only] if isinstance(only, str) else only, read_cases(folder)
+    chosen = [case for case in cases if is_selected(only, case.family, case.name, case.stage_of or case.name)]
+    if not chosen:
+        families = ", ".join(dict.fromkeys(case.family for case in cases if case.family))
+        problem = f"selected by {', '.join(only)}; its families are: {families}" if cases else "listed in its manifest"
+        raise CaseFolderError(f"no case of {folder} is {problem}")
+    return chosen
+
+
 def read_cases(folder: Path) -> list[Case]:
     """Read a folder's manifest."""
     path = folder / "manifest.json"
-    manifest = _read_manifest(path)
-    if _entry(manifest, "format", int, str(path)) != FORMAT:
-        raise CaseFolderError(f"{path} has format {manifest['format']}, and this refqcd reads format {FORMAT}")
-    convention = _entry(manifest, "convention", str, str(path))
-    inputs = folder / _entry(manifest, "inputs", str, str(path), ".")
+    manifest = Section(load_manifest(path), str(path))
+    if isinstance(version := manifest.values.get("format"), int) and version != FORMAT:
+        raise CaseFolderError(f"{path} has format {version}, and this refqcd reads format {FORMAT}")
+    parameters = {name.lower() for entry in CATALOGUE.values() for name in entry.parameters}
+    parameters |= {"action", "kappa", "matpc", "t_boundary", "boundary_phases"}
+    homes = dict.fromkeys(parameters, 'a case\'s "params"') | dict.fromkeys(["extents", "ls", "fields"], '"layout"')
+    manifest.check_keys(_MANIFEST_KEYS, homes | dict.fromkeys(_CASE_KEYS, "a case"))
+    manifest.get("format", int)
+    with naming_errors(str(path)):
+        convention = get_convention(manifest.get("convention", str))
+        inputs = folder / manifest.get("inputs", str, ".")
+        blank = Case("", "", convention.name, "", {}, (), (), folder, inputs, convention.formulas, Storage())
+        shared = _with_shared_keys(blank, manifest)
     cases = []
-    for name, case in _entry(manifest, "cases", dict, str(path)).items():
-        where = f"case {name!r} in {path}"
-        keys, outputs = (_entry(case, key, list, where, []) for key in ("inputs", "outputs"))
-        for word in (name, *keys, *outputs):
-            if not isinstance(word, str) or not _FILE_NAME.fullmatch(word):
-                raise CaseFolderError(
-                    f"{where}: {word!r} cannot name a file; use letters, digits and _ . - with no folder"
-                )
-        kernel, params = _entry(case, "kernel", str, where), _entry(case, "params", dict, where, {})
-        paths = tuple(inputs / f"{key}.npy" for key in keys)
-        family = _entry(case, "family", str, where, "")
-        cases.append(Case(name, family, convention, kernel, params, paths, tuple(outputs), folder))
+    for name, stated in manifest.get("cases", dict).items():
+        section = Section(stated, f"case {name!r} in {path}")
+        section.check_keys(_CASE_KEYS, homes | dict.fromkeys(_MANIFEST_KEYS, "the manifest's outermost object"))
+        with naming_errors(section.where):
+            cases.append(_read_case(name, section, shared))
+    names = {case.name for case in cases}
+    for case in cases:
+        if case.stage_of is not None and case.stage_of not in names:
+            raise CaseFolderError(f'case {case.name!r} in {path}: "stage_of" is {case.stage_of!r}, which is no case')
     return cases
 
 
-def _read_manifest(path: Path) -> Any:
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        seen: dict[str, Any] = {}
-        for key, value in pairs:
-            if key in seen:
-                raise CaseFolderError(f"{path} has the key {key!r} twice in one object")
-            seen[key] = value
-        return seen
-
-    if not path.is_file():
-        raise CaseFolderError(f"{path} is missing; give the folder that holds manifest.json")
-    if path.stat().st_size > _LARGEST_MANIFEST_BYTES:
-        raise CaseFolderError(f"{path} is larger than the limit of {_LARGEST_MANIFEST_BYTES >> 20} MiB")
-    try:
-        return json.loads(path.read_bytes(), object_pairs_hook=without_repeats)
-    except (ValueError, RecursionError) as error:
-        raise CaseFolderError(f"{path} is not valid JSON: {error}") from None
+def _with_shared_keys(case: Case, section: Section) -> Case:
+    """Add the keys that the manifest may state for all cases, and a case for itself."""
+    return replace(
+        case,
+        formulas=case.formulas.overridden(section.get("formulas", dict, {})),
+        storage=case.storage.updated(section),
+        precision=read_as(PRECISION, "precision", section.get("precision", str, case.precision)),
+        tolerance=section.get("tolerance", float, case.tolerance),
+    )
 
 
-def _entry(holder: Any, key: str, kind: type, where: str, default: Any = None) -> Any:
-    if not isinstance(holder, dict):
-        raise CaseFolderError(f"{where} must be a JSON object")
-    value = holder.get(key, default)
-    if not isinstance(value, kind):
-        found = f"not {value!r}" if key in holder else "but it is missing"
-        raise CaseFolderError(f'{where}: "{key}" must be {_TYPE_NAMES[kind]}, {found}')
-    return value
+def _read_case(name: str, section: Section, shared: Case) -> Case:
+    keys, outputs = (section.get(key, list, []) for key in ("inputs", "outputs"))
+    for word in (name, *keys, *outputs):
+        if not isinstance(word, str) or not _FILE_NAME.fullmatch(word):
+            raise ParameterError(f"{word!r} cannot name a file; use letters, digits and _ . - with no folder")
+    case, params = _with_shared_keys(shared, section), dict(section.get("params", dict, {}))
+    return replace(
+        case,
+        name=name,
+        family=section.get("family", str, ""),
+        kernel=section.get("kernel", str),
+        precision=read_as(PRECISION, "precision", params.pop("precision", case.precision)),
+        params=params,
+        inputs=tuple(keys),
+        outputs=tuple(outputs),
+        stage_of=section.get("stage_of", str, None),
+        stage=section.get("stage", int, 0),
+    )
