@@ -11,21 +11,8 @@ import pytest
 import refqcd
 import refqcd_backends
 
-LAYERS = [
-    "files",
-    "lattice",
-    "algebra",
-    "gauge",
-    "dirac",
-    "solvers",
-    "measurements",
-    "conventions",
-    "io",
-    "validation",
-    "benchmark",
-    "cli",
-    "__main__",
-]
+LAYERS = ["files", "lattice", "algebra", "gauge", "dirac", "solvers", "measurements", "conventions", "io"]
+LAYERS += ["validation", "benchmark", "cli", "__main__"]
 HEAVY = {"cupy", "dask", "distributed", "jax", "jinja2", "llvmlite", "matplotlib", "scipy", "torch"}
 
 
@@ -67,9 +54,3 @@ def test_starting_loads_nothing_heavy(code):
     loaded = loaded_by(code)
     assert "refqcd" in loaded
     assert not loaded & HEAVY
-
-
-def test_the_pytest_plugin_loads_neither_numpy_nor_refqcd():
-    loaded = loaded_by("import refqcd_pytest")
-    assert "refqcd_pytest" in loaded
-    assert not loaded & {"numpy", "refqcd", "refqcd_backends"}

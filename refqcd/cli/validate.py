@@ -1,16 +1,16 @@
 """`refqcd validate`."""
 
-from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from refqcd_backends import thread_count
+from refqcd_backends import ParameterError, get_backend, thread_count
 
-from ..validation.plan import gold_sources
 from ..validation.terminal import print_matrix
 from ..validation.validate import validate
 from .common import BackendsOption, HtmlOption, JsonOption, JunitOption, OnlyOption, console, finish, progress_display
+from .gauge_files import ExtentsOption, NoVerifyOption, load_links
 
 _MOST_JOBS = 8
 
@@ -20,6 +20,11 @@ def command(
     only: OnlyOption = None,
     full: Annotated[bool, typer.Option("--full", help="All gold and all variants on every backend.")] = False,
     jobs: Annotated[int | None, typer.Option(min=1, help="Processes to use. By default one a core, up to 8.")] = None,
+    gauge: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A configuration for the backend and identity checks.")
+    ] = None,
+    extents: ExtentsOption = None,
+    no_verify: NoVerifyOption = False,
     json: JsonOption = None,
     junit: JunitOption = None,
     html: HtmlOption = None,
@@ -29,9 +34,11 @@ def command(
     By default all gold runs on numpy, and every kernel once on each other backend.
     A backend named with --backend gets all gold and all variants, in both precisions.
     """
+    if gauge is None and (extents or no_verify):
+        raise ParameterError("--extents and --no-verify describe the file of --gauge, which is not given")
+    links = None if gauge is None else load_links(gauge, extents, no_verify, get_backend("numpy"))
     with progress_display("validating") as progress:
         jobs = jobs or min(thread_count(), _MOST_JOBS)
-        report = validate(backends=backend or (), only=only or (), full=full, jobs=jobs, progress=progress)
-    report = replace(report, gold_sources=gold_sources())
+        report = validate(backends=backend or (), only=only or (), full=full, gauge=links, jobs=jobs, progress=progress)
     print_matrix(report, console())
     finish(report, json=json, junit=junit, html=html)

@@ -56,7 +56,8 @@ def _operands(fields: dict[str, np.ndarray[Any, Any]]) -> Iterator[str]:
 
 def _parameters(call: Call) -> Iterator[str]:
     for name, parameter in call.entry.parameters.items():
-        if parameter.required and parameter.kind.continuous and not np.any(call.params[name]):
+        is_own_variant = any(not np.any(variant.get(name, 1)) for variant in call.entry.variants)
+        if parameter.required and parameter.kind.continuous and not (np.any(call.params[name]) or is_own_variant):
             yield f"the parameter {name} is zero, so the term that it multiplies is not tested"
 
 

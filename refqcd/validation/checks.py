@@ -14,6 +14,7 @@ from .cases import Case
 from .catalogue import CATALOGUE
 from .catalogue.entry import Call
 from .compare import TOLERANCES, Comparison, compare, compare_outputs
+from .own_gauge import Gauge, inputs_with
 from .results import Result
 
 REFERENCE = "numpy"
@@ -43,7 +44,8 @@ class Check(ABC):
         entry, backend = CATALOGUE[self.kernel], get_backend(self.backend)
         tolerance = TOLERANCES[entry.accuracy][self.precision]
         # Two uneven chunks along t and along z, the second of which start at odd coordinates.
-        backend = replace(backend, chunks=(None, None, (3, -1), (1, -1))) if backend.blocked else backend
+        if backend.blocked and backend.chunks is None:
+            backend = replace(backend, chunks=(None, None, (3, -1), (1, -1)))
         try:
             comparison = self._compare(backend, tolerance)
         except RefqcdError as error:
@@ -56,6 +58,8 @@ class Check(ABC):
             error=comparison.error,
             tolerance=tolerance,
             note=notes.get(entry.execution, ""),
+            where=comparison.where,
+            error_map=comparison.error_map,
         )
 
 
@@ -82,15 +86,15 @@ class GoldCheck(Check):
         )
 
 
-def _seeded_call(kernel: str, variant: int) -> Call:
+def _seeded_call(kernel: str, variant: int, gauge: Gauge | None) -> Call:
     entry = CATALOGUE[kernel]
     params = entry.variant_params(entry.variants[variant])
-    return Call(entry, entry.seeded_inputs(params, entry.lattice, _SEED), params)
+    return Call(entry, inputs_with(gauge, entry, params, entry.lattice, _SEED), params)
 
 
 @functools.lru_cache(maxsize=4)
-def _reference(kernel: str, variant: int) -> tuple[Outputs, Outputs]:
-    call = _seeded_call(kernel, variant)
+def _reference(kernel: str, variant: int, gauge: Gauge | None) -> tuple[Outputs, Outputs]:
+    call = _seeded_call(kernel, variant, gauge)
     return call.run(), call.magnitudes()
 
 
@@ -99,10 +103,11 @@ class BackendCheck(Check):
     """NumPy's result in double precision, on seeded rough fields."""
 
     variant: int
+    gauge: Gauge | None
 
     def _compare(self, backend: Backend, tolerance: float) -> Comparison:
-        call = replace(_seeded_call(self.kernel, self.variant), backend=backend, precision=self.precision)
-        want, sums = _reference(self.kernel, self.variant)
+        call = replace(_seeded_call(self.kernel, self.variant, self.gauge), backend=backend, precision=self.precision)
+        want, sums = _reference(self.kernel, self.variant, self.gauge)
         return compare_outputs(
             call.run(), want, tolerance, precision=self.precision, magnitudes=sums, input_scale=input_scale(call)
         )
@@ -114,8 +119,9 @@ class IdentityCheck(Check):
 
     variant: int
     identity: int
+    gauge: Gauge | None
 
     def _compare(self, backend: Backend, tolerance: float) -> Comparison:
-        call = replace(_seeded_call(self.kernel, self.variant), backend=backend)
+        call = replace(_seeded_call(self.kernel, self.variant, self.gauge), backend=backend)
         sides: tuple[Any, ...] = call.entry.identities[self.identity].sides(call)
         return compare(sides[0], sides[1], tolerance, scale=sides[2] if len(sides) > 2 else None)

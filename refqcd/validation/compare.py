@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from refqcd_backends import Array, is_field, to_numpy
+from refqcd_backends import Array, backend_of, get_backend, is_field, library_of, settle, to_numpy
 
 TOLERANCES = {
     "exact": {"double": 0.0, "single": 0.0},
@@ -15,6 +15,8 @@ TOLERANCES = {
     "iterative": {"double": 1e-11, "single": 1e-4},
 }
 _VANISHING = 1e-13
+_LARGEST_MAP = 1 << 24
+"""The most sites whose errors are fetched from Dask's workers."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,11 @@ class Comparison:
     error_map: np.ndarray[Any, Any] | None = field(default=None, compare=False, repr=False)
     """For a field that is too far off: the largest relative difference at each site, `[t, z, y, x]`."""
 
+    @property
+    def where(self) -> dict[str, Any]:
+        """The output and the index of the worst element of a failure, as plain values."""
+        return {} if self or self.worst is None else {"output": self.output, "index": list(self.worst)}
+
     def __bool__(self) -> bool:
         return self.error <= self.tolerance
 
@@ -43,9 +50,11 @@ def compare(
 
     `got` must have the type `dtype`, by default that of `want`. The scale is the largest |want|, unless one is
     given for all elements or for each: a sum that cancels is judged by the sum of its terms' magnitudes. An
-    array that vanishes beside `input_scale`, the size of what it was computed from, is judged by that.
+    array that vanishes beside `input_scale`, the size of what it was computed from, is judged by that. Dask
+    fields, and two arrays on a GPU, are compared where they are.
     """
-    got, want = to_numpy(got), to_numpy(want)
+    if scale is not None or not library_of(got) == library_of(want) == "cupy":
+        got, want = _side_by_side(got, want)
     dtype = want.dtype if dtype is None else np.dtype(dtype)
     if got.shape != want.shape:
         return Comparison(math.inf, tolerance, f"the shape is {got.shape}, and should be {want.shape}")
@@ -53,28 +62,40 @@ def compare(
         return Comparison(math.inf, tolerance, f"the type is {got.dtype}, and should be {dtype}")
     if got.size == 0:
         return Comparison(0.0, tolerance)
-    for name, array in (("result", got), ("reference", want)):
-        if not (finite := np.isfinite(array)).all():
-            first = _index(np.argmin(finite), array)
-            count = f"{finite.size - np.count_nonzero(finite)} of {finite.size} elements"
-            message = f"the {name} is NaN or infinite in {count}, first at {first}"
-            return Comparison(math.inf, tolerance, message, first, error_map=_by_site(np.where(finite, 0, math.inf)))
-    wide = np.result_type(got, want, np.float64)
-    difference = np.abs(got.astype(wide) - want)
-    if scale is None:
-        scale = float(np.abs(want.astype(wide)).max())
-        scale = scale if scale > _VANISHING * input_scale else input_scale
-    errors = difference / np.where(np.equal(scale, 0), 1.0, np.abs(scale))
-    worst = _index(np.argmax(errors), errors)
-    error = float(errors[worst])
+    wide = np.result_type(got.dtype, want.dtype, np.float64)
+    with np.errstate(invalid="ignore"):
+        errors = np.abs(got.astype(wide) - want) / (
+            1.0 if scale is None else np.where(np.equal(scale, 0), 1.0, np.abs(scale))
+        )
+    size, largest, flat = settle(np.abs(want.astype(wide)).max(), errors.max(), errors.argmax())
+    for name, array in () if np.isfinite(largest) else (("result", got), ("reference", want)):
+        bad = ~np.isfinite(array)
+        count, first = settle(bad.sum(), bad.argmax())
+        if count:
+            first = _index(first, array)
+            message = f"the {name} is NaN or infinite in {count} of {array.size} elements, first at {first}"
+            return Comparison(math.inf, tolerance, message, first, error_map=_by_site(np.where(bad, math.inf, 0)))
+    unit = 1.0 if scale is not None else (float(size) if size > _VANISHING * input_scale else input_scale) or 1.0
+    worst, error = _index(flat, errors), float(largest) / unit
     if error <= tolerance:
         return Comparison(error, tolerance, worst=worst)
-    message = f"element {list(worst)} is {got[worst]:.17g}, and should be {want[worst]:.17g}"
-    return Comparison(error, tolerance, message, worst, error_map=_by_site(errors))
+    found, expected = (number[()] for number in settle(got[worst], want[worst]))
+    message = f"element {list(worst)} is {found:.17g}, and should be {expected:.17g}"
+    return Comparison(error, tolerance, message, worst, error_map=_by_site(errors / unit))
 
 
-def _by_site(errors: np.ndarray[Any, Any]) -> np.ndarray[Any, Any] | None:
-    return errors.max(axis=(*range(errors.ndim - 6), -2, -1)) if is_field(errors) else None
+def _side_by_side(*arrays: Array) -> list[Array]:
+    """Bring arrays to the host. If one is a Dask field, put both on its workers instead, with NumPy chunks."""
+    lazy = next((array for array in arrays if is_field(array) and library_of(array) == "dask"), None)
+    if lazy is None or any(np.shape(array) != lazy.shape for array in arrays):
+        return [array if is_field(array) and library_of(array) == "dask" else to_numpy(array) for array in arrays]
+    return list(map(get_backend("dask", chunks=backend_of(lazy).chunks).asarray, arrays))
+
+
+def _by_site(errors: Array) -> np.ndarray[Any, Any] | None:
+    if not is_field(errors) or (library_of(errors) == "dask" and math.prod(errors.shape[-6:-2]) > _LARGEST_MAP):
+        return None
+    return to_numpy(errors.max(axis=(*range(errors.ndim - 6), -2, -1)))
 
 
 def _index(flat: Any, array: np.ndarray[Any, Any]) -> tuple[int, ...]:

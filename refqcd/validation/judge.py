@@ -13,7 +13,7 @@ from ..conventions.translation import Outputs
 from .blind_spots import blind_spots
 from .catalogue.entry import Call
 from .checks import input_scale
-from .compare import Comparison, compare_outputs, is_lattice_output
+from .compare import compare_outputs, is_lattice_output
 from .diagnosis import diagnose
 from .diagnosis.findings import Cause, Diagnosis
 from .results import Result
@@ -35,7 +35,7 @@ def judge(subject: Subject) -> Result:
             raise not_among("output", name, want)
     scales = convert({name: np.abs(out) for name, out in computed.items()} | sums) if sums else {}
     scales = {name: scale for name, scale in scales.items() if np.ndim(scale) < 4}
-    subject = replace(subject, got={name: widened(got, want[name]) for name, got in subject.got.items()})
+    subject = replace(subject, got={name: _widened(got, want[name]) for name, got in subject.got.items()})
     comparisons = [
         compare_outputs(
             subject.got,
@@ -65,19 +65,14 @@ def judge(subject: Subject) -> Result:
     comparable = all((got.shape, got.dtype) == (want[n].shape, want[n].dtype) for n, got in subject.got.items())
     message = f"{worst.output}: {worst.message}"
     diagnosis = diagnose(subject, worst.tolerance) if comparable else Diagnosis((Cause("unexplained", message, None),))
-    return failed(replace(result, message=message), worst, diagnosis)
-
-
-def failed(result: Result, comparison: Comparison, diagnosis: Diagnosis) -> Result:
-    """Mark a result as failed, and add what is known of the failure."""
-    worst = {"output": comparison.output, "index": list(comparison.worst)} if comparison.worst is not None else {}
     return replace(
         result,
         status="fail",
+        message=message,
         causes=diagnosis.causes,
         observations=diagnosis.observations,
-        where={**worst, **diagnosis.where},
-        error_map=comparison.error_map if diagnosis.error_map is None else diagnosis.error_map,
+        where={**worst.where, **diagnosis.where},
+        error_map=worst.error_map if diagnosis.error_map is None else diagnosis.error_map,
     )
 
 
@@ -87,7 +82,7 @@ def check_tolerance(tolerance: float | None) -> None:
         raise ParameterError(f"a tolerance is a finite number from 0 up, not {tolerance}")
 
 
-def widened(got: np.ndarray[Any, Any], want: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+def _widened(got: np.ndarray[Any, Any], want: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
     """Give a result the type of its reference where that loses nothing: the stored type is the user's choice."""
     got = np.asarray(got)
     same_kind = got.dtype.kind == want.dtype.kind or {got.dtype.kind, want.dtype.kind} == {"i", "u"}

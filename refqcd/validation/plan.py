@@ -14,6 +14,7 @@ from refqcd_backends import RefqcdError
 from .cases import Case, read_cases
 from .catalogue import CATALOGUE, Entry
 from .checks import REFERENCE, BackendCheck, Check, GoldCheck, IdentityCheck
+from .own_gauge import Gauge
 
 GOLD_PROGRAMS = ("quda", "grid", "hila")
 
@@ -54,7 +55,9 @@ def variant_name(entry: Entry, variant: Mapping[str, Any]) -> str:
     return f"{entry.name}[{changes}]" if changes else entry.name
 
 
-def checks_of(entry: Entry, gold: Sequence[Case], backend: str, *, whole: bool) -> Iterator[Check]:
+def checks_of(
+    entry: Entry, gold: Sequence[Case], backend: str, *, whole: bool, gauge: Gauge | None = None
+) -> Iterator[Check]:
     """List a kernel's checks on one backend.
 
     The `whole` set is all gold and all variants in both precisions, and the identities. A quick run makes
@@ -70,16 +73,17 @@ def checks_of(entry: Entry, gold: Sequence[Case], backend: str, *, whole: bool) 
         name, params = variant_name(entry, variant), entry.variant_params(variant)
         for precision in precisions if whole or number == 0 else []:
             if (backend, precision) != (REFERENCE, "double") and entry.execution != "host":
-                yield BackendCheck(name, entry.family, entry.name, backend, precision, REFERENCE, number)
+                yield BackendCheck(name, entry.family, entry.name, backend, precision, REFERENCE, number, gauge)
         # Other backends agree with NumPy on every variant, so one try of each identity tells all there is.
         for which, identity in enumerate(entry.identities if whole or is_reference else ()):
             if identity.applies(params) and (which in untried or (whole and is_reference)):
                 untried.discard(which)
                 label = f"{name} {identity.name}"
-                yield IdentityCheck(label, entry.family, entry.name, backend, "double", "identity", number, which)
+                yield IdentityCheck(
+                    label, entry.family, entry.name, backend, "double", "identity", number, which, gauge
+                )
 
 
-def gold_sources() -> dict[str, list[str]]:
-    """Name, for each kernel that has any, the programs that the packaged gold comes from."""
-    cases = gold_cases(packaged_gold())
+def gold_sources(cases: Mapping[str, Sequence[Case]]) -> dict[str, list[str]]:
+    """Name, for each kernel among `gold_cases`, the programs that its gold comes from."""
     return {kernel: list(dict.fromkeys(case.convention for case in own)) for kernel, own in cases.items()}

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from refqcd_backends import BACKENDS, BackendUnavailableError, ParameterError, get_backend
+from refqcd_backends import BACKENDS, Array, BackendUnavailableError, ParameterError, dask_is_set_up, get_backend
 
 from .cases import is_selected
 from .catalogue import CATALOGUE
 from .checks import REFERENCE, Check
-from .plan import checks_of, gold_cases, packaged_gold
+from .own_gauge import Gauge
+from .plan import checks_of, gold_cases, gold_sources, packaged_gold
 from .results import Report, Result
 
 _ON_REQUEST = ("jax", "torch")
@@ -25,6 +26,7 @@ def validate(
     only: Sequence[str] = (),
     full: bool = False,
     gold: str | os.PathLike[str] | None = None,
+    gauge: str | os.PathLike[str] | Array = None,
     jobs: int = 1,
     progress: Callable[[int, int], None] | None = None,
 ) -> Report:
@@ -33,18 +35,21 @@ def validate(
     By default all gold runs on `numpy`, and every kernel once on each other backend. `full`, or naming
     `backends`, runs all gold and all variants on each, in both precisions. A backend that cannot run is
     skipped, unless it was named. `only` holds globs on family, kernel or case name. `gold` replaces the packaged
-    folders. More `jobs` than one start new processes. `progress` is told how many checks are done, and of how many.
+    folders. `gauge`, a file or an array, replaces the seeded links of the backend and identity checks. More `jobs`
+    than one start new processes, unless there is a `gauge`, which each would have to hold. `progress` is told how
+    many checks are done, and of how many.
     """
     named = list(dict.fromkeys(get_backend(name).name for name in backends))
     chosen = named or [name for name in BACKENDS if name not in _ON_REQUEST]
     whole, cases = full or bool(named), gold_cases(packaged_gold() if gold is None else Path(gold))
     unusable = {name: _why_unusable(name) for name in chosen}
+    own = None if gauge is None else Gauge.of(gauge)
     pending: list[Check] = []
     results: list[Result] = []
     for entry in CATALOGUE.values():
         for backend in [REFERENCE] if entry.execution == "host" else chosen:
             reason = unusable.get(backend) or (_TOO_LONG if entry.long and not whole and backend != REFERENCE else "")
-            for check in checks_of(entry, cases.get(entry.name, ()), backend, whole=whole):
+            for check in checks_of(entry, cases.get(entry.name, ()), backend, whole=whole, gauge=own):
                 if not is_selected(only, check.family, check.kernel, check.name):
                     continue
                 if reason:
@@ -55,11 +60,11 @@ def validate(
         families = ", ".join(dict.fromkeys(entry.family for entry in CATALOGUE.values()))
         raise ParameterError(f"nothing is selected by {', '.join(only)}; the families are {families}")
     skipped, results = results, []
-    for batch in _run(pending, jobs):
+    for batch in _run(pending, 1 if own else jobs):
         results += batch
         if progress:
             progress(len(results), len(pending))
-    return Report((*results, *skipped))
+    return Report((*results, *skipped), gold_sources(cases))
 
 
 def _why_unusable(backend: str) -> str:
@@ -75,7 +80,8 @@ def _run(checks: list[Check], jobs: int) -> Iterator[list[Result]]:
     kernels = list(CATALOGUE)
     checks = sorted(checks, key=lambda check: (kernels.index(check.kernel), getattr(check, "variant", -1)))
     batches = [checks[start : start + _CHECKS_PER_TASK] for start in range(0, len(checks), _CHECKS_PER_TASK)]
-    if jobs <= 1 or len(batches) <= 2:
+    # New processes would know neither this one's cluster nor its chunks.
+    if jobs <= 1 or len(batches) <= 2 or dask_is_set_up():
         yield from map(_run_batch, batches)
         return
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"))

@@ -7,6 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from refqcd import FieldError, to_numpy
+from refqcd.gauge import random_links, unit_links
+from refqcd.io import write_gauge
 from refqcd.validation import compare, validate
 from refqcd.validation.catalogue import CATALOGUE
 from refqcd.validation.plan import GOLD_PROGRAMS, packaged_gold
@@ -146,3 +149,28 @@ def test_a_backend_that_cannot_run_is_skipped_or_if_named_an_error(run_refqcd, m
     assert "skip on strict, cupy, cupy-fused, dask-cupy: it is away" in run.stdout
     run = run_refqcd("validate", "--backend", "cupy")
     assert (run.returncode, run.stderr) == (2, "refqcd: error: backend cupy cannot run: it is away\n")
+
+
+def test_a_configuration_replaces_the_seeded_links(run_refqcd, monkeypatch, tmp_path):
+    links, seen, entry = random_links((4, 6, 4, 4), seed=5), [], CATALOGUE["stout"]
+
+    def watched(field, **params):
+        seen.append(to_numpy(field))
+        return entry.function(field, **params)
+
+    monkeypatch.setitem(CATALOGUE, "stout", replace(entry, function=watched))
+    write_gauge(tmp_path / "single.nersc", links, format="nersc", precision="single")
+    run = run_refqcd("validate", "--gauge", tmp_path / "single.nersc", "--only", "stout unitarity")
+    assert (run.returncode, run.stdout.splitlines()[-1]) == (0, "1 passed, 0 failed, 0 skipped")
+    assert compare(seen.pop(), links, 1e-6)
+    assert validate(gauge=links, only=["stout[[]steps=3]"], backends=["strict"])
+    assert compare(seen[0], links, 1e-14)
+
+
+@pytest.mark.parametrize(
+    ("links", "message"),
+    [(random_links((4, 4, 3, 4), seed=1), "even extents of 4 or more"), (2 * unit_links((4,) * 4), r"not in SU\(3\)")],
+)
+def test_a_configuration_that_cannot_serve_is_refused(links, message):
+    with pytest.raises(FieldError, match=message):
+        validate(gauge=links)

@@ -11,7 +11,7 @@ import numpy as np
 from ...conventions.parameters import Parameter
 from ...files import write_text
 from ..catalogue import CATALOGUE, Entry
-from ..plan import gold_sources
+from ..plan import gold_cases, gold_sources, packaged_gold
 
 _INTRODUCTION = """\
 # The kernels
@@ -37,7 +37,7 @@ This page is generated: `python -m refqcd.validation.reports.kernel_table docs/c
 
 def kernel_table() -> str:
     """Return the page in Markdown, with a table for each family."""
-    sources, lines = gold_sources(), [_INTRODUCTION]
+    sources, lines = gold_sources(gold_cases(packaged_gold())), [_INTRODUCTION]
     for family in dict.fromkeys(entry.family for entry in CATALOGUE.values()):
         lines += [f"## {family}\n", "| Kernel | Formula | Inputs | Parameters | Gold |", "|---|---|---|---|---|"]
         lines += [_row(entry, sources.get(entry.name, ())) for entry in CATALOGUE.values() if entry.family == family]

@@ -1,0 +1,66 @@
+"""The pytest plugin, in a suite of a user's."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+SUITE = """
+import pytest
+from refqcd.dirac import WilsonHop
+
+
+def deaf_to_dagger(links, psi, *, parity, dagger, boundary):
+    return WilsonHop(links, boundary=boundary).onto(parity)(psi)
+
+
+class TestKernels:
+    @pytest.mark.refqcd(
+        "wilson_hop", half=True, extents=(4, 2, 2, 6), precisions="single",
+        variants=lambda p: p["parity"] == 1 and p["boundary"][0] in (1, 1j) and not (p["xpay"] and p["dagger"]),
+    )
+    def test_hop(self, refqcd_check):
+        refqcd_check(deaf_to_dagger)
+"""
+
+
+def run(folder, command):
+    program, *arguments = shlex.split(command)
+    assert program == "python"
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    return subprocess.run([sys.executable, *arguments], cwd=folder, env=environment, capture_output=True, text=True)
+
+
+def test_each_variant_is_a_test_and_a_failure_can_be_replayed(tmp_path):
+    (tmp_path / "pytest.ini").write_text("[pytest]\naddopts = --strict-markers\n")
+    start = tmp_path / "started here"
+    (start / "my tests").mkdir(parents=True)
+    (start / "my tests" / "test_mine.py").write_text(SUITE)
+    first = run(start, "python -m pytest")
+    assert first.returncode == 1
+    assert "3 failed, 1 passed, 1 skipped" in first.stdout
+    assert "cause [dagger]" in first.stdout
+    assert "BlindSpotWarning: with the extent y = 2" in first.stdout
+    headline, line = re.findall(r"^(FAIL .*)\n(?:  .*\n)*?  replay: (.*)", first.stdout, re.MULTILINE)[-1]
+    again = run(start, line)
+    assert re.search("= 1 failed in", again.stdout)
+    assert "boundary=(0+1j" in headline
+    assert headline in again.stdout
+
+
+def test_a_slip_in_the_mark_is_named(tmp_path):
+    mark = "import pytest\n@pytest.mark.refqcd('wilson_hopp')\n"
+    (tmp_path / "test_slip.py").write_text(f"{mark}def test_slip(refqcd_check): pass")
+    (tmp_path / "test_unmarked.py").write_text("def test_unmarked(refqcd_check): pass")
+    result = run(tmp_path, "python -m pytest")
+    assert result.returncode == 2
+    assert "Did you mean 'wilson_hop'?" in result.stdout
+    assert "test_unmarked needs both the fixture refqcd_check and the mark" in result.stdout
+
+
+def test_a_suite_that_does_not_use_it_loads_neither_numpy_nor_refqcd(tmp_path):
+    body = "assert {'numpy', 'refqcd', 'refqcd_pytest'} & set(sys.modules) == {'refqcd_pytest'}"
+    (tmp_path / "test_plain.py").write_text(f"import sys\ndef test_plain(): {body}")
+    result = run(tmp_path, "python -m pytest -p no:hypothesispytest")
+    assert result.returncode == 0, result.stdout

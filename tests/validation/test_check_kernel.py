@@ -1,0 +1,189 @@
+"""Checking callables, and comparing two arrays."""
+
+import numpy as np
+import pytest
+
+import site_loops
+from refqcd import BackendUnavailableError, FieldError, ParameterError, get_backend, to_numpy
+from refqcd.conventions import get_convention
+from refqcd.gauge import unit_links
+from refqcd.validation import check_kernel, compare_arrays
+from refqcd_backends import library_of
+from site_loops import GAMMA, gaussian, half_of, site_parities
+
+EXTENTS = (4, 2, 2, 6)
+QUICK = {"extents": EXTENTS, "precisions": "double"}
+
+
+def plain_hop(links, psi, sign=-1):
+    out = np.zeros_like(psi)
+    for mu, gamma in enumerate(GAMMA):
+        forward = np.roll(psi, -1, -3 - mu) @ links[mu].mT
+        backward = np.roll(psi @ links[mu].conj(), 1, -3 - mu)
+        out += (np.eye(4) + sign * gamma) @ forward + (np.eye(4) - sign * gamma) @ backward
+    return out
+
+
+def whole_hop(links, psi, x=None, *, parity, dagger, a, boundary):
+    for mu, phase in enumerate(boundary):
+        np.moveaxis(links[mu], 3 - mu, 0)[-1] *= phase  # In place, which must harm no other variant.
+    out = a * plain_hop(links, psi, 1 if dagger else -1) + (0 if x is None else x)
+    return out if parity is None else out * (site_parities(EXTENTS) == parity)[..., None, None]
+
+
+def statuses(report):
+    return {result.case: result.status for result in report.results}
+
+
+def test_a_right_function_passes_every_variant_in_both_precisions():
+    report = check_kernel(whole_hop, "wilson_hop", extents=EXTENTS)
+    assert report.summary() == "48 passed, 0 failed, 0 skipped"
+    assert {result.precision: result.tolerance for result in report.results} == {"double": 1e-13, "single": 2e-6}
+
+
+def test_a_fault_fails_its_own_variants_and_is_named():
+    def deaf_to_dagger(*fields, **params):
+        return whole_hop(*fields, parity=params["parity"], dagger=False, a=1, boundary=params["boundary"])
+
+    report = check_kernel(deaf_to_dagger, "wilson_hop", params={"parity": 0, "xpay": False}, **QUICK)
+    assert {"dagger=True" in name for name, status in statuses(report).items() if status == "fail"} == {True}
+    assert all(result for result in report.results if "dagger" not in result.case)
+    assert "cause [dagger]" in str(report)
+
+
+def test_variants_that_a_function_cannot_take_are_skipped_and_not_passed():
+    report = check_kernel(lambda links, psi: plain_hop(links, psi), "wilson_hop", **QUICK)
+    assert report
+    assert statuses(report)["wilson_hop"] == "pass"
+    messages = {result.case: result.message for result in report.results if result.status == "skip"}
+    assert messages["wilson_hop[parity=0,dagger=True]"] == "the function does not take parity, dagger"
+    assert not check_kernel(lambda links, psi: psi, "wilson_hop", variants={"dagger": True}, **QUICK)
+
+
+@pytest.mark.parametrize(
+    ("variants", "count"),
+    [
+        ({"parity": ["even", 1], "xpay": True}, 4),
+        ({"boundary": (1, 1, 1, 1), "dagger": True}, 2),
+        (lambda params: params["parity"] is None and params["xpay"], 2),
+        ("wilson_hop[parity=1,dagger=True]", 1),
+    ],
+)
+def test_variants_can_be_restricted(variants, count):
+    report = check_kernel(whole_hop, "wilson_hop", variants=variants, **QUICK)
+    assert report.summary() == f"{count} passed, 0 failed, 0 skipped"
+
+
+def test_half_volume_fields_and_kappa_in_the_convention_of_quda():
+    parities = site_parities(EXTENTS)
+
+    def schur(links, psi, *, kappa, parity):
+        native, whole = np.empty((4, *parities.shape, 3, 3), complex), np.zeros((*parities.shape, 4, 3), complex)
+        for own in (0, 1):
+            native[:, parities == own] = links[:, own].reshape(4, -1, 3, 3)
+        whole[parities == parity] = psi.reshape(-1, 4, 3)
+        return half_of(whole - kappa**2 * plain_hop(native, plain_hop(native, whole)), parity).ravel()
+
+    options = {"convention": "quda", "params": {"form": "schur", "kappa": 0.11}, "variants": {"dagger": False}}
+    assert check_kernel(schur, "wilson", **options, **QUICK).summary() == "2 passed, 0 failed, 0 skipped"
+
+
+def test_parts_of_a_convention_can_be_overridden():
+    def hop(links, psi):
+        return -0.5 * plain_hop(links, psi, sign=1)
+
+    convention = get_convention(hop_sign=1, hop_factor="-1/2")
+    assert check_kernel(hop, "wilson_hop", convention=convention, variants="wilson_hop", **QUICK)
+    assert not check_kernel(hop, "wilson_hop", variants="wilson_hop", **QUICK)
+
+
+def test_another_ls_gets_coefficients_for_each_of_its_slices():
+    def hop(links, psi, x, *, a):
+        return x + np.reshape(a, (6, 1, 1, 1, 1, 1, 1)) * plain_hop(links, psi)
+
+    fixed = {"xpay": True, "parity": None, "dagger": False}
+    assert check_kernel(hop, "domain_wall_hop", ls=6, params=fixed, **QUICK)
+
+
+@pytest.mark.parametrize("library", ["numpy", "strict", "cupy", "jax", "torch"])
+def test_a_function_gets_and_returns_the_arrays_of_its_library(library):
+    try:
+        get_backend(library)
+    except BackendUnavailableError as error:
+        pytest.skip(str(error))
+    seen = set()
+
+    def update(x, y, z, *, a):
+        seen.add((library_of(x), to_numpy(x).dtype.name))
+        y = y + a * x
+        return y, (np.vdot(to_numpy(z), to_numpy(y)),)
+
+    report = check_kernel(update, "blas.caxpyDotzy", library=library, extents=EXTENTS)
+    assert report.summary() == "2 passed, 0 failed, 0 skipped"
+    assert seen == {(library, "complex128"), (library, "complex64")}
+
+
+def test_a_configuration_serves_as_the_links_and_a_unit_one_draws_a_warning():
+    def trace(links):
+        return np.trace(links, axis1=-2, axis2=-1).real.mean() / 3
+
+    report = check_kernel(trace, "link_trace", gauge=unit_links((4, 4, 4, 4)))
+    assert report
+    assert "warning: the links are at or near the unit matrix" in str(report)
+
+
+@pytest.mark.parametrize(
+    ("function", "options", "error", "message"),
+    [
+        (lambda links: links, {}, ParameterError, "must take the keyword rho"),
+        (lambda u, v, *, rho: u, {}, ParameterError, "passes the fields links by position"),
+        (lambda links, rho: None, {}, FieldError, "returned nothing"),
+        (lambda links, rho: links[0], {}, FieldError, r"must have the axes \[mu 4, t 6"),
+        (lambda links, rho: {"smeared": links}, {}, FieldError, r"the outputs \['out'\]"),
+        (site_loops.stout, {"variants": {"step": 1}}, ParameterError, "Did you mean 'steps'"),
+        (site_loops.stout, {"variants": {"steps": 7}}, ParameterError, "no variant of stout is selected"),
+        (site_loops.stout, {"library": "dask"}, ParameterError, "unknown library"),
+        ("stout", {}, ParameterError, "give the function to check"),
+    ],
+)
+def test_mistakes_are_named(function, options, error, message):
+    with pytest.raises(error, match=message):
+        check_kernel(function, "stout", **QUICK, **options)
+
+
+def test_the_function_s_own_error_says_which_variant_it_met():
+    with pytest.raises(ZeroDivisionError) as raised:
+        check_kernel(lambda x: 1 / 0, "blas.norm2", **QUICK)
+    assert raised.value.__notes__ == ["refqcd was checking blas.norm2 in double precision"]
+
+
+WANT = gaussian((4, 6, 2, 4, 4, 3), 1)
+
+
+def test_two_arrays_agree_to_the_lower_of_their_precisions():
+    assert compare_arrays(WANT.astype(np.complex64), WANT).precision == "single"
+    assert compare_arrays(WANT, WANT.astype(np.complex64))
+    assert compare_arrays(WANT.ravel() + 1e-14, WANT.ravel())
+    assert not compare_arrays(WANT + 1e-9, WANT)
+    assert not compare_arrays(WANT[0], WANT)
+
+
+@pytest.mark.parametrize(
+    ("got", "cause"),
+    [(WANT.conj(), "conjugated"), (-0.5 * WANT, "scale"), (WANT.astype(np.complex64).astype(complex), "precision")],
+)
+def test_two_arrays_that_differ_get_a_cause(got, cause):
+    assert compare_arrays(got, WANT).causes[0].id == cause
+
+
+def test_two_arrays_that_differ_on_a_face_get_its_place():
+    got = WANT.copy()
+    got[:, 5] = 0
+    result = compare_arrays(got, WANT)
+    assert "z = 5" in str(result)
+    assert np.array_equal(np.flatnonzero(result.error_map.any(axis=(0, 2, 3))), [5])
+
+
+def test_a_reference_with_a_nan_is_refused():
+    with pytest.raises(FieldError, match="cannot serve as the reference"):
+        compare_arrays(WANT, WANT * np.nan)
