@@ -46,8 +46,7 @@ def _times_blocks(a: complex, blocks: Array | None, psi: Array) -> Array:
     return (0.5 * a) * xp.reshape(xp.concat(rows, axis=-2), psi.shape)
 
 
-@kernel
-def _site_term(
+def _times_site_term(
     psi: Array, x: Array | None, a: complex, blocks: Array | None, b: complex | None, twist: Array | None
 ) -> Array:
     """x + (a·H + iγ5 b·T)ψ, for the packed fields H = `blocks` and T = `twist`."""
@@ -57,10 +56,13 @@ def _site_term(
     return result if x is None else x + result
 
 
+_site_term = kernel(_times_site_term)
+
+
 @kernel
 def _site_term_after_hop(links: Array, psi: Array, parity: int | None, dagger: bool, *site_term: Any) -> Array:
-    """x + (a·H + iγ5 b·T) Dψ, where `site_term` is the arguments of `_site_term` from x on."""
-    return _site_term(hop(links, psi, parity, dagger), *site_term)
+    """x + (a·H + iγ5 b·T) Dψ, where `site_term` is the arguments of `_times_site_term` from x on."""
+    return _times_site_term(hop(links, psi, parity, dagger), *site_term)
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,11 +18,12 @@ class ImprovedStaggered(DiracOperator):
     MILC's and Chroma's 2m + D is `scaled(2)` of this. QUDA's 2m − D also has a `hop_factor` of −1.
     """
 
+    has_positive_schur_form = True
+
     def __init__(self, fat: Array, long: Array | None, mass: float, *, hop_factor: float = 1.0) -> None:
         self.hop = StaggeredHop(fat, long)
         self._site_term = Scale(real_number("mass", mass))
         self._hop_factor = real_number("hop_factor", hop_factor)
-        self.has_positive_schur_form = self._site_term.factor > 0
 
     def diagonal(self, parity: int | None = None) -> Operator:
         return self._site_term

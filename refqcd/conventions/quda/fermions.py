@@ -131,7 +131,7 @@ def _mat(
     kernel, params = call_adapter(ACTIONS[find_name("action", action, ACTIONS)], shapes, rest)
     parity, form = _SCHUR_FORMS[matpc] if matpc else (None, "full")
     common = {"boundary": (1, 1, 1, t_boundary), "parity": parity, "form": form, "dagger": dagger}
-    if matpc and "hop_factor" in params:
+    if matpc and kernel in ("staggered", "asqtad", "hisq"):
         common |= _staggered_matpc(params["mass"])
     return Translation(kernel, params | common)
 
