@@ -89,7 +89,8 @@ def test_persisting_keeps_the_inverse_too():
         dirac, psi = TwistedClover(backend.asarray(LINKS), 0.1, 0.2, 1.2), backend.asarray(PSI)
         before = len(dirac.diagonal_inverse()(psi).dask)
         dirac.persist()
-        assert len(dirac.diagonal_inverse()(psi).dask) < before / 2
+        # What is left for each chunk is ψ, the two fields of the inverse and the result.
+        assert len(dirac.diagonal_inverse()(psi).dask) == 4 * psi.npartitions < before
 
 
 @pytest.mark.parametrize(
