@@ -1,10 +1,10 @@
 """Reports for the terminal."""
 
+import textwrap
 from collections import defaultdict
 
 from rich import box
 from rich.console import Console
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -64,9 +64,10 @@ def _text(cell: Cell) -> Text:
 
 def print_check(report: Report, console: Console) -> None:
     """Print the report of `check`: a row for each case, or for each family if there are many, then the diagnoses."""
-    by_case = len(report.results) <= _MOST_ROWS
+    compared = [result for result in report.results if result.status != "skip"]
+    by_case = len(compared) <= _MOST_ROWS
     groups: dict[tuple[str, str], list[Result]] = defaultdict(list)
-    for result in report.results:
+    for result in compared:
         groups[result.case if by_case else result.family or result.kernel, result.precision].append(result)
     table = _table("case" if by_case else "family")
     table.columns[0].overflow = "fold"
@@ -75,9 +76,9 @@ def print_check(report: Report, console: Console) -> None:
     for (name, precision), results in groups.items():
         worst = max(results, key=lambda result: (result.status == "fail", result.error or 0))
         failures = sum(result.status == "fail" for result in results)
-        counted = f"{failures} of {len(results)} FAIL" if failures else f"{sum(map(bool, results))} pass"
+        counted = f"{failures} of {len(results)} FAIL" if failures else f"{len(results)} pass"
         verdict = counted if len(results) > 1 else worst.status.replace("fail", "FAIL")
-        numbers = ["" if number is None else f"{number:.1e}" for number in (worst.error, worst.tolerance)]
+        numbers = [f"{number:.1e}" for number in (worst.error, worst.tolerance)]
         table.add_row(Text(name), precision, digits(results), *numbers, Text(verdict, _STYLES[worst.status]))
     console.print(table)
     for result in report.results:
@@ -91,7 +92,9 @@ def _print_findings(report: Report, console: Console) -> None:
     for result in report.failures[:_MOST_FAILURES]:
         console.print(Text.assemble("\n", ("FAIL ", "bold red"), result.headline()))
         for line in result.details():
-            console.print(Padding.indent(Text(line, "bold" if line.startswith("cause") else ""), 2))
+            wrapped = textwrap.fill(line, console.width, initial_indent="  ", subsequent_indent="    ")
+            text = f"  {line}" if line.startswith("replay") else wrapped  # A command must survive being copied.
+            console.print(Text(text, "bold" if line.startswith("cause") else ""), soft_wrap=True)
     if len(report.failures) > _MOST_FAILURES:
         console.print(f"... and {len(report.failures) - _MOST_FAILURES} more; --json and --html list them all.")
     if report.failures:

@@ -75,7 +75,7 @@ class Trial:
                 )
             params[name] = parameters[name].default
         if lacking := [name for name in self.changes if not _same(params[name], self.params[name])]:
-            return self._skipped(f"the function does not take {', '.join(lacking)}")
+            return self._skipped(f"the function has no keyword {' or '.join(map(repr, lacking))}")
         kinds = self.entry.inputs_for(params)
         try:
             signature.bind(*kinds, **dict.fromkeys(taken))

@@ -56,7 +56,7 @@ def test_variants_that_a_function_cannot_take_are_skipped_and_not_passed():
     assert report
     assert statuses(report)["wilson_hop"] == "pass"
     messages = {result.case: result.message for result in report.results if result.status == "skip"}
-    assert messages["wilson_hop[parity=0,dagger=True]"] == "the function does not take parity, dagger"
+    assert messages["wilson_hop[parity=0,dagger=True]"] == "the function has no keyword 'parity' or 'dagger'"
     assert not check_kernel(lambda links, psi: psi, "wilson_hop", variants={"dagger": True}, **QUICK)
 
 

@@ -34,6 +34,7 @@ FAILED = replace(
     error_map=ERRORS,
     warnings=("the links are real",),
     failing_stage="numerator",
+    replay="refqcd check " + "long/" * 20 + " --only case",
 )
 NOT_FINITE = replace(PASSED, case="nan", family="stout", status="fail", error=math.inf, message="it holds a NaN")
 SKIPPED = replace(PASSED, case="left", status="skip", error=None, tolerance=None, message="no GPU")
@@ -145,6 +146,7 @@ def test_the_matrix_of_eight_backends_fits_80_columns():
 
 
 def test_the_terminal_gives_causes_places_and_warnings():
+    assert f"  replay: {FAILED.replay}" in printed(print_check, REPORT).splitlines()
     text = " ".join(printed(print_check, REPORT).split())
     for words in (
         "good double 15 3.0e-16 1.0e-13 pass",
