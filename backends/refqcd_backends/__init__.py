@@ -9,21 +9,32 @@ from .arrays import (
     constant,
     in_precision,
     is_field,
+    is_jax_tracer,
     lattice_extents,
     library_of,
     namespace,
     numpy_dtype,
     to_numpy,
 )
-from .context import thread_count
+from .context import setting, thread_count
 from .errors import BackendUnavailableError, FieldError, ParameterError, RefqcdError, TraceError
 from .kernel import kernel
-from .movement import map_blocks, persist, repeat
+from .movement import keep_on_cluster, map_blocks, persist, repeat, settle
 from .primitives import largest, odd_rows, shift, stack_over, sum_over, total
-from .registry import BACKENDS, Backend, available_backends, backend_of, get_backend, use_backend
+from .registry import (
+    BACKENDS,
+    DEFAULT_CHUNKS,
+    Backend,
+    available_backends,
+    backend_of,
+    dask_is_set_up,
+    get_backend,
+    use_backend,
+)
 
 __all__ = [
     "BACKENDS",
+    "DEFAULT_CHUNKS",
     "Array",
     "Backend",
     "BackendUnavailableError",
@@ -35,9 +46,12 @@ __all__ = [
     "available_backends",
     "backend_of",
     "constant",
+    "dask_is_set_up",
     "get_backend",
     "in_precision",
     "is_field",
+    "is_jax_tracer",
+    "keep_on_cluster",
     "kernel",
     "largest",
     "lattice_extents",
@@ -48,6 +62,8 @@ __all__ = [
     "odd_rows",
     "persist",
     "repeat",
+    "setting",
+    "settle",
     "shift",
     "stack_over",
     "sum_over",

@@ -4,6 +4,7 @@ A *field* has the axes `[..., t, z, y, x, i, j]`: any leading axes, the lattice,
 """
 
 import functools
+import sys
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -36,6 +37,11 @@ def _library_of_type(kind: type) -> str:
 def is_field(value: object) -> bool:
     """Tell a field from a coefficient or an option."""
     return getattr(value, "ndim", 0) >= FIELD_RANK
+
+
+def is_jax_tracer(array: Array) -> bool:
+    """Tell an array that exists only while `jax.jit` or `jax.grad` runs its function, and so cannot be kept."""
+    return library_of(array) == "jax" and isinstance(array, sys.modules["jax"].core.Tracer)
 
 
 def lattice_extents(field: Array) -> tuple[int, int, int, int]:

@@ -11,6 +11,13 @@ from .arrays import FIELD_RANK, Array, library_of
 _CACHE_LINE = 64
 _SMALLEST_POOLED = 1 << 20
 _idle: deque[np.ndarray[Any, Any]] = deque(maxlen=4)
+_largest_pooled = math.inf
+
+
+def limit_idle_bytes(limit: float) -> None:
+    """Keep at most this much memory in idle buffers, by pooling only those that are small enough."""
+    global _largest_pooled
+    _largest_pooled = limit / (_idle.maxlen or 1)
 
 
 def fast_order(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -73,7 +80,7 @@ def _reuse(size: int) -> np.ndarray[Any, Any]:
 def empty_host(shape: tuple[int, ...], dtype: np.dtype[Any], strides: tuple[int, ...]) -> Array:
     """Allocate a NumPy array with the given dense strides (in bytes), starting on a cache line."""
     size = math.prod(shape) * dtype.itemsize + _CACHE_LINE
-    buffer = np.asarray(_Lease(size)) if size >= _SMALLEST_POOLED else np.empty(size, np.uint8)
+    buffer = np.asarray(_Lease(size)) if _SMALLEST_POOLED <= size <= _largest_pooled else np.empty(size, np.uint8)
     return np.ndarray(shape, dtype, buffer, -buffer.ctypes.data % _CACHE_LINE, strides)
 
 

@@ -1,9 +1,10 @@
 """Data movement that is not a kernel."""
 
+import sys
 from collections.abc import Callable
 from fractions import Fraction
 
-from .arrays import Array, library_of
+from .arrays import Array, is_field, library_of, to_numpy
 from .context import FUSED, setting
 from .memory import to_fast
 
@@ -29,13 +30,38 @@ def map_blocks(function: Callable[..., Array], *fields: Array, x_ratio: Fraction
 def persist(*arrays: Array) -> tuple[Array, ...]:
     """Compute lazy arrays together and keep them where they are, so that a loop's graph stays bounded.
 
-    Anything that is not lazy is returned as it came.
+    It returns when they are done, also on a cluster. Anything that is not lazy is returned as it came.
     """
-    if not any(library_of(array) == "dask" for array in arrays):
-        return arrays
-    import dask
+    return _kept(arrays)
 
-    return tuple(dask.persist(*arrays))
+
+def settle(*arrays: Array) -> tuple[Array, ...]:
+    """Persist the fields among some arrays, and bring the others, such as sums, to the host."""
+    return tuple(array if is_field(array) else to_numpy(array) for array in _kept(arrays, fetch=True))
+
+
+def on_cluster() -> bool:
+    """Say whether Dask's work would now go to a `distributed.Client`."""
+    if "distributed" not in sys.modules:
+        return False
+    from .blocked.cluster import current_client
+
+    return current_client() is not None
+
+
+def keep_on_cluster(field: Array) -> Array:
+    """On a cluster, start to persist a field that many graphs will read. With threads it stays lazy."""
+    return _kept((field,), wait=False)[0] if on_cluster() else field
+
+
+def _kept(arrays: tuple[Array, ...], **how: bool) -> tuple[Array, ...]:
+    lazy = [array for array in arrays if library_of(array) == "dask"]
+    if not lazy:
+        return arrays
+    from .blocked.keeping import keep
+
+    kept = iter(keep(lazy, **how))
+    return tuple(next(kept) if library_of(array) == "dask" else array for array in arrays)
 
 
 def repeat(step: Callable[[Array], Array], state: Array, count: int) -> Array:

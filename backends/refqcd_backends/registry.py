@@ -4,6 +4,7 @@ import functools
 import importlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -13,9 +14,12 @@ from .arrays import LATTICE, Array, Region, is_field, library_of, namespace, to_
 from .context import FUSED, setting
 from .errors import BackendUnavailableError
 from .memory import to_fast
+from .movement import on_cluster
 
 Chunks: TypeAlias = Sequence[int | Sequence[int] | None]
 """For x, y, z and t: the length of a chunk, the lengths of all chunks (a last of −1 takes the rest), or None."""
+DEFAULT_CHUNKS: ContextVar[Chunks | None] = ContextVar("chunks", default=None)
+"""What `get_backend` gives a Dask backend that names no chunks. The option --chunks sets it."""
 
 _MODULES = {"numpy": "numpy", "cupy": "cupy", "strict": "array_api_strict", "jax": "jax.numpy"}
 _MODULES |= {"torch": "torch"}
@@ -111,7 +115,14 @@ def get_backend(name: str | Backend, *, chunks: Chunks | None = None) -> Backend
         raise BackendUnavailableError(f"unknown backend {name!r}; choose from {', '.join(BACKENDS)}")
     if reason := _why_unusable(backend.library):
         raise BackendUnavailableError(f"backend {backend.name} cannot run: {reason}")
+    if chunks is None and backend.blocked and backend.chunks is None:
+        chunks = DEFAULT_CHUNKS.get()
     return backend if chunks is None else replace(backend, chunks=chunks)
+
+
+def dask_is_set_up() -> bool:
+    """Say whether the caller has made a cluster current, or chosen default chunks."""
+    return DEFAULT_CHUNKS.get() is not None or on_cluster()
 
 
 def available_backends() -> list[str]:

@@ -1,6 +1,7 @@
 """The command `refqcd`. Exit status 0: all is well; 1: a comparison failed; 2: the request cannot be used."""
 
 import importlib.metadata
+import signal
 import sys
 from typing import Annotated
 
@@ -8,7 +9,9 @@ import typer
 
 from refqcd_backends import RefqcdError
 
+from ..io import VerificationError
 from . import bench, check, convert, evaluate, export, flow, info, measure, smear, validate
+from .cluster import with_cluster_options
 
 app = typer.Typer(
     help="The reference that lattice-QCD programmers check their kernels against.",
@@ -17,16 +20,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command("validate")(validate.command)
-app.command("evaluate")(evaluate.command)
-app.command("export")(export.command)
-app.command("check")(check.command)
-app.command("info")(info.command)
-app.command("convert")(convert.command)
-app.command("smear")(smear.command)
-app.command("flow")(flow.command)
-app.command("measure")(measure.command)
-app.command("bench")(bench.command)
+for _module in (validate, evaluate, export, check, info, convert, smear, flow, measure, bench):
+    app.command(_module.__name__.rpartition(".")[2])(with_cluster_options(_module.command))
 
 
 def _print_version(asked: bool) -> None:
@@ -44,8 +39,10 @@ def _options(
 
 def main() -> None:
     """Run a command. What the user can mend ends in a message, not a traceback."""
+    # Unwinding lets a command that is told to stop remove its partial files and end its workers.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="refqcd")
     except (RefqcdError, OSError, MemoryError) as error:
         print(f"refqcd: error: {str(error) or 'out of memory'}", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(1 if isinstance(error, VerificationError) else 2)

@@ -2,7 +2,17 @@
 
 from collections.abc import Callable
 
-from refqcd_backends import Array, FieldError, kernel, lattice_extents, namespace, persist, shift
+from refqcd_backends import (
+    Array,
+    FieldError,
+    is_jax_tracer,
+    keep_on_cluster,
+    kernel,
+    lattice_extents,
+    namespace,
+    persist,
+    shift,
+)
 
 from ..algebra.colour import adjoint
 from ..lattice.fields import DIRECTIONS, precision_of, with_precision
@@ -19,10 +29,11 @@ class PreparedField:
     def on(self, parity: int | None, psi: Array) -> Array:
         """Return the sites of `parity`, ready to meet the field `psi` in a kernel."""
         key = (parity, precision_of(psi))
-        if key not in self._kept:
+        if (field := self._kept.get(key)) is None:
             field = self._make() if parity is None else take_parity(self._make(), parity)
-            self._kept[key] = with_precision(field, key[1])
-        field = self._kept[key]
+            field = keep_on_cluster(with_precision(field, key[1]))
+            if not is_jax_tracer(field):
+                self._kept[key] = field
         if field.shape[-6:-2] != psi.shape[-6:-2]:
             sites = "the whole lattice" if parity is None else "one parity, which halves x"
             raise FieldError(

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from refqcd_backends import Array, RefqcdError, is_field, library_of, namespace, numpy_dtype, persist, to_numpy
+from refqcd_backends import Array, RefqcdError, is_field, library_of, namespace, numpy_dtype, settle
 
 from ..algebra.blas import abs_squared, conj_times, dot, norm2, scale
 from ..algebra.elementwise import Sum, elementwise
@@ -26,7 +26,7 @@ class Breakdown(RefqcdError):
 
 def settled(*arrays: Array) -> list[Any]:
     """Compute fields and sums together, which keeps a Dask graph short. Sums come back as Python's numbers."""
-    values = [array if is_field(array) else to_numpy(array).item() for array in persist(*arrays)]
+    values = [array if is_field(array) else array.item() for array in settle(*arrays)]
     if not all(is_field(value) or cmath.isfinite(value) for value in values):
         raise Breakdown("a NaN or an infinity appeared; look for one in the links, or in the operator's result")
     return values

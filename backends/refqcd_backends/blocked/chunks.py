@@ -16,6 +16,7 @@ from dask.task_spec import DataNode, GraphNode, Task
 
 from ..arrays import LATTICE, Array, Region, library_of, to_numpy
 from ..errors import FieldError
+from .cluster import current_client, memory_per_thread, prepare_worker, submit
 
 if TYPE_CHECKING:
     from ..registry import Backend, Chunks
@@ -26,6 +27,11 @@ Place: TypeAlias = tuple[int, ...]
 """A chunk's position along t, z, y and x."""
 
 _ROWS_PER_CHUNK = 4096
+_SMALLEST_CUT = 1024
+"""A lattice with no more rows along x than this stays whole. Larger ones get at least four chunks."""
+_LINK_BYTES = 576
+_CHUNKS_IN_MEMORY = 32
+"""A thread's memory must hold this many chunks of links, since a task holds several with their halos."""
 
 
 def choose_cuts(lattice: Sequence[int], chunks: Chunks | None) -> Cuts:
@@ -35,13 +41,21 @@ def choose_cuts(lattice: Sequence[int], chunks: Chunks | None) -> Cuts:
     five-dimensional fields on one lattice are all cut alike.
     """
     if chunks is None:
-        pieces = [1, 1, 1, 1]
-        while math.prod(lengths := [math.ceil(lattice[a] / pieces[a]) for a in range(3)]) > _ROWS_PER_CHUNK:
+        pieces, most = [1, 1, 1, 1], _most_rows(lattice)
+        while math.prod(lengths := [math.ceil(lattice[a] / pieces[a]) for a in range(3)]) > most:
             pieces[lengths.index(max(lengths))] *= 2
         return tuple(tuple(map(len, np.array_split(range(n), k))) for n, k in zip(lattice, pieces, strict=True))
     if len(chunks) != 4:
         raise FieldError(f"chunks has one entry for each of x, y, z and t, not {len(chunks)}")
     return tuple(map(_lengths, "tzyx", lattice, reversed(chunks)))
+
+
+def _most_rows(lattice: Sequence[int]) -> float:
+    rows = math.prod(lattice[:3])
+    if rows <= _SMALLEST_CUT:
+        return rows
+    affordable = memory_per_thread() / (_CHUNKS_IN_MEMORY * _LINK_BYTES * lattice[2])  # y stands in for x.
+    return max(1, min(_ROWS_PER_CHUNK, rows / 3, affordable))
 
 
 def _lengths(name: str, extent: int, wish: int | Sequence[int] | None) -> tuple[int, ...]:
@@ -100,12 +114,16 @@ def cut_field(field: Array, backend: Backend) -> Array:
         if library_of(field._meta) == backend.library and not backend.fused:
             return field
         return field.map_blocks(backend.place, meta=backend.place(np.empty(0, field.dtype)), name=new_name("place"))
-    whole = field if library_of(field) == backend.library else to_numpy(field)
+    client = current_client()
+    whole = field if library_of(field) == backend.library and client is None else to_numpy(field)
 
     def make(key: tuple[Any, ...], region: Region) -> GraphNode:
-        return DataNode(key, backend.place(whole[(..., *region, slice(None), slice(None))]))
+        part = whole[(..., *region, slice(None), slice(None))]
+        return Task(key, functools.partial(_place, backend, part)) if client else DataNode(key, backend.place(part))
 
-    return _from_regions("field", make, whole.shape, whole.dtype, backend)
+    lazy = _from_regions("field", make, whole.shape, whole.dtype, backend)
+    # Sent at once, the data is in one graph and not in every later one.
+    return submit([lazy], client)[0] if client else lazy
 
 
 def generate_field(
@@ -120,7 +138,12 @@ def generate_field(
 
 
 def _fill(fill: Callable[[Region], Array], region: Region, dtype: np.dtype[Any], backend: Backend) -> Array:
-    return backend.place(np.asarray(fill(region), dtype))
+    return _place(backend, np.asarray(fill(region), dtype))
+
+
+def _place(backend: Backend, part: Array) -> Array:
+    prepare_worker()
+    return backend.place(part)
 
 
 def _from_regions(

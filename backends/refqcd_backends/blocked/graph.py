@@ -1,8 +1,9 @@
-"""The tasks of one kernel call: for each chunk, one for the kernel and one for each piece of halo."""
+"""The tasks of one kernel call: for each chunk, one for the kernel and one for each neighbour that gives halo."""
 
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -12,11 +13,12 @@ from typing import TYPE_CHECKING, Any
 
 import dask.array as da
 import numpy as np
+from dask.core import flatten
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
 
 from ..arguments import is_coefficient_array
-from ..arrays import LATTICE, Array, Region, is_field, namespace, to_numpy
+from ..arrays import FIELD_RANK, LATTICE, Array, Region, is_field, namespace, to_numpy
 from ..context import BLOCK, FUSED, Block, setting
 from ..errors import FieldError
 from ..fused.launch import run_fused
@@ -25,6 +27,7 @@ from ..primitives import interior
 from ..registry import backend_of
 from ..tracing.program import FieldResult, map_leaves
 from .chunks import Cuts, chunk_key, field_chunks, lazy_array, new_name, recut, regions
+from .cluster import prepare_worker
 from .halo import Span, cut_out, halo_depths, pad, pieces
 
 if TYPE_CHECKING:
@@ -43,7 +46,8 @@ class _BlockCall:
     fused: bool
 
     def __call__(self, *parts: Array) -> Any:
-        values, remaining, halo = list(self.values), iter(parts), self.block.halo
+        prepare_worker()
+        values, remaining, halo = list(self.values), flatten(parts), self.block.halo
         for number, targets in self.targets.items():
             own = [next(remaining) for _ in targets]
             if not self.fused:
@@ -94,12 +98,12 @@ def run_blocked(kernel: Kernel, values: Sequence[Any], names: tuple[str, ...]) -
             own, *around = pieces(cuts, place, halo, program.reach.get(number, frozenset()))
             targets[number] = [piece.target for piece in (own, *around)]
             parts.append(TaskRef(chunk_key(field.name, field.ndim, place)))
-            for piece in around:
-                source = TaskRef(chunk_key(field.name, field.ndim, piece.chunk))
-                tasks.append(Task((edge_name, len(tasks)), functools.partial(cut_out, piece.source), source))
-                parts.append(TaskRef(tasks[-1].key))
+            for chunk, group in itertools.groupby(around, lambda piece: piece.chunk):
+                key, cut = (edge_name, len(tasks), *chunk, 0, 0), functools.partial(cut_out, [p.source for p in group])
+                tasks.append(Task(key, cut, TaskRef(chunk_key(field.name, field.ndim, chunk))))
+                parts.append(TaskRef(key))
         call = _BlockCall(kernel, others, names, targets, Block(_row_parity(region), halo), fused)
-        keys[place] = chunk_key(name, len(only.shape) + 4, place) if only else (name, *place)
+        keys[place] = chunk_key(name, len(only.shape) + 4 if only else FIELD_RANK, place)
         tasks.append(Task(keys[place], call, *parts))
     inputs, lattice = list(fields.values()), first.shape[LATTICE]
     if only:
@@ -109,24 +113,22 @@ def run_blocked(kernel: Kernel, values: Sequence[Any], names: tuple[str, ...]) -
     results = []
     for number, result in enumerate(program.results):
         own_name = new_name(f"{kernel.name}-result")
-        pick = operator.itemgetter(number) if len(program.results) > 1 else _same
+        pick = operator.itemgetter(number)
         if isinstance(result, FieldResult):
             chunks = field_chunks(result.shape_on(lattice), cuts)
             own_tasks = [Task(chunk_key(own_name, len(chunks), p), pick, TaskRef(k)) for p, k in keys.items()]
         else:
             chunks = ()
-            own_tasks = [Task((f"part-{own_name}", *p), pick, TaskRef(k)) for p, k in keys.items()]
+            # A number is picked from the other results where they are, lest they travel with it.
+            parts = [TaskRef(k) for k in keys.values()] if len(program.results) == 1 else []
+            own_tasks = [Task((f"part-{own_name}", *k[1:]), pick, TaskRef(k)) for k in keys.values() if not parts]
             fold = functools.partial(_fold, result.operation)
-            own_tasks.append(Task((own_name,), fold, *(TaskRef(task.key) for task in own_tasks)))
+            own_tasks.append(Task((own_name,), fold, *parts, *(TaskRef(task.key) for task in own_tasks)))
         layers = {**calls.layers, own_name: {task.key: task for task in own_tasks}}
         graph = HighLevelGraph(layers, {**calls.dependencies, own_name: {name}})
         meta = np.empty_like(first._meta, result.dtype, shape=(0,) * len(chunks))
         results.append(da.Array(graph, own_name, chunks, meta=meta))
     return program.assemble(results)
-
-
-def _same(value: Array) -> Array:
-    return value
 
 
 def _fold(operation: str, *parts: Array) -> Array:

@@ -30,7 +30,7 @@ def halo_depths(cuts: Cuts, offsets: frozenset[tuple[int, ...]]) -> tuple[int, .
 
 @functools.lru_cache(maxsize=4096)
 def pieces(cuts: Cuts, place: Place, halo: tuple[int, ...], offsets: frozenset[tuple[int, ...]]) -> list[Piece]:
-    """List the chunk itself, and then those faces, edges and corners around it that the offsets reach."""
+    """List the chunk itself, and then those faces, edges and corners around it that the offsets reach, by chunk."""
     depths: dict[tuple[int, ...], list[int]] = {(0, 0, 0, 0): [0, 0, 0, 0]}
     for offset in sorted(offsets):
         sides = [
@@ -43,7 +43,7 @@ def pieces(cuts: Cuts, place: Place, halo: tuple[int, ...], offsets: frozenset[t
         for runs in itertools.product(*map(_runs, cuts, place, halo, side, depth)):
             chunk, source, target = zip(*runs, strict=True)
             found.append(Piece(chunk, source, target))
-    return found
+    return [found[0], *sorted(found[1:])]
 
 
 def _runs(cut: tuple[int, ...], chunk: int, halo: int, side: int, depth: int) -> Iterator[tuple[int, Span, Span]]:
@@ -65,9 +65,9 @@ def _box(spans: Sequence[Span]) -> tuple[object, ...]:
     return (..., *itertools.starmap(slice, spans), slice(None), slice(None))
 
 
-def cut_out(spans: Sequence[Span], chunk: Array) -> Array:
-    """Copy a piece out of its chunk, so that the piece alone travels to another worker."""
-    return chunk[_box(spans)].copy(order="K")
+def cut_out(boxes: Sequence[Sequence[Span]], chunk: Array) -> list[Array]:
+    """Copy pieces out of their chunk, so that they alone travel to another worker."""
+    return [chunk[_box(spans)].copy(order="K") for spans in boxes]
 
 
 def pad(parts: Sequence[Array], targets: Sequence[Sequence[Span]], halo: Sequence[int], clear: bool) -> Array:
