@@ -14,6 +14,7 @@ from . import checksums
 from .boxes import Box, Fetch, FileArray, Host
 from .checksums import Checksum, Sums
 
+_MATRICES_IN_CACHE = 4096
 _THIRD_ROW_TOLERANCE = 1e-4
 """Well above the rounding of links that were kept in single precision."""
 
@@ -111,9 +112,11 @@ def _with_third_row(rows: Host) -> Host:
     """Complete SU(3) matrices, in double precision, with the conjugate of the cross product of their rows."""
     full = np.empty((*rows.shape[:-2], 3, 3), np.complex128)
     full[..., :2, :] = rows
-    first, second = full[..., 0, :], full[..., 1, :]
-    for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
-        np.conjugate(first[..., j] * second[..., k] - first[..., k] * second[..., j], out=full[..., 2, i])
+    matrices = full.reshape(-1, 3, 3)
+    for start in range(0, len(matrices), _MATRICES_IN_CACHE):
+        first, second, third = matrices[start : start + _MATRICES_IN_CACHE].transpose(1, 2, 0)
+        for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
+            np.conjugate(first[j] * second[k] - first[k] * second[j], out=third[i])
     return full
 
 

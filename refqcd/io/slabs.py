@@ -3,10 +3,10 @@
 import functools
 import itertools
 import math
+import sys
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -59,8 +59,7 @@ def over_slabs(work: Callable[[Box], _T], boxes: list[Box], backend: Backend, pr
     if backend.blocked:
         import dask
 
-        with _reporting(progress):
-            return list(dask.compute(*(dask.delayed(functools.partial(work, box), pure=False)() for box in boxes)))
+        return _compute([dask.delayed(functools.partial(work, box), pure=False)() for box in boxes], progress)
     results = []
     pool = ThreadPoolExecutor(min(thread_count(), _MOST_THREADS))
     try:
@@ -83,8 +82,7 @@ def over_chunks(work: Callable[[Box, Fetch], _T], field: Array, progress: Progre
         meta=np.empty((0,) * field.ndim, object),
         name=f"write-{uuid.uuid4().hex}",
     )
-    with _reporting(progress):
-        return list(results.compute().flat)
+    return list(_compute([results], progress)[0].flat)
 
 
 def _on_chunk(work: Callable[[Box, Fetch], Any], chunk: Array, block_info: Any = None) -> Host:
@@ -94,15 +92,23 @@ def _on_chunk(work: Callable[[Box, Fetch], Any], chunk: Array, block_info: Any =
     return result
 
 
-@contextmanager
-def _reporting(progress: Progress | None) -> Iterator[None]:
-    """Count the tasks of Dask's local schedulers. A cluster shows its own on its dashboard."""
+def _compute(lazy: list[Any], progress: Progress | None) -> list[Any]:
+    """Compute small results. Progress counts a local scheduler's tasks, or a cluster's finished results."""
+    import dask
     from dask.callbacks import Callback
 
+    if progress is None:
+        return list(dask.compute(*lazy))
+
     def after_task(_key: Any, _result: Any, _graph: Any, state: Any, _worker: Any) -> None:
-        if progress:
-            done = len(state["finished"])
-            progress(done, done + sum(len(state[stage]) for stage in ("ready", "waiting", "running")))
+        done = len(state["finished"])
+        progress(done, done + sum(len(state[stage]) for stage in ("ready", "waiting", "running")))
 
     with Callback(posttask=after_task):
-        yield
+        started = dask.persist(*lazy)
+    distributed = sys.modules.get("distributed")  # Without it there is no cluster, and loading it takes a second.
+    if distributed and (futures := distributed.futures_of(started)):
+        for done, future in enumerate(distributed.as_completed(futures), start=1):
+            future.result()  # Stop at the first failure.
+            progress(done, len(futures))
+    return list(dask.compute(*started))

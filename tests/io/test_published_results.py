@@ -39,9 +39,8 @@ def compare(name, computed, *, relative=0.0, absolute=0.0, printed_digits=15):
     published, computed = np.array(PUBLISHED[name]["values"]), np.array(computed, float)
     assert computed.shape == published.shape
     difference = np.abs(computed - published)
-    print(
-        f"\n{name}: relative {np.max(difference / abs(published)):.1e}, absolute {difference.max():.1e}\n{computed!r}"
-    )
+    print(f"\n{name}: relative {np.max(difference / abs(published)):.1e}, absolute {difference.max():.1e}")
+    print(computed.tolist())
     rounding = 0.5 * 10.0 ** (np.floor(np.log10(abs(published))) + 1 - printed_digits)
     np.testing.assert_array_less(difference, rounding + absolute + relative * abs(published))
 

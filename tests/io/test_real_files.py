@@ -1,11 +1,12 @@
 """Files written by MILC, Chroma, Grid and Gaugefields.jl."""
 
+from importlib.resources import files
+
 import numpy as np
 import pytest
 
 from real_files import real_file
 from refqcd.io import FileFormatError, VerificationError, convert_gauge, inspect_gauge, read_gauge
-from refqcd_gold import __file__ as gold_package
 
 SHORT, LONG = (4, 4, 4, 4), (4, 4, 4, 8)
 # The means are from MILC's and Chroma's logs, and those of t_nersc.cfg from its header.
@@ -34,7 +35,7 @@ def test_a_file_gives_its_published_numbers(name):
 @pytest.mark.parametrize("rows", ["2row", "3x3"])
 @pytest.mark.parametrize(("precision", "tolerance"), [("single", 2e-7), ("double", 2e-15)])
 def test_grids_files_hold_the_gold_links(rows, precision, tolerance):
-    links = np.load(gold_package.removesuffix("__init__.py") + "inputs/gauge.npy")
+    links = np.load(files("refqcd_gold") / "inputs" / "gauge.npy")
     np.testing.assert_allclose(read_gauge(real_file(f"grid_nersc_{rows}_{precision}.cfg")), links, 0, tolerance)
 
 

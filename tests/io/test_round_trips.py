@@ -4,6 +4,7 @@ import getpass
 import itertools
 import socket
 import struct
+import tracemalloc
 import zlib
 
 import numpy as np
@@ -111,8 +112,23 @@ def test_worker_processes_read_smear_and_write(tmp_path):
     write_gauge(tmp_path / "in.openqcd", LINKS)
     cluster = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with Client(**cluster), refqcd.use_backend("dask", chunks=(None, None, 2, 4)) as dask:
-        write_gauge(tmp_path / "out.nersc", stout(read_gauge(tmp_path / "in.openqcd", backend=dask), 0.1))
+        smeared, reports = stout(read_gauge(tmp_path / "in.openqcd", backend=dask), 0.1), []
+        write_gauge(tmp_path / "out.nersc", smeared, progress=lambda done, total: reports.append(done / total))
+    assert reports == [1 / 8, 2 / 8, 3 / 8, 4 / 8, 1]
     np.testing.assert_allclose(read_gauge(tmp_path / "out.nersc"), stout(LINKS, 0.1), rtol=0, atol=1e-14)
+
+
+@pytest.mark.parametrize(("first", "second"), [("ildg", "openqcd"), ("openqcd", "nersc")])
+def test_converting_holds_slabs_and_not_the_field(tmp_path, monkeypatch, first, second):
+    links = np.tile(LINKS, (1, 8, 2, 2, 1, 1, 1))
+    write_gauge(tmp_path / "a", links, format=first)
+    monkeypatch.setattr(slabs, "SITES_PER_SLAB", 192)
+    tracemalloc.start()
+    try:
+        convert_gauge(tmp_path / "a", tmp_path / "b", format=second)
+        assert tracemalloc.get_traced_memory()[1] < links.nbytes / 2
+    finally:
+        tracemalloc.stop()
 
 
 def test_openqcd_bytes_match_a_loop_over_odd_sites(tmp_path):
