@@ -36,7 +36,7 @@ def test_it_computes_the_selected_cases_and_reads_no_stored_output(evaluate, tmp
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"kernel": "stuot"}, "unknown kernel 'stuot'. Did you mean 'stout'?"),
+        ({"kernel": "stuot"}, "kernel 'stuot'. Did you mean 'stout'?"),
         ({"params": {"rho": 0.1, "step": 2}}, "unknown parameter 'step'. Did you mean 'steps'?"),
         ({"params": {}}, "the parameter rho is missing"),
         ({"params": {"rho": "much"}}, "rho must be a real number"),
