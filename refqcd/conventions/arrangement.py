@@ -139,8 +139,18 @@ class Arrangement:
             del run["site"]
             run |= dict([*slow, (f"{fastest}/2", extent // 2) if self._split else (fastest, extent)])
         if self._vector:
-            return outer | {"group": self._inner // self._vector} | run | {"member": self._vector}
-        return outer | run | inner
+            outer, inner = outer | {"group": self._inner // self._vector}, {"member": self._vector}
+        axes: dict[str, int] = {}
+        for name, length in (outer | run | inner).items():
+            if name in ("s", "mu"):  # Right-hand sides come just before it.
+                axes |= {f"rhs{number}": count for number, count in enumerate(self.shape[:-7])}
+            axes[name] = self.shape[-7] if name in ("s", "mu") else length
+        return axes
+
+    @property
+    def _is_identity(self) -> bool:
+        """Native fields skip the tables of sites, and the copies that go with them."""
+        return self.layout.has_native_axes and self.layout.rank_count == 1
 
     @property
     def interleaved(self) -> bool:
@@ -191,6 +201,8 @@ class Arrangement:
 
     def arrange(self, field: HostArray, rank: int = 0) -> HostArray:
         """Return a rank's part of a native field, as reals with the shape of `axes`."""
+        if self._is_identity:
+            return as_reals(field)
         by_site = field.reshape(len(self._leading()), math.prod(self.extents), -1)
         tables = list(zip(self._leading(), self._slices(rank), strict=True))
         picked = [by_site[index, sites] for index, (sites, _) in tables]
@@ -205,6 +217,9 @@ class Arrangement:
 
     def restore(self, blocks: Sequence[HostArray]) -> HostArray:
         """Undo `arrange`, given every rank's reals. Sites of a parity that is not stored become zero."""
+        if self._is_identity:
+            reals = blocks[0].reshape(tuple(self.axes.values()))
+            return (reals if self.real else as_complex(reals)).reshape(self.shape)
         outer, run, inner = (math.prod(section.values()) for section in self._sections)
         lengths, permutation = self._permutation()
         dtype = np.result_type(blocks[0].dtype, np.float32 if self.real else np.complex64)
@@ -233,6 +248,6 @@ def as_reals(array: HostArray) -> HostArray:
 
 
 def as_complex(reals: HostArray) -> HostArray:
-    """Undo `as_reals`. Half precision is widened to single."""
+    """Undo `as_reals`. Sixteen-bit numbers are widened to single precision."""
     dtype = np.result_type(reals.dtype, np.complex64)
     return np.ascontiguousarray(reals, np.finfo(dtype).dtype).view(dtype)[..., 0]

@@ -69,7 +69,7 @@ def from_convention(
     for block in blocks:
         if block.dtype.kind != "f" or not arrangement.fits(block.shape):
             raise FieldError(
-                f"as reals, this field has the axes {arrangement.axes}, and the array has {block.shape} of {block.dtype}"
+                f"as reals, this field has the axes {arrangement.axes}, not {block.shape} of {block.dtype}"
             )
     return _basis(convention).to_native(arrangement.restore(blocks))
 

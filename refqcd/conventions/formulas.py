@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -35,7 +34,8 @@ class Formulas(Parts):
     normalisation: str = part(
         "mass",
         one_of("mass", "kappa"),
-        "With `kappa`, Wilson-type operators are 2κM and take `kappa` for `mass`; domain-wall ones are M/(b(4 − M5) + 1)",
+        "With `kappa`, Wilson-type operators are 2κM and take `kappa` for `mass`, and domain-wall operators and "
+        "their diagonal blocks are divided by b(4 − M5) + 1",
     )
     m5_sign: int = part(1, _SIGN, "The sign of the parameter `m5` for a wall of positive height")
     twist_sign: int = part(1, _SIGN, "The sign of γ5 in a twisted mass, beside γx γy γz γt")
@@ -54,7 +54,7 @@ class Formulas(Parts):
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """The unitary change of fermion fields that turns a code's operator into refqcd's. Other arrays pass as they are."""
+    """The unitary change of fermion fields that turns a code's operator into refqcd's. Links are left alone."""
 
     spin: HostArray | None = None
     angles: Sequence[float] = (0, 0, 0, 0)
@@ -74,7 +74,7 @@ class Frame:
     def from_native(self, field: HostArray) -> HostArray:
         return self._changed(field, None if self.spin is None else self.spin.T, -1)
 
-    def _changed(self, field: Any, spin: HostArray | None, sign: int) -> Any:
+    def _changed(self, field: HostArray, spin: HostArray | None, sign: int) -> HostArray:
         if not is_fermion(np.shape(field)):
             return field
         if spin is not None and field.shape[-2] == 4:

@@ -10,6 +10,7 @@ from .parameters import Kind, one_of
 from .parts import Parts, part, whole_numbers, words
 
 _MOST_RANKS = 1 << 16
+_FILE_PARTS = ("files", "type", "link_type", "byte_order", "ranks", "rank_order")
 _SYNONYMS = {"color": "colour", "column": "col"}
 
 
@@ -81,6 +82,11 @@ class Layout(Parts):
         super().__post_init__()
         if self.rank_count > _MOST_RANKS:
             raise ParameterError(f"the rank grid {self.ranks} has more than the limit of {_MOST_RANKS} ranks")
+
+    @property
+    def has_native_axes(self) -> bool:
+        """Whether each rank's array has refqcd's own axes."""
+        return all(value == getattr(Layout, name) for name, value in vars(self).items() if name not in _FILE_PARTS)
 
     @property
     def rank_count(self) -> int:

@@ -41,7 +41,7 @@ _KNOWN = [
         Convention("quda", Formulas(normalisation="kappa", m5_sign=-1, staggered="2m-D"), _EVEN_FIRST),
         Evidence(
             " ".join(Formulas.names()),
-            remark="The host fields: links in QDP order, spinors in `QUDA_DIRAC_ORDER`. The links that you get carry no "
+            remark="The host fields: links in QDP order, spinors in `QUDA_DIRAC_ORDER`. Exported links carry no "
             "boundary sign, and QUDA expects its caller to apply it.",
         ),
     ),

@@ -25,7 +25,7 @@ def whole_numbers(count: int, least: int) -> Kind:
     """Make the kind of one whole number, or of several, which may be written as 2,2,1,4 or 2x2x1x4."""
 
     def read(value: Any) -> Any:
-        numbers = tuple(int(number) for word in words(value) for number in word.split("x"))
+        numbers = tuple(int(number.removesuffix(".0")) for word in words(value) for number in word.split("x"))
         if len(numbers) != count or min(numbers) < least:
             raise ValueError
         return numbers if count > 1 else numbers[0]

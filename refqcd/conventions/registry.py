@@ -18,7 +18,7 @@ def find_kernel(convention: str, kernel: str, catalogue: Collection[str]) -> tup
     word, adapters = kernel.strip(), ADAPTERS.get(convention, {})
     if word.lower().startswith(CATALOGUE_PREFIX):
         return find_name("kernel", word[len(CATALOGUE_PREFIX) :], catalogue), False
-    name = find_name(f"{convention} kernel", word, dict.fromkeys([*adapters, *catalogue]))
+    name = find_name(f"{convention} kernel" if adapters else "kernel", word, dict.fromkeys([*adapters, *catalogue]))
     return name, name in adapters
 
 

@@ -31,7 +31,6 @@ PRECISION = one_of(None, *PRECISION_OF_TYPE.values(), float64="double", float32=
 _SHARED_KEYS = ("layout", "formulas", "precision", "tolerance")
 _MANIFEST_KEYS = ("format", "convention", "inputs", "cases", *_SHARED_KEYS)
 _CASE_KEYS = ("kernel", "family", "inputs", "params", "outputs", "stage_of", "stage", *_SHARED_KEYS)
-_FILE_PARTS = ("files", "type", "link_type", "byte_order", "ranks", "rank_order")
 _COMPLEX = np.dtype(np.complex128)
 
 
@@ -78,8 +77,8 @@ class Case:
         if (shape := self.storage.shape_of(key)) is not None:
             return shape
         layout = self.storage.inputs
-        has_native_axes = replace(layout, **{name: getattr(Layout, name) for name in _FILE_PARTS}) == Layout()
-        if layout.files == "raw" or not has_native_axes or (layout.rank_count > 1 and not self._input_files.has(key)):
+        is_split = layout.rank_count > 1 and not self._input_files.has(key)
+        if layout.files == "raw" or not layout.has_native_axes or is_split:
             raise ParameterError(
                 f'the files of {key} do not tell its shape; add "extents": [x, y, z, t] and "fields": '
                 f'{{"{key}": KIND}} to "layout", where KIND is "links", "spinor", "staggered" or, with "ls", "spinor5"'
@@ -105,7 +104,9 @@ class Case:
         """Return the native shapes of the inputs, without reading them."""
         with self.naming_errors():
             return [
-                np.shape(self.gauge) if self._is_replaced_by_gauge(number) else self._stored_shape(key)
+                self.gauge.shape
+                if self.gauge is not None and self._is_replaced_by_gauge(number)
+                else self._stored_shape(key)
                 for number, key in enumerate(self.inputs)
             ]
 
@@ -192,13 +193,13 @@ def read_cases(folder: Path) -> list[Case]:
     """Read a folder's manifest."""
     path = folder / "manifest.json"
     manifest = Section(load_manifest(path), str(path))
-    if isinstance(version := manifest.values.get("format"), int) and version != FORMAT:
+    if (version := manifest.get("format", int, FORMAT)) != FORMAT:
         raise CaseFolderError(f"{path} has format {version}, and this refqcd reads format {FORMAT}")
     parameters = {name.lower() for entry in CATALOGUE.values() for name in entry.parameters}
     parameters |= {"action", "kappa", "matpc", "t_boundary", "boundary_phases"}
     homes = dict.fromkeys(parameters, 'a case\'s "params"') | dict.fromkeys(["extents", "ls", "fields"], '"layout"')
     manifest.check_keys(_MANIFEST_KEYS, homes | dict.fromkeys(_CASE_KEYS, "a case"))
-    manifest.get("format", int)
+    manifest.get("format", int)  # If it is missing because it is misspelt, that has been said by now.
     with naming_errors(str(path)):
         convention = get_convention(manifest.get("convention", str))
         inputs = folder / manifest.get("inputs", str, ".")

@@ -92,7 +92,7 @@ def _cases_with_outputs(cases: Sequence[Case], skip_missing: bool) -> set[str]:
         files = Files(case.folder, f"{case.name}.", case.storage.outputs)
         problem = str(files.missing(case.outputs[0] if case.outputs else "out"))
         if files.layout.files == "npy":
-            problem = problem.replace(" is missing", f" is missing, and so is {case.name}.npz")
+            problem = f"{case.folder / case.name}.npz is missing, and {problem}"
         others = " To leave cases out, use --only or --skip-missing." if present else ""
         raise CaseFolderError(f"{problem}. Run your code on the case {case.name}, and write its outputs there.{others}")
     return present

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from refqcd_backends import Backend, get_backend
 
+from ..conventions.translation import Outputs
 from .cases import Case, output_arrays, selected_cases
 from .stored_arrays import CaseFolderError, write_npz
 from .stored_fields import Files
@@ -34,7 +35,8 @@ def evaluate(
         case.resolve()
     out.mkdir(parents=True, exist_ok=True)
     for done, (case, path) in enumerate(zip(cases, paths, strict=True), start=1):
-        outputs, layout, contents = case.compute(backend), case.storage.outputs, {}
+        outputs, layout = case.compute(backend), case.storage.outputs
+        contents: Outputs = {}
         with case.naming_errors():
             for stored in output_arrays(layout, case.bind(), outputs):
                 contents |= stored.encode(outputs[stored.name])

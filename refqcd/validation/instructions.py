@@ -108,7 +108,7 @@ def _formula_notes(formulas: Formulas) -> Iterator[str]:
 def _storage_notes(layout: Layout) -> Iterator[str]:
     kind = f"bare {layout.byte_order}-endian numbers" if layout.files == "raw" else "NumPy arrays, complex for `reim`"
     yield f"Files hold {kind}. Axes are listed slowest first; `reim` is the real and then the imaginary part."
-    yield f"`mu` runs {', '.join(layout.directions)}. The column index `col` of a link meets the field that it multiplies."
+    yield f"`mu` runs {', '.join(layout.directions)}. A link's index `col` meets the field that it multiplies."
     fastest = layout.site_order[-1]
     if layout.even_odd != "none":
         yield f"`parity` has {layout.even_odd.replace('-', ' sites ')}."
@@ -128,7 +128,7 @@ def _storage_notes(layout: Layout) -> Iterator[str]:
         order = ", ".join(layout.rank_order)
         yield f"Each rank N of the grid {layout.ranks} (x, y, z, t) has its own files. N counts {order}, slowest first."
     if layout.type == "fixed16":
-        yield "A number is its int16 times the site's norm, over 32767. The norm is the site's largest |real or imaginary part|."
+        yield "A number is int16 × norm / 32767, where norm is the largest |real or imaginary part| at its site."
 
 
 def _case_notes(case: Exported, layout: Layout, inputs: str) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import difflib
 import json
 import logging
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -63,6 +64,8 @@ class Section:
         value = self.values.get(key)
         if value is None and default is not _REQUIRED:
             return default
+        if kind is int and re.fullmatch(r"[0-9]{1,9}(\.0)?", str(value).strip()):
+            return int(float(str(value)))
         if isinstance(value, bool) or not isinstance(value, int | float if kind is float else kind):
             found = f"not {value!r}" if key in self.values else "but it is missing"
             raise CaseFolderError(f'{self.where}: "{key}" must be {_TYPE_NAMES[kind]}, {found}')

@@ -16,7 +16,7 @@ from .catalogue.forms import ACTIONS
 from .tasks import Task
 
 _THERE_AND_BACK = ("off_diagonal", "diagonal_inverse", "off_diagonal")
-_PRODUCTS = {
+_PRODUCTS: dict[str, list[tuple[str, ...]]] = {
     "full": [("diagonal",), ("off_diagonal",)],
     "schur": [_THERE_AND_BACK, ("diagonal",)],
     "schur_left": [(*_THERE_AND_BACK, "diagonal_inverse")],

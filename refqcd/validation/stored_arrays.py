@@ -89,9 +89,8 @@ def read_raw(path: Path, dtype: np.dtype[Any], shape: tuple[int, ...], descripti
     """Read a file of bare numbers, and refuse one whose size or byte order cannot be right."""
     size, needed = path.stat().st_size, math.prod(shape) * dtype.itemsize
     if size != needed:
-        raise CaseFolderError(
-            f"{path} has the wrong size: {size} bytes, where {description} takes {needed}; {_size_hint(size, needed, dtype)}"
-        )
+        hint = _size_hint(size, needed, dtype)
+        raise CaseFolderError(f"{path} has the wrong size: {size} bytes, where {description} takes {needed}; {hint}")
     array = np.fromfile(path, dtype).astype(dtype.newbyteorder("="), copy=False)
     if dtype.kind == "f" and _plausible_share(array) < 0.7 and _plausible_share(array.byteswap()) > 0.95:
         right = "little" if dtype.str[0] == ">" else "big"

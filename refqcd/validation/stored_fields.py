@@ -80,10 +80,12 @@ class Files:
             return CaseFolderError(f"{self.folder / self.prefix}npz lacks {member}; it holds {', '.join(self.archive)}")
         other = replace(self, layout=replace(self.layout, files="npy" if self.layout.files == "raw" else "raw"))
         hint = ""
-        if other.has_any_rank(member):
-            hint = f"; there is a {other.path(member).suffix} file, so set files={other.layout.files} in the layout"
-        elif self.has(f"{member}.rank0"):
+        if self.has(f"{member}.rank0"):
             hint = f"; there is {self.path(f'{member}.rank0').name}, so give the rank grid"
+        elif other.has_any_rank(member) or (
+            self.layout.files == "raw" and (self.folder / f"{self.prefix}npz").exists()
+        ):
+            hint = f"; to read the file of that name in the other format, set files={other.layout.files} in the layout"
         return CaseFolderError(f"{self.path(member)} is missing{hint}")
 
     def write(self, arrays: Mapping[str, HostArray]) -> list[Path]:
