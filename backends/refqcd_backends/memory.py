@@ -7,17 +7,20 @@ from typing import Any
 import numpy as np
 
 from .arrays import FIELD_RANK, Array, library_of
+from .context import BLOCK
 
 _CACHE_LINE = 64
 _SMALLEST_POOLED = 1 << 20
 _idle: deque[np.ndarray[Any, Any]] = deque(maxlen=4)
+_idle_chunks: deque[np.ndarray[Any, Any]] = deque(maxlen=8)
+"""Dask's tasks ask for chunks and for padded blocks in turn, so that here a miss does not empty the pool."""
 _largest_pooled = math.inf
 
 
 def limit_idle_bytes(limit: float) -> None:
     """Keep at most this much memory in idle buffers, by pooling only those that are small enough."""
     global _largest_pooled
-    _largest_pooled = limit / (_idle.maxlen or 1)
+    _largest_pooled = limit / (_idle_chunks.maxlen or 1)
 
 
 def fast_order(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -55,24 +58,24 @@ class _Lease:
     """Owns a pooled buffer for as long as any array refers to it."""
 
     def __init__(self, size: int) -> None:
-        self._pool = _idle
-        self._buffer = _reuse(size)
+        self._pool = _idle if BLOCK.get() is None else _idle_chunks
+        self._buffer = _reuse(self._pool, size)
         self.__array_interface__ = self._buffer.__array_interface__
 
     def __del__(self) -> None:
         self._pool.append(self._buffer)
 
 
-def _reuse(size: int) -> np.ndarray[Any, Any]:
+def _reuse(pool: deque[np.ndarray[Any, Any]], size: int) -> np.ndarray[Any, Any]:
     # Fresh pages must be zeroed by the system, which costs as much as a light kernel does.
-    for _ in range(len(_idle)):
+    for _ in range(len(pool)):
         try:
-            buffer = _idle.pop()
+            buffer = pool.pop()
         except IndexError:  # Another thread took it.
             break
         if buffer.size == size:
             return buffer
-        _idle.appendleft(buffer)
+        pool.appendleft(buffer)
     _idle.clear()
     return np.empty(size, np.uint8)
 

@@ -6,7 +6,7 @@ import functools
 import itertools
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
@@ -47,15 +47,9 @@ class _BlockCall:
 
     def __call__(self, *parts: Array) -> Any:
         prepare_worker()
-        values, remaining, halo = list(self.values), flatten(parts), self.block.halo
-        for number, targets in self.targets.items():
-            own = [next(remaining) for _ in targets]
-            if not self.fused:
-                values[number] = pad(own, targets, halo, clear=True)
-            else:  # Compiled code reads nothing that it does not need, and writes the interior alone.
-                values[number] = own[0] if len(own) == 1 else interior(pad(own, targets, halo, clear=False), halo)
         # Eager code also computes in the halo, where what it finds may be meaningless.
         with setting(BLOCK, self.block), setting(FUSED, False), np.errstate(all="ignore"):
+            values = self._arguments(flatten(parts))
             if self.fused:
                 returned = run_fused(self.kernel, values, self.names)
             else:
@@ -63,6 +57,16 @@ class _BlockCall:
         results: list[Array] = []
         map_leaves(results.append, returned)
         return results[0] if len(results) == 1 else tuple(results)
+
+    def _arguments(self, parts: Iterator[Array]) -> list[Any]:
+        values, halo = list(self.values), self.block.halo
+        for number, targets in self.targets.items():
+            own = [next(parts) for _ in targets]
+            if not self.fused:
+                values[number] = pad(own, targets, halo, clear=True)
+            else:  # Compiled code reads nothing that it does not need, and writes the interior alone.
+                values[number] = own[0] if len(own) == 1 else interior(pad(own, targets, halo, clear=False), halo)
+        return values
 
     def _trimmed(self, result: Array) -> Array:
         return interior(result, self.block.halo) if is_field(result) else result
