@@ -73,8 +73,7 @@ def export(
             tasks += [task, *(stages_of(task, backend) if stages else ())]
     if unused := [name for name in own if not any(own[name] is field for task in tasks for field in task.fields)]:
         raise ParameterError(f"with these parameters no case takes the input {unused[0]}")
-    write_folder(Path(out), tasks, convention.layout, backend, overwrite=overwrite)
-    return [task.name for task in tasks]
+    return write_folder(Path(out), tasks, convention.layout, backend, overwrite=overwrite)
 
 
 def export_cases(
@@ -107,8 +106,7 @@ def export_cases(
         task = Task(case.name, case.family, convention, case.kernel, case.params, inputs, case.outputs)
         is_stage = any(other.name == case.stage_of for other in cases)
         tasks.append(replace(task, stage_of=case.stage_of, stage=case.stage) if is_stage else task)
-    write_folder(Path(out), tasks, stored, get_backend(backend), overwrite=overwrite)
-    return [task.name for task in tasks]
+    return write_folder(Path(out), tasks, stored, get_backend(backend), overwrite=overwrite)
 
 
 def _for_export(convention: str | Convention, override: Mapping[str, Any] | None) -> Convention:
@@ -167,4 +165,5 @@ def _tasks(
         fields = [(name, own.get(name, field)) for name, field in seeded]
         inputs = tuple((name + "5" * (field.ndim == 7 and not is_links(field.shape)), field) for name, field in fields)
         name = f"{entry.name}-v{len(seen):02}" if variants and len(entry.variants) > 1 else entry.name
-        yield Task(name, entry.family, convention, kernel_word(convention.name, entry.name), stated, inputs)
+        kernel = kernel_word(convention.name, entry.name)
+        yield Task(name, entry.family, convention, kernel, stated, inputs, is_variant=variants)

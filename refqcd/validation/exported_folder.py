@@ -3,11 +3,12 @@
 import importlib.resources
 import itertools
 import json
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from refqcd_backends import Backend
+from refqcd_backends import Backend, FieldError
 
 from ..conventions.arrangement import HostArray, Shape, is_fermion
 from ..conventions.conversion import FIELD_KINDS, native_shape
@@ -22,21 +23,31 @@ from .tasks import Task
 
 _INPUTS = "inputs"
 _HEADER = "refqcd.h"
+_log = logging.getLogger(__name__)
 
 
-def write_folder(out: Path, tasks: Sequence[Task], layout: Layout, backend: Backend, *, overwrite: bool) -> None:
-    """Write nothing until every case has proved usable, and the manifest last."""
+def write_folder(out: Path, tasks: Sequence[Task], layout: Layout, backend: Backend, *, overwrite: bool) -> list[str]:
+    """Write nothing until every case has proved usable, and the manifest last. Return the names of the cases."""
     if not overwrite and (out / "manifest.json").exists():
         raise _in_the_way(out / "manifest.json")
     inputs: dict[Any, tuple[StoredArray, HostArray]] = {}
     cases = []
     for task in tasks:
         with naming_errors(f"cannot export {task.name}"):
-            cases.append(_exported(task, layout, backend, inputs))
+            case = _exported(task, layout, backend, inputs)
+            _check_storable(case.inputs)
+            try:
+                _check_storable(case.outputs)
+            except FieldError as error:
+                if not (task.is_variant and cases):
+                    raise
+                _log.warning("refqcd: warning: %s is left out: %s", task.name, error)
+            else:
+                cases.append(case)
     texts = {"README.md": instructions(cases, layout, _INPUTS)}
     if layout.files == "raw":
         texts[_HEADER] = (importlib.resources.files("refqcd") / "include" / _HEADER).read_text(encoding="utf-8")
-        texts["cases.txt"] = "".join(f"{task.name}\n" for task in tasks)
+        texts["cases.txt"] = "".join(f"{case.task.name}\n" for case in cases)
         texts |= {f"cases/{case.task.name}.txt": case_file(case, layout, _INPUTS) for case in cases}
     texts["manifest.json"] = _manifest(cases, layout, [stored for stored, _ in inputs.values()])
     files = Files(out / _INPUTS, "", layout)
@@ -51,6 +62,13 @@ def write_folder(out: Path, tasks: Sequence[Task], layout: Layout, backend: Back
         files.write(stored.encode(field))
     for name, text in texts.items():
         write_text(out / name, text)
+    return [case.task.name for case in cases]
+
+
+def _check_storable(arrays: Sequence[StoredArray]) -> None:
+    """Describing an array's files raises an error if its lattice does not suit the layout."""
+    for stored in arrays:
+        _ = stored.members
 
 
 def _in_the_way(path: Path) -> CaseFolderError:

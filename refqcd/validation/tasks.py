@@ -27,6 +27,8 @@ class Task:
     """The outputs that are asked for. Empty means all."""
     stage_of: str | None = None
     stage: int = 0
+    is_variant: bool = False
+    """Whether it is one of many variants, and may be left out if the layout cannot hold its outputs."""
 
     @property
     def fields(self) -> list[HostArray]:

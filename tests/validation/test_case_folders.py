@@ -168,3 +168,9 @@ def test_right_hand_sides_keep_their_axes(tmp_path):
     filled(tmp_path, "blas.axy", inputs={"x": x, "y": x.copy()}, params={"a": 2}, override={"files": "npy"})
     assert np.array_equal(np.load(tmp_path / "blas.axy.npz")["y"], 2 * x)
     assert check_folder(tmp_path).passed
+
+
+def test_a_variant_that_the_layout_cannot_hold_is_left_out(tmp_path, caplog):
+    names = export("extract_block", tmp_path, convention="quda", variants=True, params={"field": "staggered"})
+    assert f"extract_block-v{len(names) + 1:02} is left out" in caplog.text
+    assert [case.name for case in read_cases(tmp_path)] == names
