@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from refqcd.conventions.registry import translate
+from refqcd.conventions.translation import Translation
 from refqcd.validation.catalogue import find_entry
 from refqcd.validation.catalogue.entry import Call
 from refqcd.validation.catalogue.inputs import LINKS, SPINOR, SPINOR5, STAGGERED, Lattice, seeded_input
@@ -36,7 +37,10 @@ class Setup:
     def reference(self, params, inputs=None):
         inputs = inputs or self.inputs
         shapes = [field.shape for field in inputs]
-        translation = translate(self.convention, self.kernel, params, shapes)
+        is_native = self.convention == "refqcd"
+        translation = (
+            Translation(self.kernel, params) if is_native else translate(self.convention, self.kernel, params, shapes)
+        )
         entry = find_entry(translation.kernel)
         taken = inputs if translation.inputs is None else [inputs[number] for number in translation.inputs]
         native = entry.read(translation.params, shapes)

@@ -44,7 +44,7 @@ def diagnose(subject: Subject, tolerance: float, *, seconds: float = SECONDS) ->
     explanations: list[Explanation] = []
     if problem.wrong.any():
         explanations, findings, remarks = _examine(problem, where)
-        causes += _causes(explanations, f"in the output {problem.output}, " * (len(problems) > 1))
+        causes += _causes(explanations, problem.output if len(problems) > 1 else None)
     if not causes:
         text = "; ".join(["no known cause fits", *findings, *located[1:], located[0], *remarks])
         causes = [Cause("unexplained", sentence(text), None)]
@@ -79,11 +79,12 @@ def _examine(problem: Problem, where: dict[str, Any]) -> tuple[list[Explanation]
     explanations = _best(search.found)
     findings = [] if explanations or rounding else relations(problem)
     if not rounding and (faces or not explanations):
-        # Locating is worth some more time than guessing was given.
-        problem.reruns.seconds *= 1.2
+        problem.reruns.extend()
         with contextlib.suppress(OutOfTimeError):
             hops, where["hops"] = fit_hops(problem)
-            findings = findings or hops
+            findings = findings or hops or _equation_findings(search.equation)
+            if not explanations and (partial := search.screen.partial()):
+                findings.insert(0, f"at the wrong elements, but not at all others, it is as if {partial.text}")
     if faces:
         where |= {"faces": faces.names, "rank_grid": list(faces.ranks), "rank_grid_inferred": faces.inferred}
         halo = Part("halo", "; ".join([faces.text, *findings]))
@@ -97,6 +98,18 @@ def _examine(problem: Problem, where: dict[str, Any]) -> tuple[list[Explanation]
     return explanations, findings, remarks
 
 
+def _equation_findings(equation: Problem | None) -> list[str]:
+    """A wrong solution is wrong everywhere, but its residual lies where the operator's fault does."""
+    if equation is None:
+        return []
+    if not equation.wrong.any():
+        return ["it solves the equation to the tolerance, so the operator is nearly singular"]
+    faces = confinement(equation, equation.wrong, equation.want)
+    residual = f"the true residual reaches {equation.error:.1e}" + (f", and in it {faces.text}" if faces else "")
+    equation.reruns.extend()
+    return [residual, *(f"in the operator that was inverted, {clause}" for clause in fit_hops(equation)[0])]
+
+
 def _best(found: Sequence[Explanation]) -> list[Explanation]:
     """Keep the explanations with the fewest causes. Sort those that are about as good as the best by plainness."""
     good = _ABOUT_AS_GOOD * max(min((one.residual for one in found), default=0.0), 1e-14)
@@ -104,7 +117,7 @@ def _best(found: Sequence[Explanation]) -> list[Explanation]:
     return [one for one in ordered if len(one.causes) == len(ordered[0].causes)]
 
 
-def _causes(explanations: Sequence[Explanation], prefix: str) -> list[Cause]:
+def _causes(explanations: Sequence[Explanation], output: str | None) -> list[Cause]:
     """List each cause once. One that needs another to remove the difference says so."""
     causes: dict[tuple[str, str], Cause] = {}
     for explanation in explanations:
@@ -113,13 +126,16 @@ def _causes(explanations: Sequence[Explanation], prefix: str) -> list[Cause]:
             texts.setdefault((part.id, part.about), []).append(part.text)
         for key, own in texts.items():
             others = [text for other, theirs in texts.items() if other != key for text in theirs]
-            text = prefix + ", and ".join(own) + (f" (and also: {'; '.join(others)})" if others else "")
+            text = ", and ".join(own) + (f" (and also: {'; '.join(others)})" if others else "")
+            if output is not None:
+                named = text.replace("the output ", f"the output {output} ")
+                text = named if named != text else f"for the output {output}, {text}"
             causes.setdefault(key, Cause(key[0], sentence(text), explanation.residual))
     return list(causes.values())
 
 
 def _nearest(search: Search) -> list[str]:
-    nearest = search.nearest()
+    nearest = search.screen.nearest()
     if nearest is None:
         return []
     clauses = ", and ".join(part.text for part in nearest.parts)
@@ -130,17 +146,11 @@ def _other_outputs(
     examined: Problem, problems: Sequence[Problem], failing: Sequence[Problem], explanations: Sequence[Explanation]
 ) -> list[str]:
     right = [problem.output for problem in problems if problem not in failing]
-    clauses = (
-        [f"the output{'s' * (len(right) > 1)} {listed(right)} {'are' if len(right) > 1 else 'is'} right"]
-        if right
-        else []
-    )
+    clauses = [f"of the other outputs, {listed(right)} {'are' if len(right) > 1 else 'is'} right"] if right else []
+    guessed = examined.reruns.run(explanations[0].guesses) if explanations and len(failing) > 1 else {}
     for problem in failing:
         if problem is not examined:
-            model = None
-            with contextlib.suppress(OutOfTimeError):
-                model = problem.model(explanations[0].guesses) if explanations else None
-            same = model is not None and problem.errors_of(problem.got, model).max() <= problem.tolerance
+            same = problem.output in guessed and problem.matches(guessed[problem.output])
             reason = "for the same reason" if same and problem.finite.all() else "and was not examined"
             clauses.append(f"the output {problem.output} is wrong too, by {problem.error:.1e}, {reason}")
     return clauses

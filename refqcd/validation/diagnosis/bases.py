@@ -6,9 +6,10 @@ import numpy as np
 
 from ...conventions.formulas import BASES
 from .fields import Values, has_spin, rms
-from .problem import Guess, Problem
+from .problem import FAR_FETCHED, Guess, Problem
+from .sample import Sample
 
-_SITES, _STARTS, _SWEEPS = 64, 6, 120
+_SPINORS, _STARTS, _STEPS = 48, 8, 25
 
 
 def named_bases() -> Iterator[tuple[str, Values, float]]:
@@ -29,42 +30,47 @@ def spin_change(matrix: Values) -> Callable[[Values], Values]:
     return change
 
 
-def fitted_basis(problem: Problem) -> Guess | None:
+def fitted_basis(problem: Problem, sample: Sample) -> Guess | None:
     """Fit output = A·kernel(B·input) with spin matrices A and B, and return it if both can be unitary.
 
-    The kernel is linear, so 16 runs give its result for any B. A and B are then solved for in turn.
+    The kernel is linear, so 16 runs give its result for any B. A and B then cost no more runs.
     """
     if not has_spin(problem.want) or not problem.finite.all() or problem.wrong.mean() < 0.05:
         return None
-    spinors = np.flatnonzero(np.abs(problem.want).max(axis=-2) > 0)
-    chosen = np.random.default_rng(0).choice(spinors, min(_SITES, spinors.size), replace=False)
-    *site, colour = np.unravel_index(chosen, (*problem.want.shape[:-2], problem.want.shape[-1]))
-    place = (*site, slice(None), colour)
-    got, want = problem.got[place], problem.want[place]
+    rows = np.flatnonzero(sample.want)
+    rows = rows[:: 1 + rows.size // _SPINORS]
+    got, want = (sample.spinors_of(field)[rows] for field in (problem.got, problem.want))
+    if rows.size < 8 or not got.any():
+        return None
     after = np.linalg.lstsq(want, got)[0].T
     if rms(want @ after.T - got) <= 5 * problem.tolerance * rms(got):
         return _as_guess(after, np.eye(4), "the output is in a basis that has no name here")
-    units = [problem.model([Guess("", "", read=spin_change(unit))]) for unit in np.eye(16).reshape(16, 4, 4)]
+    units = [sample.model([Guess("", "", read=spin_change(e))], all_spins=True) for e in np.eye(16).reshape(16, 4, 4)]
     if any(unit is None for unit in units):
         return None
-    responses = np.stack([unit[place] for unit in units if unit is not None], axis=-1)
+    responses = np.stack([unit[rows] for unit in units if unit is not None], axis=-1)
     for seed in range(_STARTS):
-        after, before, misfit = _alternate(responses, got, seed)
+        after, before, misfit = _solve(responses, got, seed)
         if misfit <= 5 * problem.tolerance:
             return _as_guess(after, before, "the gamma matrices are those of a basis that has no name here")
     return None
 
 
-def _alternate(responses: Values, got: Values, seed: int) -> tuple[Values, Values, float]:
-    before = np.random.default_rng(seed).normal(size=(16, 2)) @ [1, 1j]
-    misfit = np.inf
-    for sweep in range(_SWEEPS):
-        after = np.linalg.lstsq(responses @ before, got)[0].T
-        terms = (after @ responses).reshape(-1, 16)
-        before = np.linalg.lstsq(terms, got.ravel())[0]
-        previous, misfit = misfit, rms(terms @ before - got.ravel()) / (rms(got) or 1.0)
-        if sweep > 8 and misfit > 0.99 * previous:
+def _solve(responses: Values, got: Values, seed: int) -> tuple[Values, Values, float]:
+    """Take Gauss-Newton steps in B from a random unitary matrix, with the best A at each."""
+    before = np.linalg.qr(np.random.default_rng(seed).normal(size=(4, 4, 2)) @ [1, 1j])[0].ravel()
+    for _ in range(_STEPS):
+        result = responses @ before
+        after = np.linalg.lstsq(result, got)[0].T
+        left = got - result @ after.T
+        misfit = rms(left) / (rms(got) or 1.0)
+        if misfit < 1e-15:
             break
+        slopes = np.concatenate([(after @ responses).reshape(-1, 16), np.kron(result, np.eye(4))], axis=1)
+        before = before + np.linalg.lstsq(slopes, left.ravel(), 1e-10)[0][:16]
+        # Keeping B unitary keeps it from shrinking onto the spins that are easiest to fit.
+        rows, _, columns = np.linalg.svd(before.reshape(4, 4))
+        before = (rows @ columns).ravel()
     return after, before.reshape(4, 4), misfit
 
 
@@ -75,4 +81,12 @@ def _as_guess(after: Values, before: Values, text: str) -> Guess | None:
     is_scale = all(np.allclose(m, m[0, 0] * np.eye(4), atol=1e-3 * np.abs(m).max()) for m in (after, before))
     if is_scale or not np.allclose(sizes, 1, atol=1e-3):
         return None
-    return Guess("gamma-basis", text, read=spin_change(before), write=spin_change(after), rarity=2, free=64)
+    return Guess(
+        "gamma-basis",
+        text,
+        read=spin_change(before),
+        write=spin_change(after),
+        rarity=FAR_FETCHED,
+        is_fit=True,
+        free=64,
+    )

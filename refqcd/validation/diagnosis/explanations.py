@@ -1,5 +1,7 @@
 """Deciding whether a guess really removes the difference."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,10 +18,11 @@ from .rounding import lower_precision
 from .scales import describe_factor, named_factors
 
 _MOST_CAUSES = 3
+_SINGLE_ROUNDING = 1e-5
 _REDUCTION = 4
 """An error that merely slips under the tolerance is not explained. It must fall by this factor."""
-_COINCIDENCE = 1e-5
-"""The largest accepted chance that one guess matches by luck. Some hundred are tried."""
+_COINCIDENCE, _COINCIDENCE_OF_FITS = 1e-3, 1e-6
+"""The largest accepted chance of a match by luck: for one plain guess, and for the far more numerous others."""
 
 
 class Part(NamedTuple):
@@ -41,7 +44,12 @@ class Attempt:
 
     @property
     def parts(self) -> list[Part]:
-        return [Part(step.id, step.text, step.rarity, step.about) for step in (*self.guesses, *self.view)]
+        guessed = [Part(guess.id, guess.text, guess.rarity, guess.about) for guess in self.guesses]
+        return guessed + [Part(reading.id, reading.text, reading.rarity) for reading in self.view]
+
+    @property
+    def if_exact(self) -> Explanation:
+        return Explanation(tuple(self.parts), 0.0, self.guesses)
 
 
 @dataclass(frozen=True)
@@ -60,7 +68,8 @@ class Explanation:
     def plainness(self) -> tuple[float, ...]:
         """Sorts the fewest causes first, and then the most everyday."""
         rarities = [max(p.rarity for p in self.parts if (p.id, p.about) == cause) for cause in self.causes]
-        return len(self.causes), sum(rarities), min(CAUSE_IDS.index(part.id) for part in self.parts), len(self.parts)
+        first = min((CAUSE_IDS.index(part.id) for part in self.parts), default=0)
+        return len(self.causes), sum(rarities), first, len(self.parts)
 
 
 def verified(problem: Problem, attempt: Attempt, *, leftover: bool = False) -> Explanation | None:
@@ -81,12 +90,12 @@ def verified(problem: Problem, attempt: Attempt, *, leftover: bool = False) -> E
             rest = _leftover(problem, got, factor * model, errors) if leftover else None
             if rest is None:
                 continue
-            parts, residual = [*parts, rest[0]], rest[1]
+            parts, residual = [*parts, *rest[0]], rest[1]
         if factor != 1:
             text = describe_factor(factor, name, 10 * max(residual, 1e-13))
             parts = [*parts, Part("scale", text, 0.25 if name else 0.75)]
         explanation = Explanation(tuple(parts), residual, attempt.guesses)
-        if 0 < len(explanation.causes) <= _MOST_CAUSES and _is_significant(problem, residual, free + fitted):
+        if 0 < len(explanation.causes) <= _MOST_CAUSES and _is_significant(problem, explanation, free + fitted):
             return explanation
     return None
 
@@ -102,23 +111,29 @@ def _factors(problem: Problem, got: Values, model: Values, *, robust: bool) -> l
         ratios = ratios[:: 1 + ratios.size // 4096]
         fitted = complex(np.median(ratios.real), np.median(ratios.imag))
     name, named = min(named_factors(problem), key=lambda pair: round(abs(pair[1] - fitted) / abs(fitted or 1), 12))
-    is_near = abs(named - fitted) <= max(problem.tolerance, 1e-7 * robust) * abs(fitted)
+    is_near = abs(named - fitted) <= 1e-2 * abs(fitted)
     free = 1 if problem.is_real or abs(fitted.imag) <= problem.tolerance * abs(fitted) else 2
     return [(1, None, 0), *[(named, name, 0)] * is_near, *[(fitted, None, free)] * (abs(fitted) > 1e-12)]
 
 
-def _leftover(problem: Problem, got: Values, model: Values, errors: Values) -> tuple[Part, float] | None:
+def _leftover(problem: Problem, got: Values, model: Values, errors: Values) -> tuple[list[Part], float] | None:
     if text := lower_precision(problem, got, model):
-        return Part("precision", text, 1), float(errors.max())
-    faces = confinement(problem, errors > problem.tolerance, model)
-    return (Part("halo", faces.text, 1), faces.elsewhere(errors)) if faces else None
+        return [Part("precision", text, 1)], float(errors.max())
+    if faces := confinement(problem, errors > problem.tolerance, model):
+        return [Part("halo", faces.text, 1)], faces.elsewhere(errors)
+    gross = errors > _SINGLE_ROUNDING
+    faces = confinement(problem, gross, model)
+    if faces and (text := lower_precision(problem, np.where(gross, np.nan, got), model)):
+        return [Part("halo", faces.text, 1), Part("precision", text, 1)], faces.elsewhere(errors)
+    return None
 
 
-def _is_significant(problem: Problem, residual: float, free: int) -> bool:
+def _is_significant(problem: Problem, explanation: Explanation, free: int) -> bool:
     """A fit explains nothing unless it gets clearly more numbers right than it has free."""
     spare = np.count_nonzero(problem.wrong) * (1 if problem.is_real else 2) - free
-    left = max(residual, 1e-16) / min(problem.error, 1.0)
-    return bool(spare > 0 and left * _REDUCTION <= 1 and spare * math.log(left) <= math.log(_COINCIDENCE))
+    left = max(explanation.residual, 1e-16) / min(problem.error, 1.0)
+    chance = _COINCIDENCE if len(explanation.causes) == 1 and not free else _COINCIDENCE_OF_FITS
+    return bool(spare > 0 and left * _REDUCTION <= 1 and spare * math.log(left) <= math.log(chance))
 
 
 def permutation(problem: Problem) -> Explanation | None:
@@ -129,7 +144,7 @@ def permutation(problem: Problem) -> Explanation | None:
     # A skew projection sorts complex numbers, and one sort for each part would miss a conjugation.
     ordered = [np.sort((np.exp(0.6j) * field).real, axis=None) for field in (got, want)]
     residual = float(np.abs(ordered[0] - ordered[1]).max() / np.max(problem.scale))
-    if residual > min(problem.tolerance, 1e-4):
+    if residual > min(problem.tolerance, 1e-4, problem.error / _REDUCTION):
         return None
     text = "the output holds the right numbers in another order"
     if problem.is_field:

@@ -89,25 +89,29 @@ def confinement(problem: Problem, wrong: Values, model: Values) -> Faces | None:
         _blocks(set(own), extent, depth, None if given is None else given[mu])
         for mu, (own, extent) in enumerate(zip(slices, extents, strict=True))
     ]
-    return Faces(slices, tuple(ranks), extents, given is None) if all(ranks) else None
+    return (
+        Faces(slices, tuple(given if given and max(ranks) > 1 else ranks), extents, given is None)
+        if all(ranks)
+        else None
+    )
 
 
 def _blocks(slices: set[int], extent: int, reach: int, given: int | None) -> int:
     """Return the fewest blocks along a direction whose faces hold these slices, or 0 if there are none."""
-    counts = [1, given] if given else [count for count in range(1, extent // 2 + 1) if extent % count == 0]
+    counts = [1, given] if given else [1, *(count for count in range(2, extent // 2 + 1) if extent % count == 0)]
     for depth in range(1, reach + 1):
-        for count in counts or [1]:
+        for count in counts:
             length = extent // count or 1
-            if all(min(i % length, length - 1 - i % length) < depth for i in slices):
-                if count == given or _is_convincing(slices, extent, length, depth):
-                    return count
+            at_faces = all(min(i % length, length - 1 - i % length) < depth for i in slices)
+            if at_faces and ((count == given and count > 1) or _is_convincing(slices, extent, length, depth)):
+                return count
     return 0
 
 
 def _is_convincing(slices: set[int], extent: int, length: int, depth: int) -> bool:
     """Thin blocks have every slice at a face. So a guessed grid needs all its ranks to show the fault."""
     if length == extent:
-        return depth == 1 or not slices or {0, extent - 1} & slices != set()
+        return depth == 1 or not slices or bool({0, extent - 1} & slices)
     if slices == {(i + length) % extent for i in slices}:
         return True
     at_each_boundary = all({start - 1, start} & slices for start in range(length, extent, length))

@@ -37,7 +37,7 @@ def by_site(array: Values) -> Values:
 def site_parity(field: Values, *, five_dimensional: bool = False) -> Values:
     """Return 0 on even sites and 1 on odd ones, in a shape that broadcasts with the field."""
     coordinates = np.indices(field.shape[-6 - five_dimensional : -2], sparse=True)
-    return np.asarray(sum(coordinates))[..., None, None] % 2
+    return np.asarray(sum(coordinates) % 2)[..., None, None]
 
 
 def rms(values: Values) -> float:

@@ -10,13 +10,14 @@ import numpy as np
 
 from refqcd_backends import Array
 
-from ...conventions.parameters import parameters_of, to_json
+from ...conventions.parameters import parameters_of
 from ...dirac.even_odd import DiracOperator
 from ...dirac.fifth_dimension import FifthDimension, SliceMatrix, per_slice
 from ...dirac.operators import IDENTITY, Operator, Scale
 from ..catalogue.forms import ACTIONS, Action, apply_form, apply_on_parity
 from .fields import Values, has_slices
-from .problem import Guess, Problem
+from .parameters import as_in_manifest
+from .problem import FAR_FETCHED, Guess, Problem
 from .wording import listed
 
 _SLIPS = {
@@ -29,9 +30,11 @@ _UNDER_DAGGER = {
     "slice": "the adjoint of the hop in s takes its coefficient at the output slice, not at the neighbouring one",
     "conjugate": "the adjoint does not conjugate the coefficients",
 }
+_WHEREVER_THE_FACTOR_ACTS = ("numerator", "diagonal", "diagonal_inverse")
 _PLACES = {
     ("hop", "numerator", "diagonal", "diagonal_inverse"): "",
-    ("numerator",): " in the factor b + cL",
+    _WHEREVER_THE_FACTOR_ACTS: " in the factor b + cL",
+    ("numerator",): " in the factor b + cL of the off-diagonal block",
     ("diagonal", "diagonal_inverse"): " in the diagonal block",
     ("diagonal_inverse",): " in the inverse of the diagonal block",
 }
@@ -62,10 +65,10 @@ def _shuffled(params: Mapping[str, Any], level: str, ls: int) -> Iterator[Guess]
     """Misplace the coefficients that have one value for each slice, all together and each alone."""
     lists = {}
     for name, value in params.items():
-        entries = to_json(value)
-        if isinstance(entries, list) and len(entries) == ls and not name.startswith("boundary"):
-            if not all(isinstance(entry, int | str) for entry in entries):
-                lists[name] = np.array([complex(*e) if isinstance(e, list) else complex(e) for e in entries])
+        entries = as_in_manifest(value)
+        is_per_slice = isinstance(entries, list) and len(entries) == ls and not name.startswith("boundary")
+        if is_per_slice and all(isinstance(entry, float | list) for entry in entries):
+            lists[name] = np.array([complex(*e) if isinstance(e, list) else complex(e) for e in entries])
     groups = dict.fromkeys([tuple(lists), *((name,) for name in lists)] if lists else [])
     for names, (how, shuffle) in itertools.product(groups, _SHUFFLES.items()):
         changes: dict[str, Any] = {level: {name: tuple(map(complex, shuffle(lists[name]))) for name in names}}
@@ -93,7 +96,7 @@ def _faulty_blocks(problem: Problem) -> Iterator[Guess]:
             if not place or not (is_block or chosen == ("order",)):
                 text = ", and ".join(texts[slip] + ("" if slip == "order" else place) for slip in chosen)
                 faulty = functools.partial(function, _Fault(chosen, blocks))
-                rarity = 0 if size == 1 and not place else 1 if size == 1 or not place else 2
+                rarity = 0 if size == 1 and not place else 1 if size == 1 or not place else FAR_FETCHED
                 yield Guess("fifth-dimension", text, function=faulty, rarity=rarity)
 
 
@@ -109,8 +112,11 @@ def _with_fault(fifth: FifthDimension, fault: _Fault, m5: float, scale: Any) -> 
         matrices = (factor * matrices).conj() / factor if "conjugate" in fault.slips else matrices
         return SliceMatrix(matrices[::-1] if "chirality" in fault.slips else matrices)
 
+    numerator = spoiled(fifth.numerator, fifth.c)
     diagonal = spoiled(fifth.diagonal, (4 - m5) * fifth.c - 1, holds_scale=True)
-    blocks = {"hop": spoiled(fifth.hop, np.ones(fifth.ls)), "numerator": spoiled(fifth.numerator, fifth.c)}
+    if fault.blocks == _WHEREVER_THE_FACTOR_ACTS:
+        diagonal = SliceMatrix((4 - m5) * numerator.matrices + np.eye(fifth.ls) - hop)
+    blocks = {"hop": spoiled(fifth.hop, np.ones(fifth.ls)), "numerator": numerator}
     blocks |= {"diagonal": diagonal, "diagonal_inverse": diagonal.inverse()}
     faulty = copy.copy(fifth)
     vars(faulty).update({name: blocks[name] for name in fault.blocks})

@@ -13,6 +13,7 @@ from .sample import Sample
 _MOST_STEPS = 24
 _STALLED = 0.93
 """A step that leaves more than this of the misfit ends the fit."""
+_FAR, _DESCENTS = 0.3, 3
 _DIFFERENCE = 1e-7
 _REWEIGHTINGS = 12
 
@@ -37,8 +38,20 @@ class Fit:
 
     def solve(self, start: Values | None = None) -> tuple[Values, float]:
         """Return the numbers and the relative misfit. Without a `start`, the one unknown's likeliest is taken."""
+        if not self.target.any():
+            return np.concatenate([unknown.stated for unknown in self.unknowns]), np.inf
         starts = [self.unknowns[0].stated, *self.unknowns[0].starts] if start is None else [start]
-        values, residual = min(((s, self._residual(s)) for s in starts), key=lambda tried: self._misfit(tried[1]))
+        tried = [(values, self._residual(values)) for values in starts]
+        # A parameter that is far off may lie beyond a pole, as of a κ, and then the nearest start is not the best.
+        descents = _DESCENTS if self._misfit(tried[0][1]) > _FAR and starts[0].size <= 2 else 1
+        ends = []
+        for values, residual in sorted(tried, key=lambda pair: self._misfit(pair[1]))[:descents]:
+            ends.append(self._descend(values, residual))
+            if ends[-1][1] < _FAR / 100:
+                break
+        return min(ends, key=lambda end: end[1])
+
+    def _descend(self, values: Values, residual: Values | None) -> tuple[Values, float]:
         slopes = None
         for _ in range(_MOST_STEPS):
             misfit = self._misfit(residual)

@@ -11,7 +11,7 @@ from .fields import Values, has_slices, has_spin, is_field, is_links, is_matter
 from .fifth import fifth_dimension_guesses
 from .orders import USUAL_ORDERS
 from .parameters import discrete_parameter_guesses
-from .problem import Guess, Problem
+from .problem import FAR_FETCHED, UNUSUAL, Guess, Problem
 from .rounding import rounded_inputs
 from .wording import AXES
 
@@ -52,10 +52,10 @@ def _spin(problem: Problem) -> Iterator[Guess]:
         return
     if any(map(is_links, inputs)):
         flip = spin_change(GAMMA5)
-        yield Guess("hop-sign", "the forward hop uses 1 + γ, and the backward hop 1 − γ", read=flip, write=flip)
+        yield Guess("hop-sign", "γ has the opposite sign in the hops: 1 + γ stands for 1 − γ", read=flip, write=flip)
         for axis, gamma in zip(AXES, GAMMA, strict=True):
             flip = spin_change(1j * GAMMA5 @ gamma)
-            yield Guess("gamma-basis", f"γ{axis} has the opposite sign", read=flip, write=flip, rarity=1)
+            yield Guess("gamma-basis", f"γ{axis} has the opposite sign", read=flip, write=flip, rarity=UNUSUAL)
     for name, matrix, rarity in named_bases():
         yield Guess("gamma-basis", f"the input is taken to be {name}", read=spin_change(matrix), rarity=rarity)
 
@@ -67,7 +67,7 @@ def _links(problem: Problem) -> Iterator[Guess]:
     yield Guess("links-conjugated", "the links were read complex conjugated", read=_only(is_links, np.conj))
     for order in list(itertools.permutations(range(4)))[1:]:
         text = f"the links of the directions {', '.join(AXES[mu] for mu in order)} were used for x, y, z, t"
-        rarity = 0 if order in ((1, 2, 3, 0), (3, 0, 1, 2), (3, 2, 1, 0)) else 1
+        rarity = 0 if order in ((1, 2, 3, 0), (3, 0, 1, 2), (3, 2, 1, 0)) else UNUSUAL
         yield Guess("direction-order", text, read=_only(is_links, _directions(order)), rarity=rarity)
 
 
@@ -95,7 +95,7 @@ def _parity(problem: Problem) -> Iterator[Guess]:
     if any(map(is_links, inputs)) and any(map(is_matter, inputs)):
         links = _only(is_links, _exchange_halves)
         yield Guess("parity", "the even and the odd half of the links are exchanged", read=links, rarity=1)
-        yield Guess("parity", "even and odd are exchanged in all inputs", read=_exchange_halves, rarity=2)
+        yield Guess("parity", "even and odd are exchanged in all inputs", read=_exchange_halves, rarity=FAR_FETCHED)
 
 
 def _form(problem: Problem) -> Iterator[Guess]:
@@ -104,7 +104,7 @@ def _form(problem: Problem) -> Iterator[Guess]:
         return
     for other in problem.call.entry.parameters["form"].kind.choices:
         if other != form and other in _FORMS:
-            rarity = 0 if other.startswith("schur") else 2
+            rarity = 0 if other.startswith("schur") else FAR_FETCHED
             yield Guess(
                 "schur-form", f"it is {_FORMS[other]}, not {_FORMS[form]}", native={"form": other}, rarity=rarity
             )
@@ -121,7 +121,7 @@ def _layout(problem: Problem) -> Iterator[Guess]:
             if _counts_s_towards_parity(problem.want):
                 yield Guess("s-reversed", text, native=flipped, read=reverse)
     if any(map(is_matter, inputs)):
-        yield Guess("conjugated", "the input is conjugated", read=_only(is_matter, np.conj), rarity=2)
+        yield Guess("conjugated", "the input is conjugated", read=_only(is_matter, np.conj), rarity=FAR_FETCHED)
     groups = {"the links are": is_links, "the input is": is_matter, "all inputs are": is_field}
     present = {name: [x for x in inputs if chosen(x)] for name, chosen in groups.items()}
     for name, chosen in groups.items():
@@ -129,7 +129,7 @@ def _layout(problem: Problem) -> Iterator[Guess]:
             continue
         for order in USUAL_ORDERS if chosen is is_matter else [o for o in USUAL_ORDERS if o.axes.endswith(("ij", "s"))]:
             text = f"{name} taken to be {order.describe(present[name][-1])}"
-            yield Guess("site-order", text, read=_only(chosen, order.read), rarity=2)
+            yield Guess("site-order", text, read=_only(chosen, order.read), rarity=FAR_FETCHED)
 
 
 def _counts_s_towards_parity(want: Values) -> bool:

@@ -14,7 +14,7 @@ from .problem import Guess, Guesses, Problem
 from .wording import AXES, listed, number
 
 _ELEMENTS = 8192
-_MOST_ALIKE = 4
+_MOST_ALIKE = 6
 """Without an exact fit, more suspect hops than this say nothing about any one of them."""
 _HOPS = list(itertools.product(range(4), ("forward", "backward")))
 
@@ -75,6 +75,7 @@ def _terms(problem: Problem, index: Values, guesses: Guesses) -> Values | None:
     """
 
     def run(mu: int | None, factor: complex) -> Values:
+        problem.reruns.check_time()
         model = problem.model([*guesses, Guess("", "", read=functools.partial(_only_direction, mu, factor))])
         return np.full(index.size, np.nan) if model is None else model.ravel()[index]
 

@@ -24,11 +24,11 @@ def locate(problem: Problem, wrong: Values, errors: Values) -> tuple[list[str], 
     values = f"is {number(got, resolution) if np.isfinite(got) else got}, and should be {number(want, resolution)}"
     if not problem.is_field:
         entries = [list(map(int, at)) for at in np.argwhere(wrong)]
-        which = f"{len(entries)} entries" if len(entries) > _MOST_LISTED else listed(entries)
-        clauses = [f"{problem.output}{where['index'] or ''} {values}"]
-        return clauses + [f"of its {wrong.size} entries, only {which} are wrong"] * (1 < len(entries) < wrong.size) + [
-            f"its other {wrong.size - 1} entries are right"
-        ] * (1 == len(entries) < wrong.size), where
+        which = len(entries) if len(entries) > _MOST_LISTED else listed(entries)
+        clauses = [f"the number {problem.output}{where['index'] or ''} {values}"]
+        if len(entries) < wrong.size:
+            clauses.append(f"of its {wrong.size} entries, only {which} {'is' if len(entries) == 1 else 'are'} wrong")
+        return clauses, where
     axes = _other_axes(problem.want)
     where |= {"site": list(index[-6:-2][::-1]), "parity": sum(index[-6:-2]) % 2}
     where |= {name: index[axis] for name, axis in axes.items()}
@@ -83,7 +83,7 @@ def _parities(problem: Problem, wrong: Values, where: dict[str, Any]) -> Iterato
         where.setdefault("wrong_elements_by_parity", counts)
         for parity, (name, half) in enumerate((("even", ~odd), ("odd", odd))):
             kind = f"{name} sites{' (counting s)' * five}"
-            if counts[parity] and not (expected & half).any():
+            if counts[parity] and expected.any() and not (expected & half).any():
                 yield f"the {kind} should be zero, and are not"
             elif counts[1 - parity] == 0 and (expected & ~half).any() and where["wrong_sites"] > _MOST_LISTED:
                 yield f"only {kind} are wrong"

@@ -14,7 +14,7 @@ _NATIVE = "stzyxpij"
 
 @dataclass(frozen=True)
 class Order:
-    """The axes from the slowest to the fastest. If p comes before the lattice, x is halved and the sites are even-odd."""
+    """The axes from the slowest to the fastest. If p comes before the lattice, the sites are even-odd."""
 
     axes: str
     odd_first: bool = False

@@ -2,14 +2,14 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ...conventions.parameters import to_json
 from .fields import Values, is_links
-from .problem import Guess, Problem
+from .problem import UNUSUAL, Guess, Problem
 from .wording import AXES, listed, number
 
 _OWN_CAUSES = {"dagger", "parity", "form", "boundary"}
@@ -31,7 +31,7 @@ def unknowns(problem: Problem) -> list[Unknown]:
     """List the boundary and each continuous parameter."""
     found, moved = list(_boundary(problem)), set()
     for name, value in problem.subject.params.items():
-        stated = _continuous_form(problem, name, to_json(value))
+        stated = _continuous_form(problem, name, as_in_manifest(value))
         effect = _moved(problem, {name: _nudged(stated)}) if stated is not None else set()
         moved |= effect
         if effect - _OWN_CAUSES:
@@ -51,7 +51,12 @@ def _moved(problem: Problem, changes: Mapping[str, Any]) -> set[str]:
     if reference is None:
         return set()
     before = problem.call.params
-    return {name for name, value in reference[0].params.items() if not np.array_equal(value, before.get(name))}
+    return {name for name, value in reference[0].params.items() if not np.array_equal(value, before.get(name, ()))}
+
+
+def as_in_manifest(value: Any) -> Any:
+    """Turn tuples, arrays and complex numbers into lists. A list of two floats already is a complex number."""
+    return [as_in_manifest(entry) for entry in value] if isinstance(value, list) else to_json(value)
 
 
 def _leaves(value: Any) -> list[Any]:
@@ -88,22 +93,25 @@ def _parameter(name: str, template: Any, level: str, read: Callable[[Any], Any] 
     def guess(values: Values, resolution: float) -> Guess:
         value = _refilled(template, iter(values))
         text = f"the parameter {name} is {_written(value, resolution)}, not {_written(template, 1e-12)}"
+        free = values.size if values.any() else 0
         if np.allclose(values, -stated, rtol=0, atol=resolution):
-            text += ": it has the opposite sign"
+            text, free = text + ": it has the opposite sign", 0
         elif np.allclose(values, stated.astype(np.float32), rtol=0, atol=min(resolution, 1e-11)):
             text += ": it was rounded to single precision"
+        # Several parameters may have the same effect. The roundest value is the likeliest.
+        rarity = 1 + values.size / 100 + min(len(_written(value, resolution)), 20) / 1e4
         changes: dict[str, Any] = {level: {name: read(value)}}
-        return Guess("parameter", text, **changes, rarity=1 + values.size / 100, free=values.size, about=name)
+        return Guess("parameter", text, **changes, rarity=rarity, is_fit=True, free=free, about=name)
 
     first = np.eye(stated.size)[0]
-    multiples = [factor * stated for factor in (-1, 0, 0.25, 0.5, 2, 4)]
+    multiples = [factor * stated for factor in (-1, 0, 0.25, 0.5, 2, 3.5, 8)]
     return Unknown(stated, guess, (*multiples, *((first, -first) if stated.size <= 2 else ())))
 
 
 def _boundary(problem: Problem) -> Iterator[Unknown]:
     """A kernel that takes links and no boundary may still have been given links with phases in them."""
     own = problem.call.params.get("boundary")
-    if own is None and not (problem.is_field and any(map(is_links, problem.call.inputs))):
+    if own is None and not any(map(is_links, problem.call.inputs)):
         return
     stated = np.array((1, 1, 1, 1) if own is None else own, complex)
 
@@ -114,10 +122,12 @@ def _boundary(problem: Problem) -> Iterator[Unknown]:
             for axis, phase, before in zip(AXES, phases, stated, strict=True)
             if abs(phase - before) > resolution
         ]
-        text, free = f"the boundary phase {listed(clauses or ['differs'])}", 2 * len(clauses)
+        text = f"the boundary phase {listed(clauses or ['differs'])}"
+        free = 0 if np.array_equal(phases**2, stated**2) else 2 * max(len(clauses), 1)
+        fitted = Guess("boundary", text, rarity=0.5, is_fit=True, free=free)
         if own is None:
-            return Guess("boundary", text, read=lambda field: _with_phases(field, phases), rarity=0.5, free=free)
-        return Guess("boundary", text, native={"boundary": tuple(map(complex, phases))}, rarity=0.5, free=free)
+            return replace(fitted, read=lambda field: _with_phases(field, phases))
+        return replace(fitted, native={"boundary": tuple(map(complex, phases))})
 
     flips = [stated * signs for signs in 1 - 2 * np.eye(4)[::-1]]
     yield Unknown(stated.view(float), guess, tuple(start.view(float) for start in (*flips, stated.conj())))
@@ -143,7 +153,7 @@ def discrete_parameter_guesses(problem: Problem) -> Iterator[Guess]:
     """Try the neighbours of whole numbers, and the other choices of the kernel's own options."""
     call, seen, moved = problem.call, set(), set()
     for name, given in problem.subject.params.items():
-        value = to_json(given)
+        value = as_in_manifest(given)
         is_whole = all(isinstance(leaf, int) for leaf in _leaves(value))
         if not is_whole or _continuous_form(problem, name, value) is not None:
             continue
@@ -160,9 +170,9 @@ def discrete_parameter_guesses(problem: Problem) -> Iterator[Guess]:
             value = call.params[name]
             for other in parameter.kind.choices or (_neighbours(value) if name in ("steps", "directions") else ()):
                 if other != value:
-                    text = f"refqcd's parameter {name} is {other}, not {value}"
+                    text = f"the parameter {name} is {other}, not {value}"
                     native = {name: tuple(other) if isinstance(other, list) else other}
-                    yield Guess("parameter", text, native=native, rarity=1.5, about=name)
+                    yield Guess("parameter", text, native=native, rarity=UNUSUAL, about=name)
 
 
 def _unordered(params: Mapping[str, Any]) -> str:

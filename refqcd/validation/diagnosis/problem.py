@@ -17,6 +17,10 @@ _ROUNDING = {"double": 2e-15, "single": 2e-7, "half": 1e-3, "fixed16": 5e-5}
 """What a fit cannot get below, even where the kernel itself is exact."""
 
 
+UNUSUAL, FAR_FETCHED = 1.5, 2
+"""Guesses this rare are not tried once a single cause is known, and are not tried in pairs."""
+
+
 @dataclass(frozen=True, eq=False)
 class Guess:
     """One way in which the user's code may compute something else than it was asked to."""
@@ -34,9 +38,10 @@ class Guess:
     function: Callable[..., Any] | None = None
     """Replaces the kernel."""
     rarity: float = 0
-    """0 for everyday slips, 1 for the less usual and 2 for the far-fetched. The rarer is tried and listed later."""
+    """0 for everyday slips. Rarer ones are tried and listed later."""
+    is_fit: bool = False
     free: int = 0
-    """How many real numbers were fitted."""
+    """How many real numbers a fit was free to choose. A sign or a zero is no free choice."""
     about: str = ""
     """Tells two causes with one id apart: the name of a parameter."""
 
@@ -67,6 +72,10 @@ class Reruns:
         """The seconds so far. Neither waiting for a busy machine nor using many cores counts against the search."""
         return min(time.monotonic() - self._started[0], time.process_time() - self._started[1])
 
+    def extend(self) -> None:
+        """Allow a little more time, for confirming and locating after the guessing."""
+        self.seconds *= 1.2
+
     def check_time(self) -> None:
         if self.spent > self.seconds:
             raise OutOfTimeError
@@ -80,7 +89,6 @@ class Reruns:
 
     def run(self, guesses: Guesses) -> Outputs:
         """Return all outputs, before any guess changes them. There are none if the guesses make no valid call."""
-        self.check_time()
         reference = self.translated({name: value for guess in guesses for name, value in guess.params.items()})
         if reference is None:
             return {}
@@ -97,14 +105,22 @@ class Reruns:
             return {}
 
 
+def _with_internal_axes(array: Values) -> Values:
+    """Make a field of a density `[t, z, y, x]`, and a vector of a number."""
+    return array[..., None, None] if array.ndim == 4 else np.atleast_1d(array)
+
+
+def _widened(array: Values) -> Values:
+    return np.ascontiguousarray(_with_internal_axes(array), np.result_type(array, np.float64))
+
+
 class Problem:
-    """One output beside its reference. A density `[t, z, y, x]` gets two internal axes, like any field."""
+    """One output beside its reference."""
 
     def __init__(self, reruns: Reruns, output: str, tolerance: float, magnitudes: Outputs) -> None:
         self.reruns, self.subject, self.call, self.output = reruns, reruns.subject, reruns.call, output
         stored, want = np.asarray(self.subject.got[output]), reruns.want[output]
-        self._shape = want.shape
-        self.got, self.want = self._as_field(stored), self._as_field(want)
+        self.got, self.want = _widened(stored), _widened(want)
         self.is_real = "c" not in (stored.dtype.kind, want.dtype.kind)
         self.tolerance = max(tolerance, _ROUNDING[self.subject.precision])
         self.magnitudes = magnitudes.get(output) if want.ndim < 4 else None
@@ -117,10 +133,6 @@ class Problem:
         self.wrong = self.errors > threshold
         self.reach: int | None = None
         """How many sites far the kernel reads, once that has been measured."""
-
-    def _as_field(self, array: Values) -> Values:
-        wide = np.array(array, np.result_type(array, np.float64), order="C", ndmin=1, copy=None)
-        return wide[..., None, None] if array.ndim == 4 else wide
 
     def _scale(self) -> Any:
         if self.magnitudes is not None or self.want.ndim == 1:
@@ -137,14 +149,18 @@ class Problem:
             errors = np.abs(got - model) / (self.scale * (ratio if ratio > 1e-13 else 1.0))
         return np.where(np.isfinite(got), errors, 0.0)
 
-    def model(self, guesses: Guesses, *, any_shape: bool = False) -> Values | None:
-        """Return what the output would be under these guesses, or None if they give nothing comparable."""
+    def matches(self, output: Values) -> bool:
+        """Say whether the user's output is this one, to the tolerance."""
+        model = _with_internal_axes(output)
+        return model.shape == self.got.shape and bool(self.errors_of(self.got, model).max() <= self.tolerance)
+
+    def model(self, guesses: Guesses, shape: tuple[int, ...] | None = None) -> Values | None:
+        """Return what the output would be under these guesses, or None if they give none of its `shape`."""
         if not guesses:
             return self.want
-        result = self.reruns.run(guesses).get(self.output)
-        if result is None or not (any_shape or result.shape == self._shape):
+        output = self.reruns.run(guesses).get(self.output)
+        if output is None or (result := _with_internal_axes(output)).shape != (shape or self.want.shape):
             return None
-        result = result[..., None, None] if result.ndim == 4 else np.atleast_1d(result)
         for guess in reversed(guesses):
             result = guess.write(result) if guess.write else result
         return result

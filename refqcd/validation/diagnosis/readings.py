@@ -26,7 +26,6 @@ class Reading:
     text: str
     pick: Callable[[Elements, Values], Values]
     rarity: float = 0
-    about = ""
 
 
 View: TypeAlias = tuple[Reading, ...]
@@ -56,7 +55,8 @@ def views(problem: Problem, index: Values) -> tuple[list[View], Values]:
 
     add(())
     singles = [reading for reading in _readings(problem) if add((reading,))]
-    for first, second in itertools.permutations(singles, 2):
+    # The order in memory is the last thing to happen to an output, and so the first to be undone.
+    for first, second in itertools.combinations(reversed(singles), 2):
         if first.id != second.id and first.rarity + second.rarity <= 1:
             add((first, second))
     return [view for view, _ in distinct.values()], np.array([values for _, values in distinct.values()])

@@ -34,9 +34,10 @@ def _entries(problem: Problem) -> Iterator[str]:
     for k in np.flatnonzero(problem.wrong):
         same = [j for j in range(want.size) if abs(got[k] - want[j]) <= problem.tolerance * abs(want[j]) and j != k]
         if same:
-            yield f"{name}[{k}] has the value that belongs in {name}[{same[0]}]"
+            yield f"the number {name}[{k}] has the value that belongs in {name}[{same[0]}]"
         elif want[k]:
-            yield f"{name}{[int(k)] if want.size > 1 else ''} is {number(got[k] / want[k], 1e-9)} times what it should be"
+            which = f"the number {name}[{k}]" if want.size > 1 else "it"
+            yield f"{which} is {number(got[k] / want[k], 1e-9)} times what it should be"
 
 
 def _operands(problem: Problem) -> Iterator[str]:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from .fields import Values, is_field, is_links, is_matter, rms
-from .problem import Guess, Problem
+from .problem import FAR_FETCHED, Guess, Problem
 
-_SINGLE_SPREAD = 4e-7
+_SINGLE_SPREAD = 1e-6
 """The root mean square of the relative error that a kernel of one stage may have in single precision."""
 _SOLVE_SPREAD = 3e-5
 _SMALLEST_SINGLE_ERROR = 1e-10
@@ -46,8 +46,12 @@ _FORMATS: dict[str, tuple[Callable[[Values], Values], float]] = {
 
 def lower_precision(problem: Problem, got: Values, model: Values) -> str | None:
     """Say to which precision the output is right, if its error is everywhere and is that of a number format."""
+    if problem.reruns.want[problem.output].dtype.kind not in "fc":
+        return None
     errors = problem.errors_of(got, model)
     error, active = float(errors.max()), (model != 0) & np.isfinite(got)
+    if error <= problem.tolerance:
+        return "it is right up to the rounding of its own precision, which the tolerance does not allow"
     if not active.any() or (problem.is_field and np.mean(errors[active] > 1e-3 * error) < 0.2):
         return None
     got, model = np.where(active, got, 0), np.where(active, model, 0)
@@ -71,7 +75,10 @@ def rounded_inputs(problem: Problem) -> Iterator[Guess]:
         for which, chosen in (("inputs", is_field), ("links", is_links), ("fermion fields", is_matter)):
             if unit / 100 < problem.error < 100 * unit:
                 yield Guess(
-                    "precision", f"the {which} were rounded to {name}", read=_rounding(rounded, chosen), rarity=2
+                    "precision",
+                    f"the {which} were rounded to {name}",
+                    read=_rounding(rounded, chosen),
+                    rarity=FAR_FETCHED,
                 )
 
 
@@ -84,6 +91,6 @@ def like_a_short_format(problem: Problem) -> list[str]:
     is_everywhere = np.count_nonzero(problem.wrong) > np.count_nonzero(problem.want) / 2
     if problem.is_field and is_everywhere and 1e-5 < problem.error < 5e-3:
         return [
-            "16-bit arithmetic would give an error of this size, and so would noise; if it is meant, state the precision"
+            "16-bit arithmetic would give an error of this size, as would noise; if it is meant, state the precision"
         ]
     return []

@@ -28,22 +28,33 @@ class Sample:
         self.index = _draw(problem, allowed)
         """Positions in the flattened output."""
         self.want = problem.want.ravel()[self.index]
-        self._place = np.unravel_index(self.index, problem.want.shape)
+        self._place = self._place_in_runs = np.unravel_index(self.index, problem.want.shape)
+        self._shape_of_runs = problem.want.shape
         self._cut: Guesses = ()
         if half_width is not None:
-            self._cut = (_cutting(half_width),)
+            self._cut, self._shape_of_runs = (_cutting(half_width),), _without_middle(half_width, problem.want).shape
             kept = [_kept(extent, half_width) for extent in problem.want.shape[-6:-2]]
             sites = map(np.searchsorted, kept, self._place[-6:-2])
-            self._place = (*self._place[:-6], *sites, *self._place[-2:])
+            self._place_in_runs = (*self._place[:-6], *sites, *self._place[-2:])
 
-    def model(self, guesses: Guesses) -> Values | None:
+    def model(self, guesses: Guesses, *, all_spins: bool = False) -> Values | None:
         """Return the sampled elements under these guesses, or None if they are not all numbers."""
         if not guesses:
             return self.want
-        model = self._problem.model((*self._cut, *guesses), any_shape=bool(self._cut))
-        if model is None or not np.isfinite(values := model[self._place]).all():
+        self._problem.reruns.check_time()
+        model = self._problem.model((*self._cut, *guesses), self._shape_of_runs)
+        if model is None:
             return None
-        return np.asarray(values)
+        values = _spinors(model, self._place_in_runs) if all_spins else model[self._place_in_runs]
+        return values if np.isfinite(values).all() else None
+
+    def spinors_of(self, field: Values) -> Values:
+        """Return all four spins of a field at each sampled element."""
+        return _spinors(field, self._place)
+
+
+def _spinors(field: Values, place: tuple[Values, ...]) -> Values:
+    return np.asarray(np.moveaxis(field, -2, -1)[(*place[:-2], place[-1])])
 
 
 def _draw(problem: Problem, allowed: Values) -> Values:
@@ -82,11 +93,13 @@ def _cut_that_keeps_the_corner(problem: Problem) -> int | None:
     want = problem.want
     lattice = want.shape[-6:-2]
     one_lattice = all(is_field(x) and x.shape[-6:-2] == lattice for x in (want, *problem.call.inputs))
-    if not one_lattice or np.prod(lattice) <= _LARGE_LATTICE or not _without_middle(_CORNER, problem.wrong).any():
+    if problem.call.entry.accuracy == "iterative" or not one_lattice:
+        return None
+    if np.prod(lattice) <= _LARGE_LATTICE or not _without_middle(_CORNER, problem.wrong).any():
         return None
     for half_width in (_CORNER + margin for margin in _MARGINS):
-        small = problem.model([_cutting(half_width)], any_shape=True)
-        if small is None or small.shape[-6:-2] != tuple(len(_kept(extent, half_width)) for extent in lattice):
+        small = problem.model([_cutting(half_width)], _without_middle(half_width, want).shape)
+        if small is None:
             return None
         if np.abs(_without_middle(_CORNER, small) - _without_middle(_CORNER, want)).max() <= 1e-14 * problem.scale:
             return half_width

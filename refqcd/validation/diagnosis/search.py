@@ -1,75 +1,55 @@
-"""The search for explanations: single guesses first, then fits, then pairs."""
+"""The order in which explanations are sought: single guesses first, then fits, then pairs."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from .bases import fitted_basis
-from .explanations import Attempt, Explanation, permutation, verified
-from .fields import Values, rms
-from .fitting import Fit, best_factor
+from .explanations import Attempt, permutation
+from .fields import Values
 from .guesses import guesses
 from .parameters import Unknown, unknowns
-from .problem import Guess, OutOfTimeError, Problem
-from .readings import View, viewed, views
-from .sample import Sample
+from .problem import FAR_FETCHED, UNUSUAL, Guess, OutOfTimeError, Problem
+from .screen import Screen
+from .solves import equation_of
 
-_PROMISING = 4
-"""How many of the guesses that came nearest are paired with all others."""
 _PATIENCE = 0.2
 """The share of its time that the search spends on further explanations once it has one, or on unlikely pairs."""
+_REFITS = 4
 
 
 class Search:
-    """Collects the explanations of one output. `run` may be cut short, and then keeps what it has."""
+    """Collects the explanations of one output in `found`. `run` may be cut short, and then keeps what it has."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        self.found: list[Explanation] = []
-        self.attempts: list[Attempt] = []
+        self.problem, self.screen = problem, Screen(problem)
+        self.found = self.screen.found
         self.cut_short = False
+        self.equation = equation_of(problem)
         self._effective: list[Guess] = []
+        """The guesses that change the output."""
         self._fitted: dict[Unknown, tuple[Values, float]] = {}
 
     def run(self, *, pairs: bool) -> None:
         """Look for single causes, and then for `pairs` if no single one fits."""
         try:
-            self._prepare()
+            self.screen.try_guesses()
+            if self.equation is not None:
+                self._through(self.equation)
+                return
             self._singles()
-            for stage in (self._fits_in_pairs, self._with_leftovers, self._guesses_in_pairs) if pairs else ():
-                if not self.found:
+            for stage in (self._guess_and_fit, self._two_fits, self._with_leftovers, self._two_guesses):
+                if pairs and not self.found:
                     stage()
+            self._other_names()
         except OutOfTimeError:
             self.cut_short = True
 
-    def nearest(self) -> Attempt | None:
-        """Return the single guess that came nearest, if it removes most of the difference."""
-        best = self._promising(fitted=True)[:1] if self.attempts and self.problem.is_field else []
-        return next((attempt for attempt in best if attempt.misfit < self._plain_misfit / 4), None)
-
-    def _prepare(self) -> None:
-        self._sample = Sample(self.problem)
-        self._views, self._targets = views(self.problem, self._sample.index)
-        self._sizes = np.linalg.norm(self._targets, axis=1)
-        self._plain_misfit = rms(self._targets[0] - self._sample.want) / (rms(self._targets[0]) or 1.0)
-        self._unknowns = unknowns(self.problem)
-
-    def _singles(self) -> None:
-        self._try(())
-        candidates = guesses(self.problem)
-        self._try_each([guess for guess in candidates if guess.rarity == 0])
-        for unknown in self._unknowns:
-            if not self._satisfied():
-                self._fitted[unknown] = self._fit((), (), [unknown])
-        self._try_each([guess for guess in candidates if guess.rarity > 0])
-        if not self._has_single_cause() and (reordered := permutation(self.problem)):
-            self.found.append(reordered)
-        if not self.found and (basis := fitted_basis(self.problem)):
-            self._try((basis,))
-
-    def _try_each(self, candidates: Iterable[Guess]) -> None:
-        self._effective += [guess for guess in candidates if not self._satisfied() and self._try((guess,))]
+    @property
+    def _everyday(self) -> list[Guess]:
+        return [guess for guess in self._effective if guess.rarity == 0]
 
     def _has_single_cause(self) -> bool:
         return any(len(explanation.causes) == 1 for explanation in self.found)
@@ -77,122 +57,99 @@ class Search:
     def _is_impatient(self) -> bool:
         return self.problem.reruns.spent > _PATIENCE * self.problem.reruns.seconds
 
-    def _satisfied(self) -> bool:
-        return self._has_single_cause() and self._is_impatient()
+    def _through(self, equation: Problem) -> None:
+        """Search with the operator alone, and solve only to confirm what that finds."""
+        self._any_order()
+        if self._has_single_cause() or not equation.wrong.any():
+            return
+        inner = Search(equation)
+        inner.run(pairs=True)
+        self.cut_short = inner.cut_short
+        self.problem.reruns.extend()
+        for explanation in sorted(inner.found, key=lambda one: one.plainness):
+            if not any(guess.function for guess in explanation.guesses):
+                self.screen.try_guesses(*explanation.guesses)
+            elif len(explanation.parts) == len(explanation.guesses):  # No solver takes a rebuilt operator.
+                self.found.append(replace(explanation, guesses=()))
 
-    def _fits_in_pairs(self) -> None:
-        for attempt in self._promising(fitted=False):
-            for unknown in self._unknowns:
-                self._fit(attempt.guesses, attempt.view, [unknown])
-            if self.found:
-                return
-        for unknown in self._unknowns:
-            self._fit((), (), [unknown], scaled=True)
-        helpful = {u for u, (_, misfit) in self._fitted.items() if misfit < 0.97 * self._plain_misfit}
-        by_misfit = sorted(self._fitted, key=lambda unknown: self._fitted[unknown][1])
-        for first, second in itertools.combinations(by_misfit, 2):
-            if first in helpful and not self.found:
-                self._fit((), (), [first, second], np.concatenate([self._fitted[first][0], second.stated]))
-                if not self.found and second in helpful:
-                    self._fit((), (), [first, second], np.concatenate([first.stated, second.stated]))
+    def _singles(self) -> None:
+        candidates = guesses(self.problem)
+        self._try_each(guess for guess in candidates if guess.rarity == 0)
+        for unknown in unknowns(self.problem):
+            if not self._has_single_cause():
+                self._fitted[unknown] = self.screen.try_fit([unknown])
+            elif not self._is_impatient():
+                self.screen.try_fit([unknown], unknown.stated)
+        self._try_each(guess for guess in candidates if guess.rarity > 0)
+        self._any_order()
+        if not self.found and (basis := fitted_basis(self.problem, self.screen.sample)):
+            self.screen.try_guesses(basis)
+
+    def _try_each(self, candidates: Iterable[Guess]) -> None:
+        for guess in candidates:
+            is_needless = self._has_single_cause() and (guess.rarity >= UNUSUAL or self._is_impatient())
+            if not is_needless and self.screen.try_guesses(guess):
+                self._effective.append(guess)
+
+    def _any_order(self) -> None:
+        if not self._has_single_cause() and (reordered := permutation(self.problem)):
+            self.found.append(reordered)
+
+    def _guess_and_fit(self) -> None:
+        for attempt, unknown in itertools.product(self.screen.promising(fitted=False), self._fitted):
+            if not self.found:
+                self.screen.try_fit([unknown], fixed=attempt.guesses, view=attempt.view)
+        for unknown in self._helpful()[:1] if not self.found else ():
+            # A parameter that is far off hides the other fault, so look again with the parameter roughly right.
+            values, before = self._fitted[unknown][0], len(self.screen.attempts)
+            for guess in self._everyday:
+                self.screen.try_guesses(guess, unknown.guess(values, 1e-6))
+            for attempt in sorted(self.screen.attempts[before:], key=lambda attempt: attempt.misfit)[:_REFITS]:
+                self.screen.try_fit([unknown], values, fixed=attempt.guesses[:1], view=attempt.view)
+
+    def _helpful(self) -> list[Unknown]:
+        """List the unknowns whose fit alone lessens the difference, the best first."""
+        ranked = sorted(self._fitted, key=lambda unknown: self._fitted[unknown][1])
+        return [unknown for unknown in ranked if self._fitted[unknown][1] < 0.97 * self.screen.plain_misfit]
+
+    def _two_fits(self) -> None:
+        for unknown in self._fitted:
+            self.screen.try_fit([unknown], scaled=True)
+        helpful = self._helpful()
+        for number, first in enumerate(helpful):
+            for second in (unknown for unknown in self._fitted if unknown not in helpful[: number + 1]):
+                for start in (self._fitted[first][0], first.stated)[: 1 + (second in helpful)]:
+                    if not self.found:
+                        self.screen.try_fit([first, second], np.concatenate([start, second.stated]))
 
     def _with_leftovers(self) -> None:
         """Let rounding to a lower precision, or a fault on some faces, be the second cause."""
-        if self.problem.is_field and self._plain_misfit > 1e-4:
-            for unknown in self._unknowns:
-                self._fit((), (), [unknown], self._fitted[unknown][0], robust=True)
-        for attempt in [Attempt((), (), self._plain_misfit), *self._promising(fitted=True)]:
-            self._keep(verified(self.problem, attempt, leftover=True))
+        if self.problem.is_field and self.screen.plain_misfit > 1e-4:
+            for unknown, (values, _) in self._fitted.items():
+                self.screen.try_fit([unknown], values, robust=True)
+        for attempt in [Attempt((), (), self.screen.plain_misfit), *self.screen.promising(fitted=True)]:
+            self.problem.reruns.check_time()
+            self.screen.verify(attempt, leftover=True)
 
-    def _guesses_in_pairs(self) -> None:
-        likely = [guess for guess in self._effective if guess.rarity < 2]
-        common = [guess for guess in likely if guess.rarity == 0]
-        near = [attempt.guesses[0] for attempt in self._promising(fitted=False) if attempt.guesses]
+    def _two_guesses(self) -> None:
+        partners = [guess for guess in self._effective if guess.rarity < FAR_FETCHED]
+        near = [attempt.guesses[0] for attempt in self.screen.promising(fitted=False) if attempt.guesses]
         # Two faults that each spoil the whole output can hide each other, so that neither comes near alone.
-        blind = self._plain_misfit > 0.05
-        stages = [*([(first, second) for second in likely] for first in near)]
-        stages += [list(itertools.combinations(common, 2)) if blind else []]
-        unlikely = [[(first, second) for second in likely] for first in common if blind]
-        tried = set()
-        for number, stage in enumerate([*stages, *unlikely]):
-            if self.found or (number >= len(stages) and self._is_impatient()):
+        hidden = self._everyday if self.screen.plain_misfit > 0.05 else []
+        likely = [list(itertools.combinations(hidden, 2)), *([(one, other) for other in partners] for one in near)]
+        unlikely = [[(one, other) for other in partners] for one in hidden]
+        tried: set[frozenset[Guess]] = set()
+        for number, batch in enumerate([*likely, *unlikely]):
+            if self.found or (number >= len(likely) and self._is_impatient()):
                 return
-            for first, second in stage:
-                if (first.id, first.about) != (second.id, second.about) and {
-                    (first, second),
-                    (second, first),
-                }.isdisjoint(tried):
-                    tried.add((first, second))
-                    self._try((first, second))
+            for one, other in batch:
+                if (one.id, one.about) != (other.id, other.about) and (pair := frozenset((one, other))) not in tried:
+                    tried.add(pair)
+                    self.screen.try_guesses(one, other)
 
-    def _promising(self, *, fitted: bool) -> list[Attempt]:
-        """Return the attempts that came nearest, two of a kind at most, if they are nearer than no guess at all."""
-        plain = self._scaled_misfits(self._sample.want)[0]
-        chosen: list[Attempt] = []
-        for attempt in sorted(self.attempts, key=lambda attempt: round(attempt.misfit, 9)):
-            causes = {(part.id, part.about) for part in attempt.parts}
-            alike = [other for other in chosen if {(part.id, part.about) for part in other.parts} == causes]
-            is_new = len(alike) < 2 and all(abs(other.misfit - attempt.misfit) > 1e-9 for other in alike)
-            allowed = len(causes) == 1 and (fitted or not any(guess.free for guess in attempt.guesses))
-            if allowed and is_new and attempt.misfit < 0.99 * plain:
-                chosen.append(attempt)
-        return chosen[:_PROMISING]
-
-    def _scaled_misfits(self, model: Values) -> Values:
-        """For each view, the relative difference that the best factor in front leaves. Good to about 1e-7."""
-        with np.errstate(invalid="ignore", divide="ignore"):
-            overlaps = np.abs(self._targets @ model.conj()) / (self._sizes * np.linalg.norm(model))
-        both_zero = (self._sizes == 0) & (not model.any())
-        return np.asarray(np.sqrt(np.clip(1 - np.where(both_zero, 1, np.nan_to_num(overlaps)) ** 2, 0, 1)))
-
-    def _try(self, guessed: tuple[Guess, ...]) -> bool:
-        """Run once, and compare with every view. Say whether the guesses change the output at all."""
-        model = self._sample.model(guessed)
-        if model is None or (guessed and rms(model - self._sample.want) <= 1e-15 * rms(model)):
-            return False
-        misfits = self._scaled_misfits(model)
-        own = {guess.id for guess in guessed}
-        nearest = [k for k in np.argsort(misfits, kind="stable") if len(own | {r.id for r in self._views[k]}) <= 1]
-        self.attempts += [Attempt(guessed, self._views[k], float(misfits[k])) for k in nearest[: 1 if guessed else 3]]
-        for k in np.flatnonzero(misfits <= max(1e-6, 10 * self.problem.tolerance)):
-            target = self._targets[k]
-            if rms(target - best_factor(model, target) * model) <= self._passing_misfit() * rms(target):
-                self._verify(Attempt(guessed, self._views[k], float(misfits[k])))
-        return True
-
-    def _passing_misfit(self) -> float:
-        return min(self._plain_misfit / 3, 10 * self.problem.tolerance)
-
-    def _fit(
-        self,
-        fixed: tuple[Guess, ...],
-        view: View,
-        free: Sequence[Unknown],
-        start: Values | None = None,
-        *,
-        scaled: bool = False,
-        robust: bool = False,
-    ) -> tuple[Values, float]:
-        fit = Fit(self._sample, fixed, free, viewed(self.problem.got, view, self._sample.index), scaled, robust)
-        values, misfit = fit.solve(start)
-        changed = fit.guesses(values, min(max(10 * misfit, 1e-12), 1e-2))
-        if changed:
-            attempt = Attempt((*fixed, *changed), view, misfit)
-            if misfit <= self._passing_misfit():
-                self._verify(attempt, leftover=robust)
-            if not robust:
-                self.attempts.append(attempt)
-        return values, misfit
-
-    def _verify(self, attempt: Attempt, *, leftover: bool = False) -> None:
-        """Compare in full, unless something as plain with the same causes is known."""
-        candidate = Explanation(tuple(attempt.parts), 0.0)
-        for known in self.found if attempt.parts else ():
-            is_same = known.causes - {("scale", "")} == candidate.causes
-            if len(known.causes) < len(candidate.causes) or (is_same and known.plainness <= candidate.plainness):
-                return
-        self._keep(verified(self.problem, attempt, leftover=leftover))
-
-    def _keep(self, explanation: Explanation | None) -> None:
-        if explanation is not None:
-            self.found.append(explanation)
+    def _other_names(self) -> None:
+        """The guess that goes with a fit may be the same thing as another guess, and then both are listed."""
+        pairs = [one.guesses for one in self.found if len(one.causes) > 1 and any(g.is_fit for g in one.guesses)]
+        for known, other in itertools.product(pairs[:1], self._everyday):
+            if other not in known and not self._is_impatient():
+                self.screen.try_guesses(other, *(guess for guess in known if guess.is_fit))
