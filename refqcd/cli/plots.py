@@ -31,7 +31,7 @@ def check_plot(path: Path | None) -> None:
     try:
         import matplotlib.figure  # noqa: F401
     except ImportError as error:
-        raise RefqcdError(f"--plot needs Matplotlib: pip install 'refqcd[plot]' ({error})") from None
+        raise RefqcdError(f"--plot needs Matplotlib: pip install matplotlib ({error})") from None
 
 
 def _panels(title: str, labels: Sequence[str], abscissa: str) -> tuple[Figure, Any]:

@@ -31,7 +31,7 @@ def write_folder(out: Path, tasks: Sequence[Task], layout: Layout, backend: Back
     if not overwrite and (out / "manifest.json").exists():
         raise _in_the_way(out / "manifest.json")
     inputs: dict[Any, tuple[StoredArray, HostArray]] = {}
-    cases = []
+    cases: list[Exported] = []
     for task in tasks:
         with naming_errors(f"cannot export {task.name}"):
             case = _exported(task, layout, backend, inputs)

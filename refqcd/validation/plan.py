@@ -9,8 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from refqcd_backends import RefqcdError
-
 from .cases import Case, read_cases
 from .catalogue import CATALOGUE, Entry
 from .checks import REFERENCE, BackendCheck, Check, GoldCheck, IdentityCheck
@@ -29,11 +27,7 @@ def gold_cases(gold: Path) -> dict[str, list[Case]]:
     by_kernel: dict[str, list[Case]] = {}
     for program in GOLD_PROGRAMS:
         for case in read_cases(gold / program):
-            try:  # UNFINISHED: remove once every gold case has a kernel.
-                by_kernel.setdefault(case.resolve()[0].name, []).append(case)
-            except RefqcdError as error:
-                if "unknown" not in str(error):
-                    raise
+            by_kernel.setdefault(case.resolve()[0].name, []).append(case)
     for entry in CATALOGUE.values():
         if entry.part_of:
             kernel, glob = entry.part_of

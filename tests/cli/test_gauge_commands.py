@@ -202,4 +202,4 @@ def test_a_missing_matplotlib_is_named_before_the_work(run_refqcd, monkeypatch, 
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
     result = run_refqcd("flow", "in", "--plot", "out.png")
     assert result.returncode == 2
-    assert "refqcd[plot]" in result.stderr
+    assert "pip install matplotlib" in result.stderr

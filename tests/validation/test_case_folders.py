@@ -171,6 +171,6 @@ def test_right_hand_sides_keep_their_axes(tmp_path):
 
 
 def test_a_variant_that_the_layout_cannot_hold_is_left_out(tmp_path, caplog):
-    names = export("extract_block", tmp_path, convention="quda", variants=True, params={"field": "staggered"})
+    names = export("extract_block", tmp_path, convention="quda", variants=True, params={"field": "spinor5"}, ls=2)
     assert f"extract_block-v{len(names) + 1:02} is left out" in caplog.text
     assert [case.name for case in read_cases(tmp_path)] == names

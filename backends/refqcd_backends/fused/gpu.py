@@ -95,6 +95,7 @@ class GpuKernel:
             blocks = min(blocks, device.attributes["MultiProcessorCount"] * _REDUCING_BLOCKS_PER_CORE)
         self._grid, self._block = (blocks, 1, 1), (launch.threads, 1, 1)
         self._scratch: dict[int, tuple[Array, Array]] = {}
+        self._next_totals: dict[int, list[Array]] = {}
 
     @staticmethod
     def upload(table: np.ndarray[Any, Any]) -> Array:
@@ -106,12 +107,18 @@ class GpuKernel:
         arguments = [operands[number] for number in self._operands]
         for number, part in self._scalars:
             arguments.append(float(operands[number].imag if part else operands[number].real))
-        totals = [cupy.ndarray((), dtype) for dtype in self._dtypes]
-        if totals:
-            # Launches on one stream run in turn, so they can share their scratch memory.
-            stream = cupy.cuda.get_current_stream().ptr
-            if stream not in self._scratch:
-                self._scratch[stream] = cupy.zeros(1, np.uint32), cupy.empty(2 * len(totals) * self._grid[0])
-            arguments += [*self._scratch[stream], *totals]
-        self._function(self._grid, self._block, tuple(arguments))
+        if not self._dtypes:
+            self._function(self._grid, self._block, tuple(arguments))
+            return []
+        # Launches on one stream run in turn, so they can share their scratch memory.
+        stream = cupy.cuda.get_current_stream().ptr
+        if stream not in self._scratch:
+            self._scratch[stream] = cupy.zeros(1, np.uint32), cupy.empty(2 * len(self._dtypes) * self._grid[0])
+        totals = self._next_totals.pop(stream, None) or self._new_totals()
+        self._function(self._grid, self._block, (*arguments, *self._scratch[stream], *totals))
+        # A caller usually waits for a sum, so only work that is done while the kernel runs is free.
+        self._next_totals[stream] = self._new_totals()
         return totals
+
+    def _new_totals(self) -> list[Array]:
+        return [cupy.ndarray((), dtype) for dtype in self._dtypes]
