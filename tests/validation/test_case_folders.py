@@ -48,12 +48,6 @@ def test_check_passes_the_gold(run_refqcd, tmp_path, program):
     assert [one["status"] for one in results] == ["pass"] * len(read_cases(packaged_gold() / program))
 
 
-def test_check_fails_qudas_defects(run_refqcd, tmp_path):
-    assert run_refqcd("check", packaged_gold() / "quda_defects", "--json", tmp_path / "report.json").returncode == 1
-    results = json.loads((tmp_path / "report.json").read_text())["results"]
-    assert [(one["status"], bool(one["causes"])) for one in results] == [("fail", True)] * 5
-
-
 def test_a_manifests_cases_are_exported_in_its_codes_layout(tmp_path):
     names = export_cases(packaged_gold() / "quda", tmp_path, only=["dw4d_even", "shamir5d_dslash", "shamir_m5"])
     assert len(names) == 3

@@ -180,7 +180,7 @@ def _stored(array: Traced, operand: int) -> FieldResult:
     stores = [
         Store(
             Access(operand, tuple(a or i for a, i in zip(array.axes, position, strict=True)), (0, 0, 0, 0)),
-            tuple(part[position] for part in array.parts),
+            tuple(part.item(position) for part in array.parts),
         )
         for position in np.ndindex(array.parts[0].shape)
     ]

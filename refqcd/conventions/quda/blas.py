@@ -3,7 +3,7 @@
 import functools
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from refqcd_backends import Array, namespace
@@ -103,9 +103,9 @@ for _name, _function in _FUNCTIONS.items():
 ROUTINES: dict[str, Elementwise] = {name: elementwise(function) for name, function in _FUNCTIONS.items()}
 
 _largest_deviation = elementwise(lambda x, y: {"deviation": Max(_larger_part(x - y))})
-_DERIVED: Mapping[str, Callable[..., float]] = {
-    "volume": lambda x, *_: float(math.prod(x.shape[:-2])),
-    "deviation": lambda x, y: float(_largest_deviation(x, y)["deviation"]),
+_DERIVED: Mapping[str, Callable[[Sequence[Array]], float]] = {
+    "volume": lambda fields: float(math.prod(fields[0].shape[:-2])),
+    "deviation": lambda fields: float(_largest_deviation(*fields)["deviation"]),
 }
 """Coefficients that follow from the fields, and are not the caller's to give."""
 
@@ -119,7 +119,7 @@ def coefficient_names(routine: str) -> list[str]:
 def quda_blas(routine: str, *fields: Array, magnitudes: bool = False, **coefficients: complex) -> Results:
     """Run one of QUDA's BLAS routines on x, y, z, w, v. Reductions come as a tuple under "result"."""
     function = ROUTINES[routine]
-    derived = {name: find(*fields) for name, find in _DERIVED.items() if name in function.signature.parameters}
+    derived = {name: find(fields) for name, find in _DERIVED.items() if name in function.signature.parameters}
     return (function.magnitudes if magnitudes else function)(*fields, **coefficients, **derived)
 
 
