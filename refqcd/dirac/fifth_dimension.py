@@ -21,7 +21,8 @@ _SINGULAR_CONDITION = 1e15
 def _mix_slices(blocks: Array, psi: Array, x: Array | None) -> Array:
     """out(s) = x(s) + Σ_s' blocks[spin, s, s'] ψ(s'), for `psi` of `[..., s, t, z, y, x, 4, colour]`."""
     xp = namespace(psi)
-    mixed = xp.moveaxis(blocks @ xp.moveaxis(psi, -7, -2), -2, -7)
+    # The blocks may be real, and PyTorch's @ does not mix types.
+    mixed = xp.moveaxis(xp.matmul(blocks, xp.moveaxis(psi, -7, -2)), -2, -7)
     return mixed if x is None else x + mixed
 
 

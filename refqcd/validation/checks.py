@@ -50,6 +50,9 @@ class Check(ABC):
             comparison = self._compare(backend, tolerance)
         except RefqcdError as error:
             comparison = Comparison(np.inf, tolerance, str(error))
+        except (ArithmeticError, RuntimeError, TypeError, ValueError) as error:
+            # A library or a compiler that refuses one kernel must not hide the results of all the others.
+            comparison = Comparison(np.inf, tolerance, f"it raised {type(error).__name__}: {error}")
         notes = {"host": "host tables", "movement": "unfused data movement" if backend.fused else ""}
         output = f"{comparison.output}: " if comparison.output and comparison.message else ""
         return replace(

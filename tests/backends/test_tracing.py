@@ -26,7 +26,7 @@ def real_functions(a, b):
 
 def rearranged(a, b):
     xp = namespace(a)
-    flat = xp.reshape(xp.concat([a, xp.conj(b)[..., ::-1, :]], axis=-1), (*a.shape[:-2], 2, 9))
+    flat = xp.reshape(xp.concat([a, xp.conj(b).mT], axis=-1), (*a.shape[:-2], 2, 9))
     return xp.stack([flat, xp.zeros_like(flat), xp.ones_like(flat) - flat]) * xp.sum(a, axis=(-2, -1), keepdims=True)
 
 
@@ -77,6 +77,12 @@ def assert_equals_eager(backend, source, *arguments, tolerance=1e-13):
 @pytest.mark.parametrize("source", SOURCES, ids=lambda source: f"{source.__name__}{SOURCES.index(source)}")
 def test_a_source_gives_the_eager_result(backend, source):
     assert_equals_eager(backend, source, field(0), field(1))
+
+
+def test_a_slice_may_run_backwards(backend):
+    if backend.library == "torch":
+        pytest.skip("PyTorch has no negative steps")
+    assert_equals_eager(backend, lambda a, b: a + b[..., ::-1, :], field(0), field(1))
 
 
 @pytest.mark.parametrize("source", [real_functions, reductions, loops])

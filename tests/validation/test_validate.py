@@ -103,6 +103,16 @@ def break_kernel(monkeypatch, kernel, change):
     monkeypatch.setitem(CATALOGUE, kernel, broken)
 
 
+def test_a_kernel_that_raises_fails_and_the_others_are_still_checked(monkeypatch):
+    def refuse(_):
+        raise RuntimeError("these types do not mix")
+
+    break_kernel(monkeypatch, "link_trace", refuse)
+    results = validate(only=["link_trace", "plaquette"], backends=["numpy"]).results
+    assert {(result.kernel, result.status) for result in results} >= {("link_trace", "fail"), ("plaquette", "pass")}
+    assert {r.message for r in results if r.status == "fail"} == {"it raised RuntimeError: these types do not mix"}
+
+
 def test_a_fault_of_one_backend_fails_there_alone(monkeypatch):
     break_kernel(monkeypatch, "link_trace", lambda out: out if isinstance(out, np.ndarray | np.generic) else out * 1.01)
     report = validate(only=["link_trace"], backends=["numpy", "strict"])
