@@ -9,7 +9,7 @@ import numpy as np
 from .arrays import FIELD_RANK, Array, library_of
 from .context import BLOCK
 
-_CACHE_LINE = 64
+CACHE_LINE = 64
 _SMALLEST_POOLED = 1 << 20
 _idle: deque[np.ndarray[Any, Any]] = deque(maxlen=4)
 _idle_chunks: deque[np.ndarray[Any, Any]] = deque(maxlen=8)
@@ -82,9 +82,9 @@ def _reuse(pool: deque[np.ndarray[Any, Any]], size: int) -> np.ndarray[Any, Any]
 
 def empty_host(shape: tuple[int, ...], dtype: np.dtype[Any], strides: tuple[int, ...]) -> Array:
     """Allocate a NumPy array with the given dense strides (in bytes), starting on a cache line."""
-    size = math.prod(shape) * dtype.itemsize + _CACHE_LINE
+    size = math.prod(shape) * dtype.itemsize + CACHE_LINE
     buffer = np.asarray(_Lease(size)) if _SMALLEST_POOLED <= size <= _largest_pooled else np.empty(size, np.uint8)
-    return np.ndarray(shape, dtype, buffer, -buffer.ctypes.data % _CACHE_LINE, strides)
+    return np.ndarray(shape, dtype, buffer, -buffer.ctypes.data % CACHE_LINE, strides)
 
 
 def empty_device(shape: tuple[int, ...], dtype: np.dtype[Any], strides: tuple[int, ...]) -> Array:

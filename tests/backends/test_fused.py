@@ -57,6 +57,18 @@ def test_large_fields_use_threads_tiles_and_streaming_stores(monkeypatch):
     assert abs(summed - psi.sum()) < 1e-15 * np.abs(psi).sum()
 
 
+@pytest.mark.parametrize("ls", [None, 3])
+def test_prefetching_changes_no_result(monkeypatch, ls):
+    sources, compile_kernel = [], cpu.compile_kernel
+    monkeypatch.setattr(cpu, "_PREFETCHED_BYTES", 0)
+    monkeypatch.setattr(cpu, "compile_kernel", lambda source: sources.append(source) or compile_kernel(source))
+    links, psi = both_ways(random_links((11, 2, 3, 2), seed=0)), random_spinor((11, 2, 3, 2), seed=1, ls=ls)
+    with refqcd.use_backend("numpy-fused"):
+        got = kernel(lambda u, v: hop(u, v, None, False))(links, psi)
+    assert "llvm.prefetch" in sources[0]
+    assert_close(got, hop(links, psi, None, False))
+
+
 def test_a_pooled_buffer_is_not_reused_while_a_view_of_it_lives():
     x = random_spinor((8, 8, 12, 12), seed=0)
     with refqcd.use_backend("numpy-fused"):

@@ -25,6 +25,8 @@ _TILE_BYTES = 400_000
 """Three such tiles of a shifted field, for t − 1, t and t + 1, should fit in a core's own cache."""
 _STREAMED_BYTES = 16 << 20
 """A result this large is gone from the cache before it is read, so it is written past the cache."""
+_PREFETCHED_BYTES = 1 << 20
+"""A stencil with a smaller result finds its operands in the cache, and compiles faster without prefetches."""
 
 
 @functools.cache
@@ -55,7 +57,9 @@ class CpuKernel:
         widest = vector_bytes() // (4 if program.is_single_precision else 8)
         self._width = min(widest, 1 << (length - 1).bit_length())
         written = sum(math.prod(f.shape_on(nest.lattice)) * f.dtype.itemsize for f in program.fields)
-        code = LlvmEmitter(nest, nest.digits(_tiles(nest))[1:], self._width, written >= _STREAMED_BYTES)
+        streaming, prefetching = written >= _STREAMED_BYTES, nest.is_stencil and written >= _PREFETCHED_BYTES
+        rows = nest.digits(_tiles(nest))[1:]
+        code = LlvmEmitter(nest, rows, self._width, streaming=streaming, prefetching=prefetching)
         self._function = compile_kernel(code.source)
         self._operands, self._scalars = code.operands, code.scalars
         self._sizes = (ctypes.c_int64 * len(code.sizes))(*code.sizes)

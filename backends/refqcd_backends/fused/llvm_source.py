@@ -3,11 +3,14 @@
 Sizes and outer strides are read at run time, so that lattices and chunks of many shapes share one compilation.
 """
 
+import math
 import struct
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 
 import numpy as np
 
+from ..memory import CACHE_LINE
 from ..tracing.axes import Axis
 from ..tracing.nodes import Access, Node
 from .emitter import Emitter, operand_kind
@@ -38,7 +41,7 @@ class LlvmEmitter(Emitter):
     The kernel runs the iterations from `begin` to `end` of the outer digits, and for each the whole lane loop.
     """
 
-    def __init__(self, nest: Nest, digits: Sequence[Digit], width: int, streaming: bool) -> None:
+    def __init__(self, nest: Nest, digits: Sequence[Digit], width: int, *, streaming: bool, prefetching: bool) -> None:
         super().__init__(nest)
         self.width, self.streaming = width, streaming
         self.masked = nest.extents[nest.lanes] % width != 0
@@ -50,6 +53,11 @@ class LlvmEmitter(Emitter):
         self._parameters: dict[Hashable, str] = {}
         self._declarations: dict[str, None] = {}
         self._block = "entry"
+        self._next_row = next((digit.loop for digit in digits if digit.size > 1), None) if prefetching else None
+        self._constants: dict[Base, list[int]] = defaultdict(list)
+        for base, constant in map(nest.locate, nest.program.loads):
+            self._constants[base].append(constant)
+        self._prefetched: Counter[Base] = Counter()
         self.source = self._write(digits)
 
     def _write(self, digits: Sequence[Digit]) -> str:
@@ -263,7 +271,32 @@ class LlvmEmitter(Emitter):
             return f"masked.{verb}.v{count}{kind}.p0", "ptr"
         return (f"masked.{'gather' if verb == 'load' else 'scatter'}.v{count}{kind}.v{count}p0", f"<{count} x ptr>")
 
+    def _prefetch(self, access: Access) -> None:
+        """With each load, ask for an equal share of the next row, in the order of memory.
+
+        A site's loads jump about in a dozen rows, which the processor's own prefetcher does not follow.
+        """
+        base, term, row, _ = self._address(access)
+        ahead = sum(own.stride for own in base.terms if own.loop is self._next_row)
+        # Most neighbours along y and x were read a moment ago.
+        if not ahead or any(offset != 0 for offset in access.offsets[2:]):
+            return
+        constants, per_line = self._constants[base], CACHE_LINE // self.nest.dtypes[access.operand].itemsize
+        pointer, share = self._step(access, row, self.size(("ahead", base.operand, ahead), ahead)), 1
+        if term is not None:
+            length = self.nest.extents[term.loop]
+            share = math.ceil(length / math.ceil(length / self.width))
+            vector = self.arithmetic("div", self.known[term.loop], str(self.width))
+            pointer = self._step(access, pointer, self.arithmetic("mul", vector, str(share * len(constants))))
+        start = self._prefetched[base]
+        self._prefetched[base] += share
+        if term is not None or start % per_line == 0:
+            for element in range(start, start + share, per_line):
+                target = self._step(access, pointer, min(constants) + element)
+                self._call("prefetch.p0", "void", [("ptr", target), ("i32", "0"), ("i32", "3"), ("i32", "1")])
+
     def load(self, access: Access) -> list[str]:
+        self._prefetch(access)
         kind, parts = self.kind_of(access), 1 + self.is_complex(access.operand)
         _, term, row, constant = self._address(access)
         if term is None:
@@ -293,7 +326,7 @@ class LlvmEmitter(Emitter):
         pointer = self._lane_pointers(access, row, term, self.known[term.loop], constant)
         if term.stride == 1 and not self.masked:
             # Results start on a cache line, so whole vectors are aligned to their own size.
-            alignment = min(64, self.width * self.nest.dtypes[access.operand].itemsize)
+            alignment = min(CACHE_LINE, self.width * self.nest.dtypes[access.operand].itemsize)
             hint = f"align {alignment}, !nontemporal !0" if self.streaming else "align 4"
             self.lines.append(f"store {vector} {value}, ptr {pointer}, {hint}")
         else:
