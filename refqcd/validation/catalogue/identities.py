@@ -100,6 +100,10 @@ def _hop_plane_wave(call: Call) -> Sides:
     return call.run([links, wave], a=1.0)["out"], hopped
 
 
+def _is_bare_inverse(params: Params) -> bool:
+    return "diagonal_inverse" in (params.get("form"), params.get("block")) and _is_linear(params)
+
+
 def _inverse(call: Call) -> Sides:
     *links, psi = call.inputs
     key = "form" if "form" in call.params else "block"
@@ -128,6 +132,6 @@ GAUGE_COVARIANCE = Identity("gauge covariance", _gauge_covariance)
 UNITARITY = Identity("unitarity", _unitarity)
 UNIT_FIELD = Identity("unit field", _unit_field)
 HOP_PLANE_WAVE = Identity("plane wave", _hop_plane_wave, has_plane_waves)
-INVERSE = Identity("inverse", _inverse, lambda p: "diagonal_inverse" in (p.get("form"), p.get("block")))
+INVERSE = Identity("inverse", _inverse, _is_bare_inverse)
 SCHUR_COMPLEMENT = Identity("Schur complement", _schur_complement, lambda p: p["form"] == "schur" and _is_linear(p))
 OPERATOR_IDENTITIES = (ADJOINT, GAUGE_COVARIANCE, INVERSE, SCHUR_COMPLEMENT)
