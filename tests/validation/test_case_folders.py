@@ -40,9 +40,9 @@ def test_every_kernel_passes_through_files(tmp_path, kernel, convention):
     assert report.passed, str(report)
 
 
-@pytest.mark.parametrize("program", ["quda", "grid", "hila"])
-def test_check_passes_the_gold(run_refqcd, tmp_path, program):
-    result = run_refqcd("check", packaged_gold() / program, "--json", tmp_path / "report.json")
+@pytest.mark.parametrize(("program", "backend"), [("quda", "numpy"), ("grid", "numpy-fused"), ("hila", "numpy")])
+def test_check_passes_the_gold(run_refqcd, tmp_path, program, backend):
+    result = run_refqcd("check", packaged_gold() / program, "--backend", backend, "--json", tmp_path / "report.json")
     assert result.returncode == 0, result.stdout + result.stderr
     results = json.loads((tmp_path / "report.json").read_text())["results"]
     assert [one["status"] for one in results] == ["pass"] * len(read_cases(packaged_gold() / program))
