@@ -67,4 +67,4 @@ def test_a_package_exports_exactly_its_public_names(package):
 
 def test_every_subpackage_is_listed():
     found = {module.name for module in pkgutil.iter_modules(refqcd.__path__, "refqcd.") if module.ispkg}
-    assert found - {"refqcd.cli"} == PUBLIC.keys() - {"refqcd"}
+    assert found - {"refqcd.catalogue", "refqcd.cli", "refqcd.operators"} == PUBLIC.keys() - {"refqcd"}

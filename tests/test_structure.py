@@ -11,8 +11,20 @@ import pytest
 import refqcd
 import refqcd_backends
 
-LAYERS = ["files", "lattice", "algebra", "gauge", "dirac", "solvers", "measurements", "conventions", "io"]
-LAYERS += ["validation", "benchmark", "cli", "__main__"]
+LAYERS = [
+    "files",
+    "parameters",
+    "lattice",
+    "algebra",
+    "gauge",
+    "operators",
+    "dirac",
+    "solvers",
+    "measurements",
+    "conventions",
+    "io",
+]
+LAYERS += ["catalogue", "validation", "benchmark", "cli", "__main__"]
 HEAVY = {"cupy", "dask", "distributed", "jax", "jinja2", "llvmlite", "matplotlib", "scipy", "torch"}
 
 

@@ -58,7 +58,7 @@ def _kept(arrays: tuple[Array, ...], **how: bool) -> tuple[Array, ...]:
     lazy = [array for array in arrays if library_of(array) == "dask"]
     if not lazy:
         return arrays
-    from .blocked.keeping import keep
+    from .blocked.persisting import keep
 
     kept = iter(keep(lazy, **how))
     return tuple(next(kept) if library_of(array) == "dask" else array for array in arrays)

@@ -35,7 +35,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if marker is None:
         return
     from refqcd import RefqcdError
-    from refqcd.validation.trials import plan_trials
+    from refqcd.validation.checking.user_function import plan_trials
 
     try:
         trials = plan_trials(*marker.args, **marker.kwargs)

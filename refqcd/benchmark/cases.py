@@ -8,10 +8,10 @@ from refqcd_backends import Array
 
 from .. import dirac, gauge
 from ..algebra.blas import axpy, norm2
+from ..catalogue.inputs import Lattice
 from ..conventions.quda.blas import quda_blas
 from ..lattice.parity import EVEN
 from ..solvers import cg_iterations
-from ..validation.catalogue.inputs import Lattice
 
 Work: TypeAlias = Callable[[], Array | tuple[Array, ...]]
 

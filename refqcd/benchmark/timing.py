@@ -9,12 +9,12 @@ import numpy as np
 
 from refqcd_backends import Array, Backend, ParameterError, get_backend, persist, to_numpy, use_backend
 
+from ..catalogue import CATALOGUE
+from ..catalogue.inputs import Lattice
 from ..gauge.fields import random_links
 from ..lattice.fields import complex_type, random_spinor, with_precision
-from ..validation.cases import is_selected
-from ..validation.catalogue import CATALOGUE
-from ..validation.catalogue.inputs import Lattice
-from ..validation.compare import TOLERANCES, compare
+from ..parameters import is_selected
+from ..validation.comparison.difference import TOLERANCES, compare
 from .cases import CASES, BenchCase, Work
 from .machine import copy_bandwidth, gpu_name, time_calls
 

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from ..validation.check_folder import check_folder
-from ..validation.terminal import print_check
+from ..validation.checking.user_folder import check_folder
+from ..validation.reports.terminal import print_check
 from .assignments import GaugeOption, RanksOption, assignments, gauge_links
 from .common import BackendOption, HtmlOption, JsonOption, JunitOption, OnlyOption, console, finish, progress_display
 from .gauge_files import ExtentsOption, NoVerifyOption

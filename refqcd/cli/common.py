@@ -11,7 +11,7 @@ from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from refqcd_backends import BACKENDS, RefqcdError
 
-from ..validation.results import Report
+from ..validation.comparison.results import Report
 
 _BACKEND_HELP = f"One of {', '.join(BACKENDS)}."
 _LOGGED_STEPS = 10

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..validation.evaluate import evaluate
+from ..validation.folders.evaluation import evaluate
 from .common import BackendOption, OnlyOption, console, progress_display
 
 

@@ -8,11 +8,11 @@ import typer
 
 from refqcd_backends import ParameterError
 
+from ..catalogue import CATALOGUE
+from ..catalogue.convention_kernel import stated_parameters
 from ..conventions.named import CONVENTIONS, NATIVE, get_convention
-from ..validation.binding import stated_parameters
-from ..validation.cases import is_selected
-from ..validation.catalogue import CATALOGUE
-from ..validation.export import export, export_cases
+from ..parameters import is_selected
+from ..validation.exporting.selection import export, export_cases
 from .assignments import GaugeOption, RanksOption, assignments, gauge_links
 from .common import BackendOption, console
 from .gauge_files import NoVerifyOption, parse_extents

@@ -10,8 +10,8 @@ import typer
 from refqcd_backends import Array, ParameterError
 
 from .. import gauge
-from ..conventions.parameters import find_name
 from ..io.writing import gauge_target
+from ..parameters import find_name
 from .backends import FastestBackendOption, running_on
 from .common import JsonOption, output_option, progress_display
 from .gauge_files import (

@@ -7,12 +7,12 @@ from typing import Any, Self
 
 from refqcd_backends import Array, ParameterError, backend_of, lattice_extents, to_numpy
 
-from ..conventions.parameters import find_name, read_parameters, to_json
+from ..catalogue.forms import ACTIONS, Action
 from ..dirac import GaussianSmearing
 from ..io.format import lattice_name
 from ..lattice import ANTIPERIODIC_TIME, ODD
 from ..measurements import pion_correlator, point_source, propagator
-from ..validation.catalogue.forms import ACTIONS, Action
+from ..parameters import find_name, read_parameters, to_json
 from .common import progress_display
 from .outputs import Row
 

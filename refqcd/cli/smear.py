@@ -9,12 +9,12 @@ import typer
 
 from refqcd_backends import Array, Backend, ParameterError, repeat
 
-from ..conventions.parameters import find_name
 from ..gauge import ape, hyp, over_improved_stout, stout
 from ..io.payload import Payload
 from ..io.reading import open_gauge
 from ..io.verification import measure_means
 from ..io.writing import gauge_target
+from ..parameters import find_name
 from .backends import FastestBackendOption, running_on
 from .common import JsonOption, progress_display
 from .gauge_files import (

@@ -7,8 +7,8 @@ import typer
 
 from refqcd_backends import ParameterError, get_backend, thread_count
 
-from ..validation.terminal import print_matrix
-from ..validation.validate import validate
+from ..validation.reports.terminal import print_matrix
+from ..validation.selftest.running import validate
 from .common import BackendsOption, HtmlOption, JsonOption, JunitOption, OnlyOption, console, finish, progress_display
 from .gauge_files import ExtentsOption, NoVerifyOption, load_links
 

@@ -7,10 +7,10 @@ from refqcd_backends import Array, FieldError, ParameterError, to_numpy
 
 from ..lattice.fields import field_shape
 from ..lattice.parity import check_parity
+from ..parameters import find_name
 from .arrangement import Arrangement, HostArray, Shape, as_complex, as_reals
 from .formulas import Formulas, Frame
 from .named import Convention, get_convention
-from .parameters import find_name
 
 FIELD_KINDS = {"links": (3, 3), "spinor": (4, 3), "spinor5": (4, 3), "staggered": (1, 3)}
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..algebra.gamma import GAMMA, GAMMA5
 from ..lattice.boundary import PERIODIC
+from ..parameters import one_of
 from .arrangement import HostArray, is_fermion
-from .parameters import one_of
 from .parts import Parts, part
 
 BASES: dict[str, HostArray] = {

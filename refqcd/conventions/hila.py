@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from ..lattice.geometry import Geometry
 from ..lattice.ranks import check_antiperiodic, check_size
-from .parameters import Count, Flag, Integers, one_of
+from ..parameters import Count, Flag, Integers, one_of
 from .translation import Adapter, Shapes, Translation
 
 _AXIS = one_of("default", None, 0, 1, 2, 3, x=0, y=1, z=2, t=3)

@@ -6,8 +6,8 @@ from typing import Any
 
 from refqcd_backends import ParameterError
 
-from .parameters import Kind, one_of
-from .parts import Parts, part, whole_numbers, words
+from ..parameters import Kind, one_of, whole_numbers, words
+from .parts import Parts, part
 
 _MOST_RANKS = 1 << 16
 _FILE_PARTS = ("files", "type", "link_type", "byte_order", "ranks", "rank_order")

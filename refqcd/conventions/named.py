@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ..parameters import find_name
 from .formulas import Formulas
 from .layout import Layout
-from .parameters import find_name
 
 NATIVE = "refqcd"
 

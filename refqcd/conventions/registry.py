@@ -3,9 +3,9 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from ..parameters import find_name
 from . import grid, hila, quda
 from .named import NATIVE
-from .parameters import find_name
 from .translation import Adapter, Shapes, Translation, call_adapter
 
 ADAPTERS: dict[str, Mapping[str, Adapter]] = {"quda": quda.KERNELS, "grid": grid.KERNELS, "hila": hila.KERNELS}

@@ -9,7 +9,7 @@ import numpy as np
 
 from refqcd_backends import ParameterError
 
-from .parameters import parameters_of, read_parameters
+from ..parameters import parameters_of, read_parameters
 
 Shapes: TypeAlias = Sequence[tuple[int, ...]]
 Outputs: TypeAlias = dict[str, np.ndarray[Any, Any]]

@@ -1,5 +1,7 @@
 """Dirac operators, with their blocks, adjoints and Schur forms."""
 
+from ..operators.laplacian import CovariantDerivative, CovariantShift, GaussianSmearing, Laplacian
+from ..operators.operator import Operator
 from .asqtad import Asqtad, asqtad_links
 from .clover import Clover
 from .eofa import MobiusEofa
@@ -8,9 +10,7 @@ from .fat_links import PathWeights
 from .fifth_dimension import FifthDimension, zmobius_coefficients
 from .hisq import Hisq, hisq_first_level, hisq_links
 from .hop import WilsonHop
-from .laplacian import CovariantDerivative, CovariantShift, GaussianSmearing, Laplacian
 from .mobius import Mobius, Shamir, Shamir5d
-from .operators import Operator
 from .staggered import ImprovedStaggered, Staggered
 from .staggered_hop import StaggeredHop
 from .staggered_phases import with_staggered_phases

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from refqcd_backends import Array
 
 from ..lattice.boundary import PERIODIC
-from .coefficients import positive_number
+from ..parameters import positive_number
 from .fat_links import PathWeights, fat_and_long
 from .staggered import ImprovedStaggered
 

@@ -8,10 +8,10 @@ import numpy as np
 from refqcd_backends import Array, ParameterError
 
 from ..lattice.boundary import PERIODIC
-from .coefficients import real_number
+from ..operators.operator import Operator
+from ..parameters import real_number
 from .fifth_dimension import SliceMatrix
 from .mobius import Mobius
-from .operators import Operator
 
 
 class MobiusEofa(Mobius):

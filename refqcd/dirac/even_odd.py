@@ -10,7 +10,7 @@ from typing import Any
 from refqcd_backends import Array, ParameterError
 
 from ..lattice.parity import EVEN, ODD, opposite
-from .operators import IDENTITY, Factor, Operator, Scale, as_factor
+from ..operators.operator import IDENTITY, Factor, Operator, Scale, as_factor
 
 SCHUR_FORMS = ("asymmetric", "left", "right")
 

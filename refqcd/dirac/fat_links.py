@@ -8,7 +8,7 @@ from refqcd_backends import Array, ParameterError, kernel, shift, stack_over, su
 
 from ..gauge.paths import staples
 from ..lattice.fields import DIRECTIONS, check_links
-from .coefficients import real_number
+from ..parameters import real_number
 from .staggered_phases import with_staggered_phases
 
 _PAIRS = list(itertools.permutations(DIRECTIONS, 2))

@@ -12,7 +12,7 @@ import numpy as np
 from refqcd_backends import Array, ParameterError, kernel, namespace
 
 from ..lattice.fields import check_spinor
-from .operators import Factor, Operator, Scale, as_factor, check_addend, check_slices
+from ..operators.operator import Factor, Operator, Scale, as_factor, check_addend, check_slices
 
 _SINGULAR_CONDITION = 1e15
 

@@ -7,7 +7,7 @@ from refqcd_backends import Array, kernel
 from ..algebra.polar import project_u3
 from ..lattice.boundary import PERIODIC
 from ..lattice.fields import check_links
-from .coefficients import real_number
+from ..parameters import real_number
 from .fat_links import PathWeights, fat_and_long, fatten, path_weights
 from .staggered import ImprovedStaggered
 

@@ -14,8 +14,8 @@ from ..algebra.gamma import half_spin_factors
 from ..lattice.boundary import PERIODIC, apply_boundary
 from ..lattice.fields import DIRECTIONS, check_spinor
 from ..lattice.parity import check_parity, opposite
-from .operators import Operator, Scale, check_addend, check_slices, scaled_and_added, times
-from .prepared import PreparedField, both_ways
+from ..operators.operator import Operator, Scale, check_addend, check_slices, scaled_and_added, times
+from ..operators.prepared import PreparedField, both_ways
 
 
 def hop(links: Array, psi: Array, parity: int | None, dagger: bool) -> Array:

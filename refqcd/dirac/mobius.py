@@ -8,10 +8,10 @@ from refqcd_backends import Array, ParameterError
 
 from ..lattice.boundary import PERIODIC
 from ..lattice.parity import opposite
+from ..operators.operator import Factor, Operator, Scale, as_factor
 from .even_odd import DiracOperator
 from .fifth_dimension import FifthDimension
 from .hop import WilsonHop
-from .operators import Factor, Operator, Scale, as_factor
 
 
 class Mobius(DiracOperator):

@@ -17,9 +17,9 @@ from refqcd_backends import Array, constant, kernel, namespace
 from ..algebra.colour import adjoint
 from ..algebra.gamma import GAMMA5
 from ..lattice.fields import check_spinor
+from ..operators.operator import Operator, Scale, check_addend
+from ..operators.prepared import PreparedField
 from .hop import HopBlock, hop
-from .operators import Operator, Scale, check_addend
-from .prepared import PreparedField
 
 _I_GAMMA5 = 1j * np.diag(GAMMA5)[:, None]
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from refqcd_backends import Array
 
 from ..lattice.boundary import PERIODIC
-from .coefficients import real_number
+from ..operators.operator import Operator, Scale
+from ..parameters import real_number
 from .even_odd import DiracOperator
-from .operators import Operator, Scale
 from .staggered_hop import StaggeredHop
 from .staggered_phases import with_staggered_phases
 

@@ -12,8 +12,8 @@ from refqcd_backends import Array, FieldError, kernel, shift
 
 from ..lattice.fields import DIRECTIONS, check_links, check_spinor
 from ..lattice.parity import check_parity, opposite
-from .operators import Operator, Scale, check_addend, scaled_and_added
-from .prepared import PreparedField, both_ways
+from ..operators.operator import Operator, Scale, check_addend, scaled_and_added
+from ..operators.prepared import PreparedField, both_ways
 
 
 @kernel

@@ -10,12 +10,12 @@ from ..gauge.clover import field_strength
 from ..lattice.boundary import PERIODIC, weight_links
 from ..lattice.fields import check_links
 from ..lattice.parity import check_parity
+from ..operators.operator import Operator, Scale
+from ..operators.prepared import PreparedField
+from ..parameters import positive_number, real_number
 from .clover_term import clover_blocks, inverse_blocks
-from .coefficients import positive_number, real_number
 from .even_odd import DiracOperator
 from .hop import WilsonHop
-from .operators import Operator, Scale
-from .prepared import PreparedField
 from .site_term import SiteTerm
 
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from refqcd_backends import Array
 
 from ..lattice.boundary import PERIODIC
+from ..operators.operator import Operator, Scale, as_factor
 from .even_odd import DiracOperator
 from .hop import WilsonHop
-from .operators import Operator, Scale, as_factor
 
 
 class Wilson(DiracOperator):

@@ -5,8 +5,8 @@ import math
 from refqcd_backends import Array, kernel, lattice_extents, stack_over
 
 from ..lattice.fields import DIRECTIONS, check_links
+from ..parameters import real_number
 from .loops import as_array, both_orientations, mean_loop
-from .parameters import finite
 from .paths import with_others
 from .planes import PLANES, Plane, chosen_planes
 from .stout import generator
@@ -23,7 +23,7 @@ def gauge_action(links: Array, beta: float, *, c1: float = 0.0) -> Array:
     c₁ = 0 is Wilson's action; see `SYMANZIK_C1` and `IWASAKI_C1`. JAX and PyTorch can differentiate S with
     respect to the links.
     """
-    plaquette_weight, rectangle_weight = loop_weights(finite("beta", beta), c1)
+    plaquette_weight, rectangle_weight = loop_weights(real_number("beta", beta), c1)
     density = 6 * plaquette_weight * _deficit(links, PLANES, 1)
     if rectangle_weight is not None:
         density = density + 12 * rectangle_weight * _deficit(links, both_orientations(PLANES), 2)
@@ -36,7 +36,7 @@ def gauge_force(links: Array, beta: float, *, c1: float = 0.0) -> Array:
     For traceless anti-Hermitian X, the change U → exp(εX) U gives d(`gauge_action`)/dε = −2 Σ_{x,μ} tr(X F).
     """
     check_links(links)
-    return _force(links, *loop_weights(-finite("beta", beta) / (2 * links.shape[-1]), c1))
+    return _force(links, *loop_weights(-real_number("beta", beta) / (2 * links.shape[-1]), c1))
 
 
 def plaquette_energy_density(links: Array, planes: str = "all") -> Array:
@@ -47,7 +47,7 @@ def plaquette_energy_density(links: Array, planes: str = "all") -> Array:
 
 def loop_weights(factor: float, c1: float) -> tuple[float, float | None]:
     """Return factor·c₀ and factor·c₁. The second is None if c₁ = 0, which leaves the rectangles out of a kernel."""
-    c1 = finite("c1", c1)
+    c1 = real_number("c1", c1)
     return factor * (1 - 8 * c1), factor * c1 if c1 else None
 
 

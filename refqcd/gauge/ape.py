@@ -10,7 +10,7 @@ from refqcd_backends import Array, ParameterError, kernel, repeat, stack_over, s
 
 from ..algebra.polar import project_su3
 from ..lattice.fields import DIRECTIONS, check_links
-from .parameters import finite, step_count
+from ..parameters import real_number, whole_number
 from .paths import active_directions, replace_directions, staples, with_others
 
 Level: TypeAlias = tuple[tuple[int, ...], ...]
@@ -26,7 +26,7 @@ def ape(links: Array, alpha: float, *, steps: int = 1, directions: Sequence[int]
     """
     active = active_directions(directions)
     level = tuple((mu, *(n for nu in others for n in (nu, mu, nu))) for mu, *others in with_others(active))
-    return _smear(links, [(finite("alpha", alpha), level)], steps, active)
+    return _smear(links, [(real_number("alpha", alpha), level)], steps, active)
 
 
 def hyp(links: Array, alphas: Sequence[float], *, steps: int = 1, directions: Sequence[int] = DIRECTIONS) -> Array:
@@ -43,7 +43,7 @@ def hyp(links: Array, alphas: Sequence[float], *, steps: int = 1, directions: Se
             f"HYP smearing in {len(active)} directions takes a list of {len(active) - 1} alphas, the outermost "
             f"level first, not {alphas!r}"
         )
-    weights = [finite("each of alphas", alpha) for alpha in reversed(alphas)]
+    weights = [real_number("each of alphas", alpha) for alpha in reversed(alphas)]
     return _smear(links, list(zip(weights, _hyp_levels(active), strict=True)), steps, active)
 
 
@@ -75,7 +75,7 @@ def _smear(links: Array, levels: Sequence[tuple[float, Level]], steps: int, dire
             dressed = _project(_blend(thin, dressed, alpha, level))
         return replace_directions(thin, dressed, directions)
 
-    return repeat(step, links, step_count(steps))
+    return repeat(step, links, whole_number("the number of steps", steps))
 
 
 @kernel

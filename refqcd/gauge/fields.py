@@ -17,7 +17,7 @@ from ..lattice.fields import (
     gaussian_field,
     with_precision,
 )
-from .parameters import finite
+from ..parameters import real_number
 
 
 def unit_links(extents: Sequence[int], *, precision: str = "double", backend: str | Backend = "numpy") -> Array:
@@ -42,7 +42,9 @@ def random_links(
     The mean plaquette is 0.04 at the default roughness, and 0.62 at 0.42. A seed gives the same field, to
     rounding, on every backend and for every chunking.
     """
-    return _random_su3(field_shape(extents, (4,), (3, 3)), seed, finite("roughness", roughness), precision, backend)
+    return _random_su3(
+        field_shape(extents, (4,), (3, 3)), seed, real_number("roughness", roughness), precision, backend
+    )
 
 
 def random_gauge_transformation(

@@ -9,8 +9,8 @@ from refqcd_backends import Array, kernel, persist, repeat, stack_over
 
 from ..algebra.colour import expm1_su3
 from ..lattice.fields import DIRECTIONS, check_links
+from ..parameters import real_number, whole_number
 from .actions import SYMANZIK_C1, loop_weights
-from .parameters import finite, step_count
 from .paths import with_others
 from .stout import generator
 
@@ -39,7 +39,7 @@ def wilson_flow(links: Array, epsilon: float, *, steps: int = 1) -> Array:
 
 def symanzik_flow(links: Array, epsilon: float, *, steps: int = 1, c1: float = SYMANZIK_C1) -> Array:
     """Flow as `wilson_flow` does, with S_μ replaced by (1 − 8c₁) S_μ + c₁ R_μ. R_μ is the sum of the rectangles."""
-    return repeat(_integrator(links, epsilon, c1), links, step_count(steps))
+    return repeat(_integrator(links, epsilon, c1), links, whole_number("the number of steps", steps))
 
 
 def flow_steps(links: Array, epsilon: float, *, steps: int | None = None, c1: float = 0.0) -> Iterator[FlowStep]:
@@ -48,7 +48,7 @@ def flow_steps(links: Array, epsilon: float, *, steps: int | None = None, c1: fl
     c₁ = 0 is the Wilson flow. On Dask each step is computed as it is yielded, so measuring does not repeat it.
     """
     step = _integrator(links, epsilon, c1)
-    numbers = itertools.count(1) if steps is None else range(1, step_count(steps) + 1)
+    numbers = itertools.count(1) if steps is None else range(1, whole_number("the number of steps", steps) + 1)
 
     def advance(before: FlowStep, number: int) -> FlowStep:
         return FlowStep(number * float(epsilon), *persist(step(before.links)))
@@ -58,7 +58,7 @@ def flow_steps(links: Array, epsilon: float, *, steps: int | None = None, c1: fl
 
 def _integrator(links: Array, epsilon: float, c1: float) -> Callable[[Array], Array]:
     check_links(links, colours=3)
-    stages = [(*loop_weights(a * finite("epsilon", epsilon), c1), b) for a, b in _STAGES]
+    stages = [(*loop_weights(a * real_number("epsilon", epsilon), c1), b) for a, b in _STAGES]
     return functools.partial(_step, stages)
 
 

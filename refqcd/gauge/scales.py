@@ -9,7 +9,7 @@ from numpy.polynomial import Polynomial
 
 from refqcd_backends import Array, ParameterError, persist, to_numpy
 
-from .parameters import finite
+from ..parameters import real_number
 
 _Vector: TypeAlias = np.ndarray[Any, Any]
 _BISECTIONS = 60
@@ -58,7 +58,7 @@ def _through(t: _Vector, values: _Vector, first: int, count: int) -> Any:
 
 
 def _crossing(name: str, t: _Vector, values: _Vector, reference: float) -> float:
-    reached = values >= finite("reference", reference)
+    reached = values >= real_number("reference", reference)
     if reached[0]:
         raise ParameterError(f"{name} is already {values[0]:.4g} at the first flow time, {t[0]:g}; start earlier")
     if not reached.any():

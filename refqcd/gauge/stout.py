@@ -6,7 +6,7 @@ from refqcd_backends import Array, kernel, repeat, stack_over, sum_over
 
 from ..algebra.colour import adjoint, expm1_su3, traceless_antihermitian
 from ..lattice.fields import DIRECTIONS, check_links
-from .parameters import finite, step_count
+from ..parameters import real_number, whole_number
 from .paths import active_directions, replace_directions, staples, weighted_paths, with_others
 
 
@@ -17,7 +17,7 @@ def stout(links: Array, rho: float, *, steps: int = 1, directions: Sequence[int]
     staple and come back bit for bit. `links` is `[4, t, z, y, x, 3, 3]`. Morningstar and Peardon,
     hep-lat/0311018.
     """
-    return _smear(links, finite("rho", rho), None, steps, directions)
+    return _smear(links, real_number("rho", rho), None, steps, directions)
 
 
 def over_improved_stout(
@@ -27,7 +27,7 @@ def over_improved_stout(
 
     R_μ is the sum of the 2×1 rectangles, and ε = 1 is plain stout. Moran and Leinweber, arXiv:0801.1165.
     """
-    rho, epsilon = finite("rho", rho), finite("epsilon", epsilon)
+    rho, epsilon = real_number("rho", rho), real_number("epsilon", epsilon)
     return _smear(links, rho * (5 - 2 * epsilon) / 3, -rho * (1 - epsilon) / 12, steps, directions)
 
 
@@ -35,7 +35,9 @@ def _smear(links: Array, staple: float, rectangle: float | None, steps: int, dir
     check_links(links, colours=3)
     active = active_directions(directions)
     return repeat(
-        lambda u: replace_directions(u, _stout(u, staple, rectangle, active), active), links, step_count(steps)
+        lambda u: replace_directions(u, _stout(u, staple, rectangle, active), active),
+        links,
+        whole_number("the number of steps", steps),
     )
 
 

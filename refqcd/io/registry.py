@@ -4,7 +4,7 @@ from pathlib import Path
 
 from refqcd_backends import ParameterError
 
-from ..conventions.parameters import find_name
+from ..parameters import find_name
 from .errors import FileFormatError
 from .format import Format
 from .ildg import ILDG, SCIDAC

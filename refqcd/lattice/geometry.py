@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from refqcd_backends import ParameterError
 
+from ..parameters import whole_number
+
 Table: TypeAlias = NDArray[Any]
 """A NumPy array of whole numbers."""
 
@@ -123,13 +125,6 @@ def _divide(extents: tuple[int, ...], ranks: int) -> tuple[int, ...]:
             "Take fewer ranks, or a number whose factors divide the extents"
         )
     return tuple(grid)
-
-
-def whole_number(name: str, value: Any, least: int, most: int) -> int:
-    """Refuse anything but a whole number in a range."""
-    if not isinstance(value, int | np.integer) or not least <= value <= most:
-        raise ParameterError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
-    return int(value)
 
 
 def strides(extents: ArrayLike) -> Table:

@@ -22,7 +22,8 @@ from refqcd_backends import (
     namespace,
 )
 
-from .geometry import Geometry, Table, whole_number
+from ..parameters import whole_number
+from .geometry import Geometry, Table
 from .offset import check_alike, extract_block, join_blocks
 from .tables import SiteTables, check_site_count, site_tables, storage_order
 

@@ -10,8 +10,8 @@ from refqcd_backends import Array, FieldError, ParameterError, backend_of, kerne
 
 from ..dirac.even_odd import DiracOperator
 from ..dirac.mobius import Mobius
-from ..dirac.operators import IDENTITY
 from ..lattice.fields import check_spinor
+from ..operators.operator import IDENTITY
 from ..solvers.even_odd import solve
 
 _ELEMENTS_AT_ONCE = 1 << 24

@@ -7,8 +7,8 @@ from refqcd_backends import Array, ParameterError
 
 from ..algebra.blas import axpy, norm2, scale
 from ..dirac.even_odd import DiracOperator
-from ..dirac.operators import IDENTITY
 from ..lattice.parity import EVEN, ODD, join_parities, take_parity
+from ..operators.operator import IDENTITY
 from .krylov import Breakdown, keep_links, settled
 from .methods import METHODS, Recurrence, solve_by
 from .refinement import Counter, Options, Settings, refine

@@ -14,7 +14,7 @@ from refqcd_backends import Array, RefqcdError, is_field, library_of, namespace,
 
 from ..algebra.blas import abs_squared, conj_times, dot, norm2, scale
 from ..algebra.elementwise import Sum, elementwise
-from ..dirac.operators import Operator
+from ..operators.operator import Operator
 from .solution import LinearMap
 
 Iterates: TypeAlias = Iterator[tuple[Array, float]]

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 from refqcd_backends import Array, ParameterError
 
-from ..dirac.operators import Operator
+from ..operators.operator import Operator
 from .krylov import Iterates, bicgstab_iterations, cg_iterations, cgnr_iterations
 from .refinement import Counter, Options, Settings, refine
 from .solution import LinearMap, Solution

@@ -15,8 +15,8 @@ import numpy as np
 from refqcd_backends import Array, FieldError, ParameterError, kernel, namespace, numpy_dtype, persist
 
 from ..algebra.blas import axpy
-from ..dirac.operators import check_addend
 from ..lattice.fields import complex_type, precision_of, with_precision
+from ..operators.operator import check_addend
 from .krylov import Breakdown, Iterates, epsilon_of, keep_links
 from .solution import ConvergenceError, LinearMap, Numbers, Solution, check_source, norms, relative
 

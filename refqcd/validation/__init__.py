@@ -1,14 +1,14 @@
 """Checking other codes against refqcd, and refqcd against gold data, across its backends and by its identities."""
 
-from .check_folder import check_folder
-from .compare import Comparison, compare
-from .evaluate import evaluate
-from .export import export, export_cases
-from .results import Report, Result
-from .stored_arrays import CaseFolderError
-from .trials import check_kernel
-from .two_arrays import compare_arrays
-from .validate import validate
+from .checking.user_arrays import compare_arrays
+from .checking.user_folder import check_folder
+from .checking.user_function import check_kernel
+from .comparison.difference import Comparison, compare
+from .comparison.results import Report, Result
+from .exporting.selection import export, export_cases
+from .folders.evaluation import evaluate
+from .folders.stored_arrays import CaseFolderError
+from .selftest.running import validate
 
 __all__ = [
     "CaseFolderError",

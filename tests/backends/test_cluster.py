@@ -11,15 +11,15 @@ import pytest
 
 import refqcd
 from refqcd.algebra import norm2
+from refqcd.catalogue import CATALOGUE
 from refqcd.cli.cluster import cluster
 from refqcd.dirac import Wilson, WilsonHop
 from refqcd.gauge import random_links, stout
 from refqcd.lattice import random_spinor, shift
 from refqcd.solvers import cg
-from refqcd.validation.catalogue import CATALOGUE
-from refqcd.validation.checks import GoldCheck
-from refqcd.validation.compare import compare
-from refqcd.validation.plan import checks_of, gold_cases, packaged_gold
+from refqcd.validation.comparison.difference import compare
+from refqcd.validation.selftest.plan import checks_of, gold_cases, packaged_gold
+from refqcd.validation.selftest.self_checks import GoldCheck
 from refqcd_backends import BACKENDS, repeat
 from refqcd_backends.blocked import checkpoints
 from refqcd_backends.memory import fast_strides

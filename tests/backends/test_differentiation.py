@@ -5,11 +5,11 @@ import pytest
 
 import refqcd
 from refqcd.algebra import adjoint, traceless_antihermitian
+from refqcd.catalogue import CATALOGUE
+from refqcd.catalogue.forms import ACTIONS
+from refqcd.catalogue.inputs import Lattice
 from refqcd.gauge import IWASAKI_C1, gauge_action, gauge_force, random_links, stout
 from refqcd.lattice import ODD, take_parity
-from refqcd.validation.catalogue import CATALOGUE
-from refqcd.validation.catalogue.forms import ACTIONS
-from refqcd.validation.catalogue.inputs import Lattice
 
 LINKS = random_links((4, 2, 2, 4), seed=0, roughness=0.6)
 

@@ -9,14 +9,14 @@ import refqcd
 from refqcd.algebra import axpy, dot
 from refqcd.dirac import Mobius, WilsonHop
 from refqcd.dirac.hop import hop
-from refqcd.dirac.prepared import both_ways
 from refqcd.gauge import random_links, stout
 from refqcd.lattice import EVEN, kernel, random_spinor, shift, take_parity, total
+from refqcd.operators.prepared import both_ways
 from refqcd_backends.context import Block
 from refqcd_backends.fused import cpu, launch
 from refqcd_backends.fused.cuda_source import CudaEmitter
 from refqcd_backends.fused.llvm_compiler import target
-from refqcd_backends.fused.nest import Nest
+from refqcd_backends.fused.loops import Nest
 from refqcd_backends.memory import fast_strides
 
 

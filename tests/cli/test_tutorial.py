@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from refqcd.validation import check_folder, evaluate, export
-from refqcd.validation.cases import read_cases
+from refqcd.validation.folders.cases import read_cases
 
 ROOT = Path(__file__).parents[2]
 needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")

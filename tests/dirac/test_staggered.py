@@ -6,12 +6,12 @@ import pytest
 import path_walks as oracle
 import refqcd
 from path_walks import BOUNDARY, EXTENTS, assert_at_sites, at
+from refqcd.catalogue import CATALOGUE
 from refqcd.conventions.quda.fermions import KERNELS
 from refqcd.conventions.translation import call_adapter
 from refqcd.dirac import Asqtad, Hisq, Staggered, StaggeredHop, hisq_first_level, hisq_links, with_staggered_phases
 from refqcd.gauge import random_links, unit_links
 from refqcd.lattice import EVEN, ODD, embed_parity, random_spinor, take_parity
-from refqcd.validation.catalogue import CATALOGUE
 
 LINKS, PSI = random_links(EXTENTS, seed=1, roughness=0.6), random_spinor(EXTENTS, seed=2, spins=1)
 MASS = 0.2

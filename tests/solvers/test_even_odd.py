@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 import refqcd
+from refqcd.catalogue import CATALOGUE
+from refqcd.catalogue.entry import Call
+from refqcd.catalogue.forms import ACTIONS
 from refqcd.dirac import Mobius, Wilson
 from refqcd.gauge import random_links
 from refqcd.lattice import ANTIPERIODIC_TIME, EVEN, ODD, embed_parity, random_spinor, take_parity
 from refqcd.measurements import point_source
 from refqcd.solvers import ConvergenceError, cg, multishift_cg, solve
-from refqcd.validation.catalogue import CATALOGUE
-from refqcd.validation.catalogue.entry import Call
-from refqcd.validation.catalogue.forms import ACTIONS
 
 EXTENTS = (2, 2, 2, 4)
 LINKS = random_links(EXTENTS, seed=0, roughness=0.5)

@@ -11,7 +11,7 @@ import numpy as np
 import other_code as code
 import subjects as cases
 from other_code import along_s, antiperiodic, by_slice, dag, dslash, on_parity, one_hop, wall_hop
-from refqcd.validation.catalogue.inputs import Lattice
+from refqcd.catalogue.inputs import Lattice
 from subjects import Setup
 
 

@@ -8,12 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from refqcd.validation.cases import is_selected
-from refqcd.validation.catalogue import CATALOGUE
-from refqcd.validation.catalogue.entry import Call
-from refqcd.validation.catalogue.inputs import Lattice
-from refqcd.validation.judge import judge
-from refqcd.validation.subject import Subject
+from refqcd.catalogue import CATALOGUE
+from refqcd.catalogue.entry import Call
+from refqcd.catalogue.inputs import Lattice
+from refqcd.parameters import is_selected
+from refqcd.validation.checking.verdict import judge
+from refqcd.validation.comparison.user_output import Subject
 
 SMALL = Lattice((6, 4, 4, 4))
 LOWER_PRECISIONS = ("single", "half", "fixed16")

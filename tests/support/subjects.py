@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from refqcd.catalogue import find_entry
+from refqcd.catalogue.entry import Call
+from refqcd.catalogue.inputs import LINKS, SPINOR, SPINOR5, STAGGERED, Lattice, seeded_input
 from refqcd.conventions.registry import translate
 from refqcd.conventions.translation import Translation
-from refqcd.validation.catalogue import find_entry
-from refqcd.validation.catalogue.entry import Call
-from refqcd.validation.catalogue.inputs import LINKS, SPINOR, SPINOR5, STAGGERED, Lattice, seeded_input
-from refqcd.validation.judge import judge
-from refqcd.validation.subject import Subject
+from refqcd.validation.checking.verdict import judge
+from refqcd.validation.comparison.user_output import Subject
 
 SMALL = Lattice((6, 4, 4, 4), ls=4)
 _KINDS = {"U": LINKS, "4": SPINOR, "5": SPINOR5, "1": STAGGERED}

@@ -5,16 +5,16 @@ import pytest
 
 from refqcd import get_backend
 from refqcd.algebra.gamma import GAMMA
+from refqcd.catalogue import CATALOGUE
+from refqcd.catalogue.convention_kernel import bind, restate
+from refqcd.catalogue.examples import example_params
+from refqcd.catalogue.inputs import Lattice
 from refqcd.conventions import CONVENTIONS, get_convention
 from refqcd.conventions.arrangement import is_fermion
 from refqcd.gauge import random_links
 from refqcd.lattice import embed_parity, random_spinor, take_parity
-from refqcd.validation.binding import bind, restate
-from refqcd.validation.cases import read_cases
-from refqcd.validation.catalogue import CATALOGUE
-from refqcd.validation.catalogue.inputs import Lattice
-from refqcd.validation.examples import example_params
-from refqcd.validation.plan import packaged_gold
+from refqcd.validation.folders.cases import read_cases
+from refqcd.validation.selftest.plan import packaged_gold
 
 NUMPY = get_backend("numpy")
 EXTENTS = (4, 3, 5, 6)

@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 
 from refqcd import get_backend
+from refqcd.catalogue import CATALOGUE
 from refqcd.conventions import CONVENTIONS, from_convention, to_convention
 from refqcd.dirac import WilsonHop
 from refqcd.gauge import random_links
 from refqcd.io import write_gauge
 from refqcd.lattice import random_spinor
 from refqcd.validation import check_folder, evaluate, export, export_cases
-from refqcd.validation.cases import read_cases
-from refqcd.validation.catalogue import CATALOGUE
-from refqcd.validation.plan import packaged_gold
+from refqcd.validation.folders.cases import read_cases
+from refqcd.validation.selftest.plan import packaged_gold
 
 SMALL = (4, 2, 2, 4)
 

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from refqcd import ParameterError
+from refqcd.catalogue import CATALOGUE
+from refqcd.catalogue.inputs import Lattice
 from refqcd.gauge import unit_links
-from refqcd.validation.blind_spots import blind_spots
-from refqcd.validation.catalogue import CATALOGUE
-from refqcd.validation.catalogue.inputs import Lattice
-from refqcd.validation.judge import judge
-from refqcd.validation.tolerances import field_tolerance
+from refqcd.validation.checking.blind_spots import blind_spots
+from refqcd.validation.checking.verdict import judge
+from refqcd.validation.comparison.tolerances import field_tolerance
 from rounded_results import LOWER_PRECISIONS, judged_in, seeded_call, stored, subject_of
 
 TINY = Lattice((4, 2, 2, 4))

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from refqcd.validation.catalogue import CATALOGUE
-from refqcd.validation.reports.kernel_table import kernel_table
+from refqcd.catalogue import CATALOGUE
+from refqcd.validation.selftest.kernel_table import kernel_table
 
 PAGE = Path(__file__).parents[2] / "docs" / "catalogue.md"
 
 
 def test_the_page_is_current():
-    command = "python -m refqcd.validation.reports.kernel_table docs/catalogue.md"
+    command = "python -m refqcd.validation.selftest.kernel_table docs/catalogue.md"
     assert PAGE.read_text(encoding="utf-8") == kernel_table(), f"run {command}"
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from refqcd.catalogue import CATALOGUE
 from refqcd.validation import validate
-from refqcd.validation.catalogue import CATALOGUE
 
 # Eager solves take a third of the whole run. Their gold is in test_case_folders.py, and the rest in tests/solvers.
 FAMILIES = sorted({entry.family for entry in CATALOGUE.values()} - {"solve"})

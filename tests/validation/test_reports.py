@@ -13,10 +13,10 @@ import pytest
 from matplotlib.image import imread
 from rich.console import Console
 
+from refqcd.catalogue import CATALOGUE
 from refqcd.validation import Report, Result
-from refqcd.validation.catalogue import CATALOGUE
 from refqcd.validation.diagnosis.findings import Cause
-from refqcd.validation.terminal import print_check, print_matrix
+from refqcd.validation.reports.terminal import print_check, print_matrix
 from refqcd_backends import BACKENDS
 
 MARKUP = '<script>alert("x")</script> & [bold]\x07'

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from refqcd import FieldError, to_numpy
+from refqcd.catalogue import CATALOGUE
 from refqcd.gauge import random_links, unit_links
 from refqcd.io import write_gauge
 from refqcd.validation import compare, validate
-from refqcd.validation.catalogue import CATALOGUE
-from refqcd.validation.plan import GOLD_PROGRAMS, packaged_gold
+from refqcd.validation.selftest.plan import GOLD_PROGRAMS, packaged_gold
 
 CASE = "stout_4d_1step"
 

@@ -16,7 +16,7 @@ from ..memory import empty_host
 from ..tracing.axes import Axis
 from .llvm_compiler import compile_kernel, vector_bytes
 from .llvm_source import LlvmEmitter
-from .nest import Nest
+from .loops import Nest
 
 _OPERATIONS_PER_SHARE = 1_000_000
 """Less work than this does not repay waking a thread."""

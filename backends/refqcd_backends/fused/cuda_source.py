@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 from ..tracing.axes import Axis
 from ..tracing.nodes import Access, Node
 from .emitter import Emitter
-from .nest import Digit, Nest
+from .loops import Digit, Nest
 
 _TYPES = {"f32": "float", "f64": "double", "bool": "bool"}
 _INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "lt": "<", "le": "<=", "eq": "==", "ne": "!="}

@@ -9,7 +9,7 @@ from collections.abc import Hashable, Sequence
 from ..tracing.axes import Axis, Index
 from ..tracing.nodes import Access, HalfStep, Node, Offset, Value, reachable
 from ..tracing.program import Store
-from .nest import Base, Digit, Nest, Term
+from .loops import Base, Digit, Nest, Term
 
 
 class Emitter(ABC):

@@ -12,7 +12,7 @@ from ..arrays import Array
 from ..memory import empty_device
 from .cache import cached
 from .cuda_source import CudaEmitter
-from .nest import Nest
+from .loops import Nest
 
 _WHOLE = 1 << 30
 _REDUCING_BLOCKS_PER_CORE = 4

@@ -14,7 +14,7 @@ from ..context import BLOCK, Block
 from ..errors import FieldError
 from ..memory import fast_strides, is_fast, to_fast
 from ..tracing.program import FieldResult, Program
-from .nest import Nest
+from .loops import Nest
 
 if TYPE_CHECKING:
     from ..kernel import Kernel

@@ -14,7 +14,7 @@ from ..memory import CACHE_LINE
 from ..tracing.axes import Axis
 from ..tracing.nodes import Access, Node
 from .emitter import Emitter, operand_kind
-from .nest import Base, Digit, Nest, Term
+from .loops import Base, Digit, Nest, Term
 
 _TYPES = {"f32": "float", "f64": "double", "bool": "i1"}
 _INSTRUCTIONS = {"add": "fadd contract", "sub": "fsub contract", "mul": "fmul contract", "div": "fdiv"}

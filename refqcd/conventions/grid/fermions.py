@@ -6,10 +6,9 @@ from typing import Any
 
 from refqcd_backends import ParameterError
 
-from ...dirac.coefficients import positive_number
 from ...dirac.fifth_dimension import zmobius_coefficients
 from ...lattice.boundary import PERIODIC
-from ..parameters import Boundary, Complexes, Count, Parity, PerSlice, Real
+from ...parameters import Boundary, Complexes, Count, Parity, PerSlice, Real, positive_number
 from ..translation import Adapter, Shapes, Translation, call_adapter, check_ls
 
 

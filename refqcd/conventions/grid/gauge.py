@@ -1,7 +1,7 @@
 """Grid's smearing, flow, gauge observables and gauge actions. Grid never removes the trace of F."""
 
 from ...gauge import IWASAKI_C1, SYMANZIK_C1
-from ..parameters import Count, Integers, Real
+from ...parameters import Count, Integers, Real
 from ..translation import Adapter, Shapes, Translation
 
 

@@ -4,7 +4,7 @@ import functools
 from typing import Any
 
 from ...lattice.boundary import PERIODIC
-from ..parameters import Boundary, Count, PerSlice, Real, Site
+from ...parameters import Boundary, Count, PerSlice, Real, Site
 from ..translation import Adapter, Shapes, Translation, call_adapter
 
 

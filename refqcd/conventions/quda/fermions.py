@@ -9,7 +9,7 @@ import numpy as np
 from refqcd_backends import ParameterError
 
 from ...dirac.fat_links import path_weights
-from ..parameters import Complex, Flag, Kind, Parity, PerSlice, Real, Reals, find_name, one_of
+from ...parameters import Complex, Flag, Kind, Parity, PerSlice, Real, Reals, find_name, one_of
 from ..translation import Adapter, Shapes, Translation, call_adapter
 
 Name = Annotated[str, Kind("a name", str)]

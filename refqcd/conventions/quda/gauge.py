@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from ..parameters import Count, Real, one_of
+from ...parameters import Count, Real, one_of
 from ..translation import Adapter, Outputs, Shapes, Translation
 
 Ignored = Annotated[int, one_of(-1, 0, 1, 2, 3, 4)]

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from ..parameters import Flag, Parity, Site, one_of
+from ...parameters import Flag, Parity, Site, one_of
 from ..translation import Adapter, Shapes, Translation
 
 

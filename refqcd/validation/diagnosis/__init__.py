@@ -1,5 +1,5 @@
 """Why and where someone else's result differs from the reference. docs/diagnosis.md describes the method."""
 
-from .account import diagnose
+from .conclusion import diagnose
 
 __all__ = ["diagnose"]

@@ -12,8 +12,8 @@ from .faces import confinement
 from .fields import Values, rms
 from .findings import CAUSE_IDS
 from .fitting import best_factor
+from .output_changes import View, viewed
 from .problem import Guess, Problem
-from .readings import View, viewed
 from .rounding import lower_precision
 from .scales import describe_factor, named_factors
 

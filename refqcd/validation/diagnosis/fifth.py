@@ -10,11 +10,11 @@ import numpy as np
 
 from refqcd_backends import Array
 
-from ...conventions.parameters import parameters_of
+from ...catalogue.forms import ACTIONS, Action, apply_form, apply_on_parity
 from ...dirac.even_odd import DiracOperator
 from ...dirac.fifth_dimension import FifthDimension, SliceMatrix, per_slice
-from ...dirac.operators import IDENTITY, Operator, Scale
-from ..catalogue.forms import ACTIONS, Action, apply_form, apply_on_parity
+from ...operators.operator import IDENTITY, Operator, Scale
+from ...parameters import parameters_of
 from .fields import Values, has_slices
 from .parameters import as_in_manifest
 from .problem import FAR_FETCHED, Guess, Problem

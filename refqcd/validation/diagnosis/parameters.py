@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...conventions.parameters import to_json
+from ...parameters import to_json
 from .fields import Values, is_links
 from .problem import UNUSUAL, Guess, Problem
 from .wording import AXES, listed, number

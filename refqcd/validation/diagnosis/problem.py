@@ -10,7 +10,7 @@ import numpy as np
 from refqcd_backends import RefqcdError, get_backend
 
 from ...conventions.translation import Outputs
-from ..subject import Reference, Subject
+from ..comparison.user_output import Reference, Subject
 from .fields import Values, is_field, is_links
 
 _ROUNDING = {"double": 2e-15, "single": 2e-7, "half": 1e-3, "fixed16": 5e-5}

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from .attempts import Screen
 from .bases import fitted_basis
 from .explanations import Attempt, permutation
 from .fields import Values
 from .guesses import guesses
 from .parameters import Unknown, unknowns
 from .problem import FAR_FETCHED, UNUSUAL, Guess, OutOfTimeError, Problem
-from .screen import Screen
 from .solves import equation_of
 
 _PATIENCE = 0.2

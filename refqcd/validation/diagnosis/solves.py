@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..catalogue import CATALOGUE
-from ..catalogue.forms import ACTIONS
-from ..subject import Reference
+from ...catalogue import CATALOGUE
+from ...catalogue.forms import ACTIONS
+from ..comparison.user_output import Reference
 from .problem import Problem, Reruns
 
 

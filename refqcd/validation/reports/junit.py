@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
-from ..results import Report, Result
+from ..comparison.results import Report, Result
 
 # XML 1.0 cannot hold these, even as references.
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..results import Report, Result
+from ..comparison.results import Report, Result
 
 
 def row_of(kernel: str) -> str:

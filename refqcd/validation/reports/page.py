@@ -11,7 +11,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from ..results import Report, Result
+from ..comparison.results import Report, Result
 from .matrix import kernel_rows
 
 _MOST_MAPS = 40

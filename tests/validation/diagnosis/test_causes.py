@@ -8,11 +8,11 @@ import pytest
 import other_code as code
 import subjects as cases
 from refqcd.algebra import GAMMA5
+from refqcd.catalogue.entry import Call
+from refqcd.catalogue.inputs import Lattice
 from refqcd.conventions.formulas import BASES
-from refqcd.validation.catalogue.entry import Call
-from refqcd.validation.catalogue.inputs import Lattice
+from refqcd.validation.checking.verdict import judge
 from refqcd.validation.diagnosis import diagnose
-from refqcd.validation.judge import judge
 from subjects import Setup, account, ids
 
 

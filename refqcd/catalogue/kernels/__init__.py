@@ -1,0 +1,1 @@
+"""The entries of the catalogue, one module for each group of kernels."""

@@ -1,0 +1,137 @@
+"""Wilson fermions with a clover term, a twisted mass or anisotropy."""
+
+from typing import Any
+
+import numpy as np
+
+from refqcd_backends import Array
+
+from ...algebra.gamma import GAMMA5
+from ...dirac import Clover, TwistedClover, TwistedMass
+from ...lattice.boundary import ANTIPERIODIC_TIME, PERIODIC
+from ...parameters import Boundary, Complex, Flag, Parity, Real
+from .. import identities
+from ..entry import Call, Identity, Params, combinations, entry
+from ..forms import FEW_FORMS, TWISTED, action, apply_on_parity
+from ..inputs import SPINOR, Addend, Links, Spinor
+
+_CLOVER = {"mass": 0.1, "csw": 1.3, "boundary": ANTIPERIODIC_TIME}
+_ANISOTROPIC = {"csw_temporal": 0.9, "xi_0": 2.4, "nu": 1.15}
+_VARIANTS: list[dict[str, Any]] = [
+    *FEW_FORMS,
+    {"form": "diagonal", "parity": 1, "dagger": True},
+    {"form": "diagonal_inverse", "parity": 0},
+    {"form": "schur", "parity": 1, **_ANISOTROPIC},
+    {"form": "full", **_ANISOTROPIC, "csw": 0.0, "csw_temporal": 0.0},
+]
+
+
+def _plane_wave(call: Call) -> tuple[Array, Array]:
+    """The clover term of a free field vanishes."""
+    spatial = call.params.get("nu", 1.0) / call.params.get("xi_0", 1.0)
+    links, wave, hopped = identities.free_hop(call, (spatial, spatial, spatial, 1.0))
+    twist = call.params.get("mu", 0.0) * (-1j if call.params["dagger"] else 1j)
+    site_term = (call.params["mass"] + 1 + 3 * spatial) * np.eye(4) + twist * GAMMA5
+    return call.run([links, wave], scale=1.0)["out"], site_term @ wave - hopped / 2
+
+
+def _twisted_gamma5_hermiticity(call: Call) -> tuple[Array, Array]:
+    """γ5 M(μ) γ5 = M(−μ)†."""
+    links, psi = call.inputs
+    other_flavour = call.run(dagger=not call.params["dagger"], mu=-call.params["mu"])
+    return GAMMA5 @ call.run([links, GAMMA5 @ psi])["out"], other_flavour["out"]
+
+
+_IDENTITIES = (*identities.OPERATOR_IDENTITIES, Identity("plane wave", _plane_wave, identities.has_plane_waves))
+_TWISTED_IDENTITIES = (
+    *_IDENTITIES,
+    Identity("γ5τ1-hermiticity", _twisted_gamma5_hermiticity, identities.GAMMA5_HERMITICITY.applies),
+)
+
+
+@action("clover", SPINOR, example=_CLOVER, variants=_VARIANTS, identities=[*_IDENTITIES, identities.GAMMA5_HERMITICITY])
+def clover(
+    links: Array,
+    *,
+    mass: Real,
+    csw: Real,
+    csw_temporal: Real | None = None,
+    xi_0: Real = 1.0,
+    nu: Real = 1.0,
+    boundary: Boundary = PERIODIC,
+) -> Clover:
+    """M = 4 + mass − (csw/2) Σ_{μ<ν} γ_μ γ_ν F_μν − D/2, with the trace of F kept. With anisotropy, spatial hops
+    weigh nu/xi_0, the 4 is 1 + 3 nu/xi_0, and csw is csw/xi_0 in the spatial planes and csw_temporal in the others.
+    """
+    return Clover(links, mass, csw, csw_temporal=csw_temporal, xi_0=xi_0, nu=nu, boundary=boundary)
+
+
+def _undone_by_site_term(call: Call) -> tuple[Array, Array]:
+    """A times A⁻¹Dψ is the Wilson hop."""
+    links, psi = call.inputs
+    params: Params = call.params
+    dirac = Clover(links, params["mass"], params["csw"], boundary=params["boundary"])
+    hop = params["a"] * dirac.hop.onto(params["parity"], dagger=params["dagger"])
+    return dirac.diagonal()(call.run()["out"]), apply_on_parity(hop, psi, None, params["parity"], flips=True)
+
+
+@entry(
+    "clover",
+    example=_CLOVER,
+    variants=[
+        *combinations(parity=[0, 1], dagger=[False, True]),
+        {"parity": None, "boundary": TWISTED},
+        {"parity": 1, "xpay": True, "a": -0.37},
+    ],
+    identities=[
+        identities.GAMMA5_HERMITICITY,
+        identities.GAUGE_COVARIANCE,
+        Identity("inverse", _undone_by_site_term, lambda params: not params["xpay"]),
+    ],
+    hopping=True,
+)
+def clover_hop(
+    links: Links,
+    psi: Spinor,
+    x: Addend = None,
+    *,
+    mass: Real,
+    csw: Real,
+    parity: Parity = None,
+    dagger: Flag = False,
+    xpay: Flag = False,
+    a: Complex = 1.0,
+    boundary: Boundary = PERIODIC,
+) -> Array:
+    """a·A⁻¹Dψ, or x + a·A⁻¹Dψ with xpay, where A is the site term of `clover`. `dagger` turns D into D†."""
+    dirac = Clover(links, mass, csw, boundary=boundary)
+    operator = dirac.diagonal_inverse(parity) @ dirac.hop.onto(parity, dagger=dagger)
+    return apply_on_parity(a * operator, psi, x, parity, flips=True)
+
+
+@action(
+    "twisted_mass",
+    SPINOR,
+    example={"mass": 0.1, "mu": 0.35, "boundary": ANTIPERIODIC_TIME},
+    variants=_VARIANTS[:-2],
+    identities=_TWISTED_IDENTITIES,
+)
+def twisted_mass(links: Array, *, mass: Real, mu: Real, boundary: Boundary = PERIODIC) -> TwistedMass:
+    """M = 4 + mass + i·mu·γ5 − D/2."""
+    return TwistedMass(links, mass, mu, boundary=boundary)
+
+
+@action("twisted_mass", SPINOR, example={**_CLOVER, "mu": 0.35}, variants=_VARIANTS, identities=_TWISTED_IDENTITIES)
+def twisted_clover(
+    links: Array,
+    *,
+    mass: Real,
+    mu: Real,
+    csw: Real,
+    csw_temporal: Real | None = None,
+    xi_0: Real = 1.0,
+    nu: Real = 1.0,
+    boundary: Boundary = PERIODIC,
+) -> TwistedClover:
+    """The operator of `clover`, plus i·mu·γ5."""
+    return TwistedClover(links, mass, mu, csw, csw_temporal=csw_temporal, xi_0=xi_0, nu=nu, boundary=boundary)

@@ -1,0 +1,212 @@
+"""Naive staggered, asqtad and HISQ fermions, and their links."""
+
+from dataclasses import replace
+from typing import Annotated, Any, TypeAlias
+
+import numpy as np
+
+from refqcd_backends import Array, lattice_extents
+
+from ... import dirac
+from ...dirac.hisq import FIRST_LEVEL, SECOND_LEVEL
+from ...dirac.staggered_phases import PHASE_ORDERS
+from ...gauge.fields import random_gauge_transformation, transform_links
+from ...lattice import shift
+from ...lattice.boundary import ANTIPERIODIC_TIME, PERIODIC
+from ...lattice.fields import DIRECTIONS
+from ...parameters import Boundary, Complex, Flag, Parity, Real, Reals, one_of
+from .. import identities
+from ..entry import Call, Identity, combinations, entry
+from ..forms import FEW_FORMS, TWISTED, action, apply_on_parity
+from ..inputs import STAGGERED, Links, Staggered
+
+Phases: TypeAlias = Annotated[str, one_of(*PHASE_ORDERS)]
+Addend: TypeAlias = Annotated[Array, replace(STAGGERED, only_if="xpay")]
+
+_BOUNDARY = {"boundary": ANTIPERIODIC_TIME}
+_EXAMPLE = {"mass": 0.3, **_BOUNDARY}
+_OTHER_PHASES = {"phases": "grid", "boundary": TWISTED}
+_VARIANTS = [*FEW_FORMS, {"form": "full", "phases": "grid", "hop_factor": -1.0}]
+_HOP_VARIANTS: list[dict[str, Any]] = [
+    *combinations(parity=[0, 1]),
+    {"parity": None, "dagger": True, **_OTHER_PHASES},
+    {"parity": 1, "xpay": True, "a": -0.37},
+]
+_HOP_IDENTITIES = (identities.ADJOINT, identities.GAUGE_COVARIANCE)
+
+
+def _dispersion(naik: float) -> Identity:
+    """On a free field M†M is mass² + Σ_μ (sin p_μ + c·(sin 3p_μ − 3 sin p_μ))², with the Naik weight c."""
+
+    def sides(call: Call) -> tuple[Array, Array]:
+        links, wave, momentum = identities.plane_wave(call)
+        weight = naik * (1 + call.params.get("naik_epsilon", 0.0))
+        sines = np.sin(momentum) + weight * (np.sin(3 * momentum) - 3 * np.sin(momentum))
+        tree_level = {"u0": 1.0} if "u0" in call.params else {}
+        got = call.run([links, wave], normal=True, scale=1.0, **tree_level)["out"]
+        return got, (call.params["mass"] ** 2 + call.params["hop_factor"] ** 2 * sines @ sines) * wave
+
+    return Identity("free dispersion", sides, identities.has_plane_waves)
+
+
+def _epsilon_hermiticity(call: Call) -> tuple[Array, Array]:
+    """ε M ε = M†, where ε(x) = (−1)^(x+y+z+t)."""
+    links, psi = call.inputs
+    epsilon = (-1) ** np.indices(psi.shape[:4]).sum(axis=0)[..., None, None]
+    return epsilon * call.run([links, epsilon * psi])["out"], call.run(dagger=not call.params["dagger"])["out"]
+
+
+_IDENTITIES = (
+    identities.ADJOINT,
+    identities.GAUGE_COVARIANCE,
+    identities.SCHUR_COMPLEMENT,
+    Identity("ε-hermiticity", _epsilon_hermiticity, lambda params: params["form"] == "full" and not params["normal"]),
+)
+
+
+def _link_covariance(call: Call) -> tuple[Array, Array]:
+    """A link that reaches n sites ahead transforms as g(x) V_μ(x) g(x + nμ̂)†."""
+    (links,) = call.inputs
+    g = random_gauge_transformation(lattice_extents(links), seed=2)
+    want = [
+        [g @ field[mu] @ shift(g, mu, 3 if name == "long" else 1).conj().mT for mu in DIRECTIONS]
+        for name, field in call.run().items()
+    ]
+    return np.array([*call.run([transform_links(g, links)]).values()]), np.array(want)
+
+
+def _unitarity(call: Call) -> tuple[Array, Array]:
+    w = call.run(boundary=PERIODIC)["w"]
+    return w @ w.conj().mT, np.broadcast_to(np.eye(3, dtype=complex), w.shape)
+
+
+_LINKS: dict[str, Any] = {"variants": [{}, _OTHER_PHASES]}
+_LINK_COVARIANCE = Identity("gauge covariance", _link_covariance)
+
+
+@entry("staggered", example=_BOUNDARY, variants=_HOP_VARIANTS, identities=_HOP_IDENTITIES, hopping=True)
+def staggered_hop(
+    links: Links,
+    psi: Staggered,
+    x: Addend = None,
+    *,
+    phases: Phases = "milc",
+    parity: Parity = None,
+    dagger: Flag = False,
+    xpay: Flag = False,
+    a: Complex = 1.0,
+    boundary: Boundary = PERIODIC,
+) -> Array:
+    """a·Dψ, or x + a·Dψ with xpay, where (Dψ)(x) = Σ_μ η_μ(x) [U_μ(x) ψ(x+μ) − U_μ(x−μ)† ψ(x−μ)]."""
+    hop = dirac.StaggeredHop(dirac.with_staggered_phases(links, phases, boundary=boundary))
+    return apply_on_parity(a * hop.onto(parity, dagger=dagger), psi, x, parity, flips=True)
+
+
+@entry("staggered", example=_BOUNDARY, variants=_HOP_VARIANTS, identities=_HOP_IDENTITIES, hopping=True)
+def hisq_hop(
+    links: Links,
+    psi: Staggered,
+    x: Addend = None,
+    *,
+    naik_epsilon: Real = 0.0,
+    phases: Phases = "milc",
+    parity: Parity = None,
+    dagger: Flag = False,
+    xpay: Flag = False,
+    a: Complex = 1.0,
+    boundary: Boundary = PERIODIC,
+) -> Array:
+    """As `staggered_hop`, with the fat links of `hisq_links` for U, plus the same hop over three sites with its
+    long links.
+    """
+    hop = dirac.StaggeredHop(*dirac.hisq_links(links, naik_epsilon=naik_epsilon, phases=phases, boundary=boundary))
+    return apply_on_parity(a * hop.onto(parity, dagger=dagger), psi, x, parity, flips=True)
+
+
+@entry("staggered", example={"u0": 0.87, **_BOUNDARY}, identities=[_LINK_COVARIANCE], **_LINKS)
+def asqtad_links(
+    links: Links, *, u0: Real = 1.0, phases: Phases = "milc", boundary: Boundary = PERIODIC
+) -> dict[str, Array]:
+    """Fat links with the weights 5/8, 1/16, 1/64, 1/384 and Lepage −1/16, and long links with −1/24, times η and
+    the boundary phases. A path of n links is divided by u0ⁿ⁻¹.
+    """
+    fat, long = dirac.asqtad_links(links, u0=u0, phases=phases, boundary=boundary)
+    return {"fat": fat, "long": long}
+
+
+@entry("staggered", example=_BOUNDARY, identities=[_LINK_COVARIANCE, Identity("unitarity", _unitarity)], **_LINKS)
+def hisq_level1(
+    links: Links, *, first_level: Reals = tuple(FIRST_LEVEL), phases: Phases = "milc", boundary: Boundary = PERIODIC
+) -> dict[str, Array]:
+    """v is the fat link with the weights 1/8, 1/16, 1/64 and 1/384, and w = v (v†v)^(−1/2), both times η and the
+    boundary phases.
+    """
+    fields = zip("vw", dirac.hisq_first_level(links, first_level), strict=True)
+    return {name: dirac.with_staggered_phases(field, phases, boundary=boundary) for name, field in fields}
+
+
+@entry("staggered", example={"naik_epsilon": -0.2, **_BOUNDARY}, identities=[_LINK_COVARIANCE], **_LINKS)
+def hisq_links(
+    links: Links,
+    *,
+    naik_epsilon: Real = 0.0,
+    first_level: Reals = tuple(FIRST_LEVEL),
+    second_level: Reals = tuple(SECOND_LEVEL),
+    phases: Phases = "milc",
+    boundary: Boundary = PERIODIC,
+) -> dict[str, Array]:
+    """Fat links of the w of `hisq_level1` with the weights 1 + ε/8, 1/16, 1/64, 1/384 and Lepage −1/8, and long
+    links with −(1 + ε)/24, times η and the boundary phases.
+    """
+    fat, long = dirac.hisq_links(
+        links,
+        naik_epsilon=naik_epsilon,
+        phases=phases,
+        boundary=boundary,
+        first_level=first_level,
+        second_level=second_level,
+    )
+    return {"fat": fat, "long": long}
+
+
+@action("staggered", STAGGERED, example=_EXAMPLE, variants=_VARIANTS, identities=[*_IDENTITIES, _dispersion(0.0)])
+def staggered(
+    links: Array, *, mass: Real, phases: Phases = "milc", hop_factor: Real = 1.0, boundary: Boundary = PERIODIC
+) -> dirac.Staggered:
+    """M = mass + hop_factor·D/2, with the D of `staggered_hop`."""
+    return dirac.Staggered(links, mass, phases=phases, hop_factor=hop_factor, boundary=boundary)
+
+
+# Each run fattens the links again, and the even-odd forms are those of `staggered`, so these have few variants.
+_IMPROVED: dict[str, Any] = {
+    "variants": [{"form": "schur", "parity": 0}, {"form": "full", "phases": "grid", "dagger": True}],
+    "identities": [*_IDENTITIES, _dispersion(-1 / 24)],
+}
+
+
+@action("staggered", STAGGERED, example={**_EXAMPLE, "u0": 0.87}, **_IMPROVED)
+def asqtad(
+    links: Array,
+    *,
+    mass: Real,
+    u0: Real = 1.0,
+    phases: Phases = "milc",
+    hop_factor: Real = 1.0,
+    boundary: Boundary = PERIODIC,
+) -> dirac.Asqtad:
+    """M = mass + hop_factor·D/2, where D hops by one site with the fat `asqtad_links` and by three with the long."""
+    return dirac.Asqtad(links, mass, u0=u0, phases=phases, hop_factor=hop_factor, boundary=boundary)
+
+
+@action("staggered", STAGGERED, example={**_EXAMPLE, "naik_epsilon": -0.2}, **_IMPROVED)
+def hisq(
+    links: Array,
+    *,
+    mass: Real,
+    naik_epsilon: Real = 0.0,
+    phases: Phases = "milc",
+    hop_factor: Real = 1.0,
+    boundary: Boundary = PERIODIC,
+) -> dirac.Hisq:
+    """M = mass + hop_factor·D/2, with the D of `hisq_hop`."""
+    return dirac.Hisq(links, mass, naik_epsilon=naik_epsilon, phases=phases, hop_factor=hop_factor, boundary=boundary)

@@ -1,0 +1,40 @@
+"""Gauge transformations. The formulas hold for any matrices g, and the seeded ones are not unitary."""
+
+from typing import Annotated, TypeAlias
+
+from refqcd_backends import Array, lattice_extents
+
+from ... import gauge
+from ..entry import Call, Identity, entry
+from ..identities import Sides
+from ..inputs import InputKind, Links, Spinor
+
+Transformation: TypeAlias = Annotated[Array, InputKind("gauge transformation", (), (3, 3))]
+
+
+def _composition(call: Call) -> Sides:
+    """Transforming by g and then by h is transforming by hg."""
+    g, field = call.inputs
+    h = gauge.random_gauge_transformation(lattice_extents(g), seed=2)
+    return call.run([h, call.run()["out"]])["out"], call.run([h @ g, field])["out"]
+
+
+def _plaquette_invariance(call: Call) -> Sides:
+    links = call.inputs[1]
+    g = gauge.random_gauge_transformation(lattice_extents(links), seed=2)
+    return gauge.plaquette(call.run([g, links])["out"]), gauge.plaquette(links)
+
+
+_COMPOSITION = Identity("composition", _composition)
+
+
+@entry("transformation", identities=(_COMPOSITION, Identity("plaquette invariance", _plaquette_invariance)))
+def transform_links(g: Transformation, links: Links) -> Array:
+    """g(x) U_μ(x) g(x + μ̂)†."""
+    return gauge.transform_links(g, links)
+
+
+@entry("transformation", identities=[_COMPOSITION])
+def transform_spinor(g: Transformation, psi: Spinor) -> Array:
+    """g(x) ψ(x)."""
+    return gauge.transform_spinor(g, psi)

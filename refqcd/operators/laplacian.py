@@ -1,0 +1,131 @@
+"""Covariant differences, the Laplacian and Gaussian smearing. They act on colour, for any number of spins."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from refqcd_backends import Array, ParameterError, kernel, repeat, shift
+
+from ..lattice.boundary import PERIODIC, apply_boundary
+from ..lattice.fields import DIRECTIONS, check_spinor
+from ..parameters import real_number
+from .operator import Operator
+from .prepared import PreparedField, both_ways
+
+SPACE = (0, 1, 2)
+DIFFERENCES = {"symmetric": (0.5, -0.5), "forward": (1.0, 0.0), "backward": (0.0, -1.0)}
+"""The weights of the forward and the backward neighbour. The site itself has minus their sum."""
+
+
+@kernel
+def _stencil(links: Array, psi: Array, centre: float, weights: Array, hops: tuple[tuple[int, int], ...]) -> Array:
+    """centre·ψ(x) + Σ weight·U(x → x + step·μ̂) ψ(x + step·μ̂), over the (μ, step) of `hops`."""
+    result = centre * psi
+    for number, (mu, step) in enumerate(hops):
+        link = links[mu if step > 0 else 4 + mu, ...]
+        result = result + weights[number] * (shift(psi, mu, step) @ link.mT)
+    return result
+
+
+class _Links(PreparedField):
+    def __init__(self, links: Array, boundary: Sequence[complex]) -> None:
+        phased = apply_boundary(links, boundary)
+        super().__init__(lambda: both_ways(phased))
+        self.colours: int = links.shape[-1]
+
+
+class _Stencil(Operator):
+    """A real combination of a field and its transported neighbours, whose weights are listed by (μ, step)."""
+
+    def __init__(self, links: _Links, centre: float, weights: Mapping[tuple[int, int], float]) -> None:
+        self._links, self._centre, self._weights = links, float(centre), weights
+
+    def __call__(self, psi: Array) -> Array:
+        check_spinor(psi, spins=None, colours=self._links.colours)
+        hops = tuple(sorted(self._weights))
+        weights = np.array([self._weights[hop] for hop in hops], float)
+        return _stencil(self._links.on(None, psi), psi, self._centre, weights, hops)
+
+    def _adjoint(self) -> Operator:
+        mirrored = {(mu, -step): weight for (mu, step), weight in self._weights.items()}
+        return _Stencil(self._links, self._centre, mirrored)
+
+    def _pieces(self) -> Sequence[Any]:
+        return (self._links,)
+
+
+def _checked(directions: Sequence[int]) -> tuple[int, ...]:
+    known = tuple(mu for mu in DIRECTIONS if mu in directions)
+    if not known or len(known) != len(directions):
+        raise ParameterError(f"directions are different numbers from 0 (x) to 3 (t), not {list(directions)}")
+    return known
+
+
+def _neighbours(directions: Sequence[int], weight: float) -> dict[tuple[int, int], float]:
+    return {(mu, step): weight for mu in _checked(directions) for step in (1, -1)}
+
+
+class CovariantShift(_Stencil):
+    """(T_μ ψ)(x) = U_μ(x) ψ(x + μ̂). Its adjoint is the shift back, U_μ(x − μ̂)† ψ(x − μ̂)."""
+
+    def __init__(self, links: Array, direction: int, *, boundary: Sequence[complex] = PERIODIC) -> None:
+        (mu,) = _checked([direction])
+        super().__init__(_Links(links, boundary), 0.0, {(mu, 1): 1.0})
+
+
+class CovariantDerivative(_Stencil):
+    """The "symmetric" difference (T − T†)/2, the "forward" T − 1 or the "backward" 1 − T†, of `CovariantShift`."""
+
+    def __init__(
+        self, links: Array, direction: int, *, difference: str = "symmetric", boundary: Sequence[complex] = PERIODIC
+    ) -> None:
+        if difference not in DIFFERENCES:
+            raise ParameterError(f"the difference is one of {', '.join(DIFFERENCES)}, not {difference!r}")
+        (mu,), (forward, backward) = _checked([direction]), DIFFERENCES[difference]
+        super().__init__(_Links(links, boundary), -(forward + backward), {(mu, 1): forward, (mu, -1): backward})
+
+
+class Laplacian(_Stencil):
+    """Δ = Σ_μ (T_μ + T_μ† − 2) over `directions`, with T as in `CovariantShift`. No eigenvalue is positive."""
+
+    def __init__(
+        self, links: Array, *, directions: Sequence[int] = DIRECTIONS, boundary: Sequence[complex] = PERIODIC
+    ) -> None:
+        neighbours = _neighbours(directions, 1.0)
+        super().__init__(_Links(links, boundary), -len(neighbours), neighbours)
+
+
+class GaussianSmearing(Operator):
+    """(1 + width²/(4n) Δ)ⁿ for n = `iterations`, with the `Laplacian` of the spatial directions by default.
+
+    On a free field it tends to a profile exp(−r²/width²). This is Chroma's parametrisation of the smearing of
+    Güsken, Nucl. Phys. B Proc. Suppl. 17 (1990) 361.
+    """
+
+    def __init__(
+        self,
+        links: Array,
+        width: float,
+        iterations: int,
+        *,
+        directions: Sequence[int] = SPACE,
+        boundary: Sequence[complex] = PERIODIC,
+    ) -> None:
+        if not isinstance(iterations, int | np.integer) or iterations < 0:
+            raise ParameterError(f"iterations must be a whole number from 0 up, not {iterations!r}")
+        weight = real_number("width", width) ** 2 / (4 * max(iterations, 1))
+        neighbours = _neighbours(directions, weight)
+        self._step = _Stencil(_Links(links, boundary), 1 - weight * len(neighbours), neighbours)
+        self._iterations = int(iterations)
+
+    def __call__(self, psi: Array) -> Array:
+        return repeat(self._step, psi, self._iterations)
+
+    def _adjoint(self) -> Operator:
+        return self
+
+    def _pieces(self) -> Sequence[Any]:
+        return (self._step,)

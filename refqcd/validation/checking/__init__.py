@@ -1,0 +1,1 @@
+"""Checking users' folders, functions and arrays against the reference."""

@@ -1,0 +1,50 @@
+"""A user's configuration in place of the seeded links."""
+
+import os
+from dataclasses import dataclass
+
+import numpy as np
+
+from refqcd_backends import Array, FieldError, lattice_extents
+
+from ...algebra.polar import project_su3
+from ...catalogue.entry import Entry, Params
+from ...catalogue.inputs import LINKS, Lattice
+from ...conventions.arrangement import HostArray
+from ..folders.user_fields import own_links
+
+_FARTHEST_FROM_SU3 = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Gauge:
+    """Links that are in SU(3) to double precision, as the identities assume. It can be the key of a cache."""
+
+    links: HostArray
+
+    @classmethod
+    def of(cls, source: str | os.PathLike[str] | Array) -> "Gauge":
+        """Read a file or take an array, and remove the rounding errors of its storage."""
+        links = own_links(source)
+        extents = lattice_extents(links)
+        if any(extent % 2 or extent < 4 for extent in extents):
+            raise FieldError(
+                f"the checks split the lattice by parity and into chunks, so they need even extents of 4 or more; "
+                f"the configuration has {extents} (x, y, z, t)"
+            )
+        with np.errstate(all="ignore"):
+            projected = project_su3(links)
+        if not (distance := np.abs(projected - links).max()) < _FARTHEST_FROM_SU3:
+            raise FieldError(f"the configuration's links are not in SU(3): one is {distance:.1g} away from it")
+        return cls(projected)
+
+
+def inputs_with(
+    gauge: Gauge | None, entry: Entry, params: Params, lattice: Lattice, seed: int
+) -> tuple[HostArray, ...]:
+    """Draw a kernel's inputs. If it takes links and there is a `gauge`, it gets those, and fields on their lattice."""
+    if gauge is None or LINKS not in entry.inputs.values():
+        return entry.seeded_inputs(params, lattice, seed)
+    seeded = entry.seeded_inputs(params, lattice._replace(extents=lattice_extents(gauge.links)), seed)
+    kinds = entry.inputs_for(params).values()
+    return tuple(gauge.links if kind == LINKS else field for kind, field in zip(kinds, seeded, strict=True))

@@ -1,0 +1,1 @@
+"""How far a result is from the reference, how far it may be, and the record of that."""

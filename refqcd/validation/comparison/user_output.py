@@ -1,0 +1,31 @@
+"""Someone else's result, brought into refqcd's axes and basis, with all that is needed to judge it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from ...catalogue.entry import Call
+from ...conventions.translation import Outputs
+
+Reference: TypeAlias = tuple[Call, Callable[[Outputs], Outputs]]
+"""A call of a catalogue kernel, and what turns its outputs into those that the user's convention expects."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One output of the code under test. Files, callables and the pytest plugin all come down to this."""
+
+    name: str
+    family: str
+    got: Outputs
+    """The user's outputs in native axes and basis, on the whole lattice, under their convention's names."""
+    params: Mapping[str, Any]
+    """The parameters as the user's convention names them, and as a manifest holds them."""
+    reference: Callable[[Mapping[str, Any]], Reference]
+    """Gives the reference for `params`, or for changed ones. It runs in double precision."""
+    precision: str
+    """That of the user's arithmetic or storage: "double", "single", "half" (IEEE) or "fixed16" (QUDA's half)."""
+    tolerance: float | None = None
+    """Replaces the tolerance that follows from the precision and the kernel."""
+    ranks: tuple[int, ...] | None = None
+    """The rank grid (x, y, z, t), if it is known."""

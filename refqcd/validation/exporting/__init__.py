@@ -1,0 +1,1 @@
+"""Writing case folders for someone else's code to fill in."""

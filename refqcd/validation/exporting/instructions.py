@@ -1,0 +1,183 @@
+"""What an exported folder tells people, in its README, and C programs, in a plain file for each case."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...algebra.gamma import GAMMA
+from ...catalogue import CATALOGUE
+from ...catalogue.convention_kernel import Binding
+from ...catalogue.forms import ACTIONS
+from ...conventions.arrangement import is_fermion, is_links
+from ...conventions.formulas import BASES, Formulas
+from ...conventions.layout import Layout
+from ...conventions.registry import find_kernel
+from ...parameters import to_json
+from ..folders.stored_fields import StoredArray
+from .requested_case import Task
+
+_FORMS = """`form` chooses a part of M = A + K, where A keeps a site's parity and K flips it: `full` is M, `diagonal` A,
+`diagonal_inverse` A⁻¹, `off_diagonal` K, `schur` S = A − K A⁻¹ K, `schur_left` A⁻¹S and `schur_right` S A⁻¹. M is
+multiplied by `scale` first. `dagger` takes the true adjoint, and `normal` gives O†O."""
+_DEPARTURES: dict[str, dict[Any, str]] = {
+    "hop_sign": {1: "The forward hop has 1 + γ, and the backward hop 1 − γ."},
+    "hop_factor": {"-1/2": "A bare Wilson hop is −D/2.", "kappa": "A bare Wilson hop is kappa·D."},
+    "normalisation": {
+        "kappa": "A Wilson-type operator is 2·kappa·M, with mass = 1/(2·kappa) − 4. A domain-wall operator and its "
+        "diagonal block are divided by b(s)·(4 − M5) + 1, where M5 is the positive wall height."
+    },
+    "m5_sign": {-1: "The parameter m5 is given as minus the m5 of the formulas."},
+    "twist_sign": {-1: "The γ5 of a twisted mass is −γx γy γz γt."},
+    "boundary": {"spread": "Every link in direction μ carries the L-th root of the phase `boundary[μ]`."},
+    "staggered": {"2m+D": "A staggered operator is 2·mass + D.", "2m-D": "A staggered operator is 2·mass − D."},
+}
+
+
+@dataclass(frozen=True)
+class Exported:
+    """A task with the description of its files."""
+
+    task: Task
+    binding: Binding
+    inputs: Sequence[StoredArray]
+    outputs: Sequence[StoredArray]
+    is_own: bool
+    """Whether the kernel is one of the convention's own, whose parameters stay as a manifest gave them."""
+
+    @classmethod
+    def of(
+        cls, task: Task, binding: Binding, inputs: Sequence[StoredArray], outputs: Sequence[StoredArray]
+    ) -> "Exported":
+        return cls(task, binding, inputs, outputs, find_kernel(task.convention.name, task.kernel, CATALOGUE)[1])
+
+    @property
+    def json_params(self) -> dict[str, Any]:
+        return {name: value if self.is_own else to_json(value) for name, value in self.task.params.items()}
+
+    @property
+    def input_names(self) -> list[str]:
+        """Name each input as the kernel's formula does."""
+        names = self.binding.entry.inputs_for(self.binding.params)
+        used = dict(reversed(list(zip(self.binding.chosen(range(len(self.inputs))), names, strict=True))))
+        return [used.get(number, f"unused{number}") for number in range(len(self.inputs))]
+
+
+def instructions(cases: Sequence[Exported], layout: Layout, inputs: str) -> str:
+    """Say what to compute, and where to write it."""
+    convention = cases[0].task.convention
+    lines = [
+        "# Cases for your code",
+        "",
+        "Compute each case below, write its outputs into this folder, and run `refqcd check` on the folder.",
+        "Stages are optional: with their outputs, `check` names the first stage that fails.",
+    ]
+    if layout.files == "raw":
+        lines.append("In C, C++ or CUDA, `refqcd.h` reads the parameters and the inputs, and writes the outputs.")
+    lines += [
+        "",
+        f"## Formulas ({convention.name})",
+        "",
+        *(f"- {note}" for note in _formula_notes(convention.formulas)),
+    ]
+    lines += ["", "## Files", "", *(f"- {note}" for note in _storage_notes(layout))]
+    if any(case.binding.entry.name in ACTIONS for case in cases):
+        lines += ["", "## Forms of an operator", "", _FORMS]
+    for case in cases:
+        lines += ["", *_case_notes(case, layout, inputs)]
+    return "\n".join(lines) + "\n"
+
+
+def _formula_notes(formulas: Formulas) -> Iterator[str]:
+    yield "D is the bare hop: (Dψ)(x) = Σ_μ (1 − γ_μ) U_μ(x) ψ(x+μ) + (1 + γ_μ) U_μ(x−μ)† ψ(x−μ) for four spins."
+    yield "`parity` is that of the result: 0 where x + y + z + t is even, 1 where it is odd, and null for all sites."
+    yield "Lists run x, y, z, t, or along s. A complex number is [re, im]."
+    if formulas.boundary == "edge":
+        yield "The stored links carry no phase: multiply U_μ on the last slice of direction μ by `boundary[μ]`."
+    change = BASES[formulas.basis]
+    for letter, gamma in zip("xyzt", np.round(change.T @ GAMMA @ change), strict=True):
+        rows = (" ".join({0: "0", 1: "1", -1: "−1", 1j: "i", -1j: "−i"}[z] for z in row) for row in gamma.tolist())
+        yield f"γ{letter}, row by row ({formulas.basis}): {'; '.join(rows)}"
+    for name, notes in _DEPARTURES.items():
+        if note := notes.get(getattr(formulas, name)):
+            yield f"**Unlike the formulas shown with the cases:** {note}"
+
+
+def _storage_notes(layout: Layout) -> Iterator[str]:
+    kind = f"bare {layout.byte_order}-endian numbers" if layout.files == "raw" else "NumPy arrays, complex for `reim`"
+    yield f"Files hold {kind}. Axes are listed slowest first; `reim` is the real and then the imaginary part."
+    yield f"`mu` runs {', '.join(layout.directions)}. A link's index `col` meets the field that it multiplies."
+    fastest = layout.site_order[-1]
+    if layout.even_odd != "none":
+        yield f"`parity` has {layout.even_odd.replace('-', ' sites ')}."
+    if layout.even_odd != "none" or layout.half:
+        yield f"Within one parity, the site {fastest} has the index floor({fastest}/2) along the axis `{fastest}/2`."
+    if not layout.half:
+        yield "A result on one parity is stored on the whole lattice, with zeros on the other."
+    if "side" in layout.links.split():
+        yield "Links are stored on odd sites only: `side` is U(x, μ), and then U(x − μ, μ)."
+    if layout.vector or layout.link_vector:
+        yield f"`group` and `member` cut up the reals that follow `site` in `{layout.spinor}` or `{layout.links}`."
+    if layout.pad:
+        yield f"Sites run {', '.join(layout.site_order)}, and {layout.pad} unused ones end each run."
+    if any(layout.halo):
+        yield f"Blocks have {layout.halo} layers (x, y, z, t) of periodic neighbours on each side, unread in outputs."
+    if layout.rank_count > 1:
+        order = ", ".join(layout.rank_order)
+        yield f"Each rank N of the grid {layout.ranks} (x, y, z, t) has its own files. N counts {order}, slowest first."
+    if layout.type == "fixed16":
+        yield "A number is int16 × norm / 32767, where norm is the largest |real or imaginary part| at its site."
+
+
+def _case_notes(case: Exported, layout: Layout, inputs: str) -> Iterator[str]:
+    task, entry = case.task, case.binding.entry
+    yield f"### {task.name} (stage {task.stage} of {task.stage_of})" if task.stage_of else f"## {task.name}"
+    params = case.json_params
+    yield from ("", f"`{entry.name}`: {entry.formula}", "")
+    if case.is_own:
+        yield f"- As {task.convention.name}'s `{task.kernel.strip()}`, with `{json.dumps(params)}`"
+        params = {name: to_json(value) for name, value in case.binding.params.items()}
+    yield f"- Parameters{' of the formula' * case.is_own}: `{json.dumps(params)}`"
+    for name, stored in zip(case.input_names, case.inputs, strict=True):
+        yield from _file_notes(f"Read {name} from", f"{inputs}/", stored, layout)
+    for stored in case.outputs:
+        yield from _file_notes(f"Write {stored.name} to", f"{task.name}.", stored, layout)
+
+
+def _file_notes(verb: str, prefix: str, stored: StoredArray, layout: Layout) -> Iterator[str]:
+    members = stored.members
+    is_half = stored.is_field and stored.arrangement.is_half
+    sites = f", {'odd' if stored.parity else 'even'} sites only" if is_half else ""
+    sites += ", where s counts towards the parity" if stored.five_dimensional and is_fermion(stored.shape) else ""
+    for member in members[: len(members) // layout.rank_count if stored.is_field else 1]:
+        name = prefix + member.name.replace(".rank0", ".rankN")
+        file = f"`{name}.bin`, {member.size} bytes" if layout.files == "raw" else f"`{name}.npy`"
+        yield f"- {verb} {file}: `{member}`{sites}"
+
+
+def case_file(case: Exported, layout: Layout, inputs: str) -> str:
+    """Write a case as lines of a key and its values, which `refqcd.h` and Fortran's list-directed input can read."""
+    values: dict[str, Any] = {"kernel": case.binding.entry.name, "rank_grid": layout.ranks}
+    if case.inputs:
+        values["lattice"] = case.inputs[0].shape[-6:-2][::-1]
+        values["slices"] = max(
+            (s.shape[0] for s in case.inputs if len(s.shape) == 7 and not is_links(s.shape)), default=1
+        )
+    values |= {name.strip(): value for name, value in case.task.params.items()}
+    lines = [f"{name} {' '.join(_tokens(value))}" for name, value in values.items() if name.isidentifier()]
+    lines += [
+        f"input.{name} {inputs}/{stored.name}" for name, stored in zip(case.input_names, case.inputs, strict=True)
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _tokens(value: Any) -> list[str]:
+    if isinstance(value, tuple | list):
+        return [f"({','.join(_tokens(v))})" if isinstance(v, list) else _tokens(v)[0] for v in value]
+    if isinstance(value, complex):
+        return [f"({value.real!r},{value.imag!r})"]
+    if value is None or isinstance(value, bool):
+        return [str(-1 if value is None else int(value))]
+    return ["_".join(str(value).split())]

@@ -1,0 +1,41 @@
+"""What `export` asks of someone's code, before it is written to files."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from refqcd_backends import Backend
+
+from ...catalogue.convention_kernel import Binding, bind
+from ...conventions.arrangement import HostArray
+from ...conventions.named import Convention
+from ...conventions.translation import Outputs
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """A case with its inputs in memory. They have native axes, and are in the convention's basis."""
+
+    name: str
+    family: str
+    convention: Convention
+    kernel: str
+    params: Mapping[str, Any]
+    inputs: tuple[tuple[str, HostArray], ...]
+    """Each field with the name that its file should have."""
+    outputs: tuple[str, ...] = ()
+    """The outputs that are asked for. Empty means all."""
+    stage_of: str | None = None
+    stage: int = 0
+    is_variant: bool = False
+    """Whether it is one of many variants, and may be left out if the layout cannot hold its outputs."""
+
+    @property
+    def fields(self) -> list[HostArray]:
+        return [field for _, field in self.inputs]
+
+    def bind(self) -> Binding:
+        return bind(self.convention, self.kernel, self.params, [field.shape for field in self.fields])
+
+    def compute(self, backend: Backend) -> Outputs:
+        return self.bind().compute(self.fields, backend)

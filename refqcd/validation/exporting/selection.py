@@ -1,0 +1,168 @@
+"""Choosing the cases that someone's code is to compute."""
+
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from refqcd_backends import Array, Backend, FieldError, ParameterError, get_backend, lattice_extents
+
+from ...catalogue import CATALOGUE, Entry
+from ...catalogue.convention_kernel import restate, stated_parameters
+from ...catalogue.entry import Params
+from ...catalogue.examples import example_params
+from ...catalogue.inputs import Lattice
+from ...conventions.arrangement import HostArray, is_fermion, is_links
+from ...conventions.named import NATIVE, Convention, get_convention
+from ...conventions.registry import kernel_word
+from ...parameters import find_name, is_selected, not_among, read_as, read_parameters, to_json, whole_numbers
+from ..folders.cases import selected_cases
+from ..folders.stored_arrays import LARGEST_ARRAY_BYTES
+from ..folders.user_fields import own_field, own_links
+from .requested_case import Task
+from .stages import stages_of
+from .writing import write_folder
+
+PathName = str | os.PathLike[str]
+_LINK_BYTES, _SPINOR_BYTES = 4 * 9 * 16, 12 * 16
+
+
+def export(
+    kernels: str | Sequence[str],
+    out: PathName,
+    *,
+    convention: str | Convention = NATIVE,
+    override: Mapping[str, Any] | None = None,
+    params: Params | None = None,
+    extents: Sequence[int] | None = None,
+    ls: int | None = None,
+    seed: int = 0,
+    gauge: PathName | Array = None,
+    inputs: Mapping[str, PathName | Array] | None = None,
+    variants: bool = False,
+    stages: bool = True,
+    overwrite: bool = False,
+    backend: str | Backend = "numpy",
+) -> list[str]:
+    """Write a case folder of inputs for someone else's code to fill in, and return the names of its cases.
+
+    `kernels` are names from the catalogue, or globs on kernel or family. Each gives one case with its example
+    parameters, or with `variants` one for each of its variants; `params` replace values, as the convention names
+    them. Inputs are rough seeded fields, unless `gauge` or `inputs` (by name, with native axes) bring others. Files
+    are raw unless `override` has `files="npy"`. With `stages`, each stage of a composed operator is a case too.
+    """
+    convention = _for_export(convention, override)
+    entries, backend = _entries([kernels] if isinstance(kernels, str) else kernels), get_backend(backend)
+    seed = read_as(whole_numbers(1, 0), "the seed", seed)
+    names = dict.fromkeys(name for entry in entries for name in entry.inputs)
+    own = {find_name("input", name, names): own_field(field) for name, field in (inputs or {}).items()}
+    if gauge is not None:
+        if "links" not in names or "links" in own:
+            problem = "the input links is given too" if "links" in own else "no chosen kernel takes links"
+            raise ParameterError(f"a gauge field is given, but {problem}")
+        own["links"] = own_links(gauge)
+    known = dict.fromkeys(name for entry in entries for name in stated_parameters(entry, convention.formulas))
+    params = {find_name("parameter", name, known): value for name, value in (params or {}).items()}
+    tasks = []
+    for entry in entries:
+        lattice = _lattice(entry, extents, ls, list(own.values()))
+        for task in _tasks(entry, convention, params, lattice, seed, own, variants=variants):
+            tasks += [task, *(stages_of(task, backend) if stages else ())]
+    if unused := [name for name in own if not any(own[name] is field for task in tasks for field in task.fields)]:
+        raise ParameterError(f"with these parameters no case takes the input {unused[0]}")
+    return write_folder(Path(out), tasks, convention.layout, backend, overwrite=overwrite)
+
+
+def export_cases(
+    folder: PathName,
+    out: PathName,
+    *,
+    only: Sequence[str] = (),
+    layout: str | None = None,
+    override: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
+    backend: str | Backend = "numpy",
+) -> list[str]:
+    """Export the cases of an existing manifest with their inputs, in the layout of the convention `layout`.
+
+    By default that is the manifest's own convention. This gives cases in QUDA's or Grid's own kernel names.
+    """
+    cases, tasks = selected_cases(Path(folder), only), []
+    stored = _for_export(layout or cases[0].convention, {}).layout.overridden(override or {})
+    fields: dict[Any, HostArray] = {}
+    for case in cases:
+        with case.naming_errors():
+            binding = case.bind()
+            arrays, parities = case.read_inputs(binding)[0], binding.input_parities(case.input_shapes())
+        halves = [(parity, binding.five_dimensional) if case.storage.inputs.half else None for parity in parities]
+        inputs = tuple(
+            (key, fields.setdefault((key, half), array))
+            for key, half, array in zip(case.inputs, halves, arrays, strict=True)
+        )
+        convention = Convention(case.convention, case.formulas)
+        task = Task(case.name, case.family, convention, case.kernel, case.params, inputs, case.outputs)
+        is_stage = any(other.name == case.stage_of for other in cases)
+        tasks.append(replace(task, stage_of=case.stage_of, stage=case.stage) if is_stage else task)
+    return write_folder(Path(out), tasks, stored, get_backend(backend), overwrite=overwrite)
+
+
+def _for_export(convention: str | Convention, override: Mapping[str, Any] | None) -> Convention:
+    return get_convention(get_convention(convention, files="raw"), **(override or {}))
+
+
+def _entries(patterns: Sequence[str]) -> list[Entry]:
+    """A kernel's name chooses that kernel alone, even if a family has the same name."""
+    if not patterns:
+        raise ParameterError("name at least one kernel; `refqcd export --list` shows them all")
+    chosen: dict[str, Entry] = {}
+    for pattern in patterns:
+        exact = [entry for entry in CATALOGUE.values() if entry.name.lower() == pattern.strip().lower()]
+        matches = exact or [entry for entry in CATALOGUE.values() if is_selected([pattern], entry.name, entry.family)]
+        if not matches:
+            raise not_among("kernel", pattern, CATALOGUE)
+        chosen |= {entry.name: entry for entry in matches}
+    return list(chosen.values())
+
+
+def _lattice(entry: Entry, extents: Sequence[int] | None, ls: int | None, own: Sequence[HostArray]) -> Lattice:
+    """The user's own fields set the extents and Ls, and must agree with each other and with what is asked for."""
+    all_extents = {tuple(lattice_extents(field)) for field in own}
+    all_ls = {field.shape[0] for field in own if is_fermion(field.shape) and field.ndim == 7}
+    all_extents |= set() if extents is None else {read_as(whole_numbers(4, 1), "the extents", extents)}
+    all_ls |= set() if ls is None else {read_as(whole_numbers(1, 1), "Ls", ls)}
+    for name, values in (("extents (x, y, z, t)", all_extents), ("Ls", all_ls)):
+        if len(values) > 1:
+            raise FieldError(f"the fields and options disagree on the {name}: {' and '.join(map(str, values))}")
+    lattice = Lattice(next(iter(all_extents), entry.lattice.extents), next(iter(all_ls), entry.lattice.ls))
+    slices = max((kind.leading[0] or lattice.ls for kind in entry.inputs.values() if kind.leading), default=1)
+    if math.prod(lattice.extents) * max(_LINK_BYTES, _SPINOR_BYTES * slices) > LARGEST_ARRAY_BYTES:
+        raise FieldError(f"a field on {lattice.extents} would pass the limit of {LARGEST_ARRAY_BYTES >> 30} GiB")
+    return lattice
+
+
+def _tasks(
+    entry: Entry,
+    convention: Convention,
+    params: Params,
+    lattice: Lattice,
+    seed: int,
+    own: Mapping[str, HostArray],
+    *,
+    variants: bool,
+) -> Iterator[Task]:
+    parameters, seen = stated_parameters(entry, convention.formulas), []
+    for variant in entry.variants if variants else [{}]:
+        stated = restate(entry, example_params(entry, variant, lattice), convention.formulas)
+        stated |= {name: value for name, value in params.items() if name in parameters}
+        stated = read_parameters(parameters, stated, [(lattice.ls, *lattice.extents, 4, 3)])
+        if (written := to_json(list(stated.values()))) in seen:  # The user's values can make two variants equal.
+            continue
+        seen.append(written)
+        seeded = zip(entry.inputs_for(stated), entry.seeded_inputs(stated, lattice, seed), strict=True)
+        fields = [(name, own.get(name, field)) for name, field in seeded]
+        inputs = tuple((name + "5" * (field.ndim == 7 and not is_links(field.shape)), field) for name, field in fields)
+        name = f"{entry.name}-v{len(seen):02}" if variants and len(entry.variants) > 1 else entry.name
+        kernel = kernel_word(convention.name, entry.name)
+        yield Task(name, entry.family, convention, kernel, stated, inputs, is_variant=variants)

@@ -1,0 +1,1 @@
+"""Case folders: manifests, the files of their inputs and outputs, and `evaluate`."""

@@ -1,0 +1,242 @@
+"""Case folders: a manifest, its inputs, and the outputs of each case."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from refqcd_backends import Backend, FieldError, ParameterError
+
+from ...catalogue import CATALOGUE, Entry
+from ...catalogue.convention_kernel import Binding, bind
+from ...catalogue.entry import Call
+from ...conventions.arrangement import HostArray, Shape, is_links
+from ...conventions.formulas import Formulas
+from ...conventions.layout import Layout
+from ...conventions.named import Convention, get_convention
+from ...conventions.translation import Outputs, Translation
+from ...parameters import is_selected, not_among, one_of, read_as
+from .manifest import FORMAT, Section, Storage, load_manifest
+from .stored_arrays import CaseFolderError, npy_header, read_npz
+from .stored_fields import PRECISION_OF_TYPE, Files, StoredArray
+
+_FILE_NAME = re.compile(r"\w[\w.+=,@ -]{0,199}")
+PRECISION = one_of(None, *PRECISION_OF_TYPE.values(), float64="double", float32="single", float16="half")
+_SHARED_KEYS = ("layout", "formulas", "precision", "tolerance")
+_MANIFEST_KEYS = ("format", "convention", "inputs", "cases", *_SHARED_KEYS)
+_CASE_KEYS = ("kernel", "family", "inputs", "params", "outputs", "stage_of", "stage", *_SHARED_KEYS)
+_COMPLEX = np.dtype(np.complex128)
+
+
+@contextmanager
+def naming_errors(where: str) -> Iterator[None]:
+    """Say where a bad parameter or field was found."""
+    try:
+        yield
+    except (ParameterError, FieldError) as error:
+        raise CaseFolderError(f"{where}: {error}") from None
+
+
+@dataclass(frozen=True)
+class Case:
+    """One entry of a manifest. `convention`, `kernel` and `params` decide what is computed; `name` never does."""
+
+    name: str
+    family: str
+    convention: str
+    kernel: str
+    params: Mapping[str, Any]
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    folder: Path
+    input_folder: Path
+    formulas: Formulas
+    storage: Storage
+    precision: str | None = None
+    tolerance: float | None = None
+    stage_of: str | None = None
+    stage: int = 0
+    gauge: HostArray | None = field(default=None, compare=False, repr=False)
+    """Links that take the place of the stored ones."""
+
+    def naming_errors(self) -> AbstractContextManager[None]:
+        """Return a context that says which case a bad parameter or field belongs to."""
+        return naming_errors(f"case {self.name} in {self.folder / 'manifest.json'}")
+
+    @property
+    def _input_files(self) -> Files:
+        return Files(self.input_folder, "", self.storage.inputs)
+
+    def _stored_shape(self, key: str) -> Shape:
+        if (shape := self.storage.shape_of(key)) is not None:
+            return shape
+        layout = self.storage.inputs
+        is_split = layout.rank_count > 1 and not self._input_files.has(key)
+        if layout.files == "raw" or not layout.has_native_axes or is_split:
+            raise ParameterError(
+                f'the files of {key} do not tell its shape; add "extents": [x, y, z, t] and "fields": '
+                f'{{"{key}": KIND}} to "layout", where KIND is "links", "spinor", "staggered" or, with "ls", "spinor5"'
+            )
+        if not self._input_files.has(key):
+            raise self._input_files.missing(key)
+        shape, dtype = npy_header(self._input_files.path(key))
+        return shape[:-1] if dtype.kind != "c" and shape[-1:] == (2,) else shape
+
+    def _is_replaced_by_gauge(self, number: int) -> bool:
+        """Links always come first, and their file need not exist."""
+        if self.gauge is None or number > 0:
+            return False
+        key = self.inputs[0]
+        is_known = key in self.storage.fields or self._input_files.has_any_rank(key)
+        return not is_known or is_links(self._stored_shape(key))
+
+    @property
+    def takes_gauge(self) -> bool:
+        return bool(self.inputs) and self._is_replaced_by_gauge(0)
+
+    def input_shapes(self) -> list[Shape]:
+        """Return the native shapes of the inputs, without reading them."""
+        with self.naming_errors():
+            return [
+                self.gauge.shape
+                if self.gauge is not None and self._is_replaced_by_gauge(number)
+                else self._stored_shape(key)
+                for number, key in enumerate(self.inputs)
+            ]
+
+    def bind(self, params: Mapping[str, Any] | None = None) -> Binding:
+        """Find the kernel for the case's parameters, or for others, and check the inputs' shapes."""
+        convention = Convention(self.convention, self.formulas)
+        return bind(convention, self.kernel, self.params if params is None else params, self.input_shapes())
+
+    def resolve(self) -> tuple[Entry, Mapping[str, Any], Translation]:
+        """Find the kernel and its native parameters, without reading the inputs."""
+        with self.naming_errors():
+            binding = self.bind()
+        return binding.entry, binding.params, binding.translation
+
+    def read_inputs(self, binding: Binding) -> tuple[list[HostArray], list[str | None]]:
+        """Return the inputs with native axes in the convention's basis, and the types in which they were stored."""
+        shapes, fields, types = self.input_shapes(), [], []
+        for number, (key, parity) in enumerate(zip(self.inputs, binding.input_parities(shapes), strict=True)):
+            if self.gauge is not None and self._is_replaced_by_gauge(number):
+                fields.append(self.gauge)
+                continue
+            stored = StoredArray(self.storage.inputs, key, shapes[number], _COMPLEX, parity, binding.five_dimensional)
+            array, stored_type = stored.decode(self._input_files)
+            if not np.isfinite(array).all():
+                raise CaseFolderError(f"the input {self._input_files.label(key)} holds NaN or infinity")
+            fields.append(array)
+            types.append(stored_type)
+        return fields, types
+
+    def call(self, backend: Backend, precision: str = "double") -> tuple[Call, Callable[[Outputs], Outputs]]:
+        """Read the inputs. Return the call, and what gives its outputs the names and factors of the convention."""
+        with self.naming_errors():
+            binding = self.bind()
+            inputs = binding.native_inputs(self.read_inputs(binding)[0])
+        return Call(binding.entry, inputs, binding.params, backend, precision), binding.translation.outputs
+
+    def compute(self, backend: Backend) -> Outputs:
+        """Compute the case's outputs in double precision, with native axes in the convention's basis."""
+        with self.naming_errors():
+            binding = self.bind()
+            return listed(self.outputs, binding.compute(self.read_inputs(binding)[0], backend))
+
+    def stored_outputs(self) -> Outputs:
+        """Read the outputs of a case without a layout, such as gold, as they are."""
+        path = self.folder / f"{self.name}.npz"
+        stored = read_npz(path)
+        missing = [name for name in self.outputs if name not in stored]
+        if missing or not stored:
+            raise CaseFolderError(f"{path} lacks the output {', '.join(missing)}; it holds {list(stored)}")
+        return {name: stored[name] for name in self.outputs or stored}
+
+
+def listed(names: Sequence[str], outputs: Outputs) -> Outputs:
+    """Keep the outputs that a case lists, or all if it lists none."""
+    for name in names:
+        if name not in outputs:
+            raise not_among("output", name, outputs)
+    return {name: np.asarray(outputs[name]) for name in names or outputs}
+
+
+def output_arrays(layout: Layout, binding: Binding, outputs: Outputs) -> list[StoredArray]:
+    """Describe how a layout stores outputs like these."""
+    where = binding.parity, binding.five_dimensional
+    return [StoredArray(layout, name, output.shape, output.dtype, *where) for name, output in outputs.items()]
+
+
+def selected_cases(folder: Path, only: Sequence[str]) -> list[Case]:
+    """Read the cases that globs on family or name select, with their stages. Selecting none is an error."""
+    only, cases = [only] if isinstance(only, str) else only, read_cases(folder)
+    chosen = [case for case in cases if is_selected(only, case.family, case.name, case.stage_of or case.name)]
+    if not chosen:
+        families = ", ".join(dict.fromkeys(case.family for case in cases if case.family))
+        problem = f"selected by {', '.join(only)}; its families are: {families}" if cases else "listed in its manifest"
+        raise CaseFolderError(f"no case of {folder} is {problem}")
+    return chosen
+
+
+def read_cases(folder: Path) -> list[Case]:
+    """Read a folder's manifest."""
+    path = folder / "manifest.json"
+    manifest = Section(load_manifest(path), str(path))
+    if (version := manifest.get("format", int, FORMAT)) != FORMAT:
+        raise CaseFolderError(f"{path} has format {version}, and this refqcd reads format {FORMAT}")
+    parameters = {name.lower() for entry in CATALOGUE.values() for name in entry.parameters}
+    parameters |= {"action", "kappa", "matpc", "t_boundary", "boundary_phases"}
+    homes = dict.fromkeys(parameters, 'a case\'s "params"') | dict.fromkeys(["extents", "ls", "fields"], '"layout"')
+    manifest.check_keys(_MANIFEST_KEYS, homes | dict.fromkeys(_CASE_KEYS, "a case"))
+    manifest.get("format", int)  # If it is missing because it is misspelt, that has been said by now.
+    with naming_errors(str(path)):
+        convention = get_convention(manifest.get("convention", str))
+        inputs = folder / manifest.get("inputs", str, ".")
+        blank = Case("", "", convention.name, "", {}, (), (), folder, inputs, convention.formulas, Storage())
+        shared = _with_shared_keys(blank, manifest)
+    cases = []
+    for name, stated in manifest.get("cases", dict).items():
+        section = Section(stated, f"case {name!r} in {path}")
+        section.check_keys(_CASE_KEYS, homes | dict.fromkeys(_MANIFEST_KEYS, "the manifest's outermost object"))
+        with naming_errors(section.where):
+            cases.append(_read_case(name, section, shared))
+    names = {case.name for case in cases}
+    for case in cases:
+        if case.stage_of is not None and case.stage_of not in names:
+            raise CaseFolderError(f'case {case.name!r} in {path}: "stage_of" is {case.stage_of!r}, which is no case')
+    return cases
+
+
+def _with_shared_keys(case: Case, section: Section) -> Case:
+    """Add the keys that the manifest may state for all cases, and a case for itself."""
+    return replace(
+        case,
+        formulas=case.formulas.overridden(section.get("formulas", dict, {})),
+        storage=case.storage.updated(section),
+        precision=read_as(PRECISION, "precision", section.get("precision", str, case.precision)),
+        tolerance=section.get("tolerance", float, case.tolerance),
+    )
+
+
+def _read_case(name: str, section: Section, shared: Case) -> Case:
+    keys, outputs = (section.get(key, list, []) for key in ("inputs", "outputs"))
+    for word in (name, *keys, *outputs):
+        if not isinstance(word, str) or not _FILE_NAME.fullmatch(word):
+            raise ParameterError(f"{word!r} cannot name a file; use letters, digits and _ . - with no folder")
+    case, params = _with_shared_keys(shared, section), dict(section.get("params", dict, {}))
+    return replace(
+        case,
+        name=name,
+        family=section.get("family", str, ""),
+        kernel=section.get("kernel", str),
+        precision=read_as(PRECISION, "precision", params.pop("precision", case.precision)),
+        params=params,
+        inputs=tuple(keys),
+        outputs=tuple(outputs),
+        stage_of=section.get("stage_of", str, None),
+        stage=section.get("stage", int, 0),
+    )

@@ -1,0 +1,227 @@
+"""One input or output in the files of a layout: its type, its ranks' parts, and what is wrong with a file."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...conventions.arrangement import Arrangement, HostArray, Shape, as_complex, as_reals, holds_matrices, is_fermion
+from ...conventions.layout import Layout
+from .stored_arrays import LARGEST_ARRAY_BYTES, CaseFolderError, read_npy, read_npz, read_raw, write_array
+
+PRECISION_OF_TYPE = {"float64": "double", "float32": "single", "fixed16": "fixed16", "float16": "half"}
+"""From the finest to the coarsest."""
+_FIXED_ONE = 32767
+_ONE_RANK = (1, 1, 1, 1)
+
+
+class Member(NamedTuple):
+    """What one file holds, as reals or whole numbers."""
+
+    name: str
+    dtype: np.dtype[Any]
+    axes: Mapping[str, int]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.axes.values()) * self.dtype.itemsize
+
+    def __str__(self) -> str:
+        axes = "".join(f"[{name} {length}]" for name, length in self.axes.items())
+        return f"{axes or 'one'} {self.dtype.name}"
+
+
+@dataclass(frozen=True)
+class Files:
+    """The files `<prefix><member>.bin` or `.npy` of a folder, or the members of one .npz file."""
+
+    folder: Path
+    prefix: str
+    layout: Layout
+    archive: Mapping[str, HostArray] | None = None
+
+    @classmethod
+    def of_outputs(cls, folder: Path, case: str, layout: Layout) -> "Files":
+        """Choose between a case's .npz file and its separate ones. Raw files come first."""
+        separate, path = cls(folder, f"{case}.", layout), folder / f"{case}.npz"
+        return replace(separate, archive=read_npz(path)) if path.exists() and layout.files == "npy" else separate
+
+    def path(self, member: str) -> Path:
+        return self.folder / f"{self.prefix}{member}.{'bin' if self.layout.files == 'raw' else 'npy'}"
+
+    def label(self, member: str) -> str:
+        return str(self.path(member)) if self.archive is None else f"{member} in {self.folder / self.prefix}npz"
+
+    def has(self, member: str) -> bool:
+        if self.archive is None:
+            return self.path(member).exists()
+        if member in self.archive and self.path(member).exists():
+            raise CaseFolderError(f"both {self.label(member)} and {self.path(member)} exist; remove the older")
+        return member in self.archive
+
+    def has_any_rank(self, name: str) -> bool:
+        return self.has(name) or self.has(f"{name}.rank0")
+
+    def read(self, member: Member) -> HostArray:
+        if not self.has(member.name):
+            raise self.missing(member.name)
+        if self.archive is not None:
+            return self.archive[member.name]
+        if self.layout.files == "npy":
+            return read_npy(self.path(member.name))
+        dtype = member.dtype.newbyteorder("<" if self.layout.byte_order == "little" else ">")
+        return read_raw(self.path(member.name), dtype, tuple(member.axes.values()), str(member))
+
+    def missing(self, member: str) -> CaseFolderError:
+        if self.archive is not None:
+            return CaseFolderError(f"{self.folder / self.prefix}npz lacks {member}; it holds {', '.join(self.archive)}")
+        other = replace(self, layout=replace(self.layout, files="npy" if self.layout.files == "raw" else "raw"))
+        hint = ""
+        if self.has(f"{member}.rank0"):
+            hint = f"; there is {self.path(f'{member}.rank0').name}, so give the rank grid"
+        elif other.has_any_rank(member) or (
+            self.layout.files == "raw" and (self.folder / f"{self.prefix}npz").exists()
+        ):
+            hint = f"; to read the file of that name in the other format, set files={other.layout.files} in the layout"
+        return CaseFolderError(f"{self.path(member)} is missing{hint}")
+
+    def write(self, arrays: Mapping[str, HostArray]) -> list[Path]:
+        """Write each member to a file of its own."""
+        for member, array in arrays.items():
+            write_array(self.path(member), array, self.layout.byte_order)
+        return [self.path(member) for member in arrays]
+
+
+@dataclass(frozen=True)
+class StoredArray:
+    """An array whose native shape and type are `shape` and `dtype`, as a layout stores it.
+
+    Fields follow the layout. Reduced numbers and tables keep their axes and their type, and belong to no rank.
+    """
+
+    layout: Layout
+    name: str
+    shape: Shape
+    dtype: np.dtype[Any]
+    parity: int | None = None
+    five_dimensional: bool = False
+
+    @property
+    def is_field(self) -> bool:
+        return self.dtype.kind in "fc" and (len(self.shape) == 4 or len(self.shape) >= 6)
+
+    @property
+    def arrangement(self) -> Arrangement:
+        parity = self.parity if is_fermion(self.shape) else None
+        return Arrangement(self.layout, self.shape, parity, self.five_dimensional, self.dtype.kind == "f")
+
+    @property
+    def _type(self) -> str:
+        if holds_matrices(self.shape) and self.layout.link_type != "same":
+            return self.layout.link_type
+        return "float32" if self.layout.type == "fixed16" and not is_fermion(self.shape) else self.layout.type
+
+    def _member(self, rank: int) -> Member:
+        name = f"{self.name}.rank{rank}" if self.layout.rank_count > 1 else self.name
+        member = Member(name, np.dtype("int16" if self._type == "fixed16" else self._type), self.arrangement.axes)
+        if member.size * self.layout.rank_count > LARGEST_ARRAY_BYTES:
+            raise CaseFolderError(f"{self.name} would hold {member}, and the limit is {LARGEST_ARRAY_BYTES >> 30} GiB")
+        return member
+
+    def _norm_member(self, rank: int) -> Member:
+        axes = {name: n for name, n in self.arrangement.norms.axes.items() if name not in ("spin", "colour")}
+        return Member(f"{self._member(rank).name}.norm", np.dtype("float32"), axes)
+
+    @property
+    def members(self) -> list[Member]:
+        """Describe the files."""
+        if not self.is_field:
+            reals = as_reals(np.zeros((), self.dtype))
+            axes = {f"i{number}": length for number, length in enumerate(self.shape)}
+            return [Member(self.name, reals.dtype, axes | ({"reim": 2} if reals.ndim else {}))]
+        makers = (self._member, self._norm_member) if self._type == "fixed16" else (self._member,)
+        return [make(rank) for rank in range(self.layout.rank_count) for make in makers]
+
+    def encode(self, array: HostArray) -> dict[str, HostArray]:
+        """Return the content of each file."""
+        if not self.is_field:
+            return {self.name: array}
+        arrangement, contents = self.arrangement, {}
+        if self._type == "fixed16":
+            norms = np.abs(as_reals(array)).max(axis=(-3, -2, -1))[..., None, None].astype(np.float32)
+            array = np.round(array * (_FIXED_ONE / np.where(norms > 0, norms, 1).astype(float)))
+        for rank in range(self.layout.rank_count):
+            member = self._member(rank)
+            reals = arrangement.arrange(array, rank).astype(member.dtype)
+            has_complex_type = arrangement.interleaved and member.dtype.itemsize > 2
+            contents[member.name] = as_complex(reals) if has_complex_type else reals
+            if self._type == "fixed16":
+                member = self._norm_member(rank)
+                contents[member.name] = arrangement.norms.arrange(norms, rank).reshape(tuple(member.axes.values()))
+        return contents
+
+    def decode(self, files: Files) -> tuple[HostArray, str | None]:
+        """Read the array with native axes in double precision, and name the type in which it was stored."""
+        if not self.is_field:
+            return self._decode_numbers(files)
+        if self.layout.rank_count > 1 and files.has(self.name):  # The ranks' parts have been gathered already.
+            if files.has(f"{self.name}.rank0"):
+                raise CaseFolderError(f"{files.label(self.name)} exists beside a file for each rank; remove the older")
+            return replace(self, layout=replace(self.layout, ranks=_ONE_RANK)).decode(files)
+        ranks = range(self.layout.rank_count)
+        blocks = [self._block(files, self._member(rank), self.arrangement) for rank in ranks]
+        if len(types := {block.dtype.name for block in blocks}) > 1:
+            raise CaseFolderError(f"the ranks' parts of {files.label(self.name)} have the types {sorted(types)}")
+        field = self.arrangement.restore(blocks).astype(self.dtype, copy=False)
+        if blocks[0].dtype.kind == "f":
+            return field, _float_type(blocks[0].dtype)
+        norms = self.arrangement.norms
+        scales = norms.restore([self._block(files, self._norm_member(rank), norms) for rank in ranks])
+        with np.errstate(invalid="ignore"):
+            return field * (scales.astype(float) / _FIXED_ONE), "fixed16"
+
+    def _block(self, files: Files, member: Member, arrangement: Arrangement) -> HostArray:
+        array = files.read(member)
+        label, reals = files.label(member.name), as_reals(array)
+        if array.dtype.kind in "iu" and (array.dtype != np.int16 or not is_fermion(self.shape) or arrangement.real):
+            raise CaseFolderError(f"{label} has the type {array.dtype}; store a floating-point or complex type")
+        if arrangement.fits(reals.shape) and (array.dtype.kind != "c" or not arrangement.real):
+            return reals
+        if arrangement.fits((*array.shape, 2)):
+            fix = "its imaginary parts are missing; store a complex type, or pairs along a last axis"
+            raise CaseFolderError(f"{label} has the real type {array.dtype}, so {fix}")
+        shape = tuple(length for name, length in member.axes.items() if name != "reim" or array.dtype.kind != "c")
+        ratio = reals.size / math.prod(member.axes.values())
+        hints = {
+            1: 'the axes are in another order: transpose them, or state the order in "layout"',
+            0.5: 'if it holds one parity, put zeros on the other, or set half in "layout"',
+            2: "it has twice the numbers: if it holds both parities, set half=false in the layout",
+        }
+        raise CaseFolderError(
+            f"{label} has the shape {array.shape} of {array.dtype}, and should have {shape}, with the axes "
+            f"{', '.join(list(member.axes)[: len(shape)])}; {hints.get(ratio, 'check the extents, Ls and the layout')}"
+        )
+
+    def _decode_numbers(self, files: Files) -> tuple[HostArray, str | None]:
+        array = files.read(self.members[0])
+        label = files.label(self.name)
+        if files.layout.files == "raw" and self.dtype.kind == "c":
+            array = as_complex(array)
+        if (array.dtype.kind in "iu") != (self.dtype.kind in "iu") or (array.dtype.kind == "c") != (
+            self.dtype.kind == "c"
+        ):
+            raise CaseFolderError(f"{label} has the type {array.dtype}; store numbers like {self.dtype}")
+        if array.size == 1 == math.prod(self.shape):
+            array = array.reshape(self.shape)
+        if self.dtype.kind in "iu":  # A table of another length is a wrong result, and not a bad file.
+            return array, None
+        if array.shape != self.shape:
+            raise CaseFolderError(f"{label} has the shape {array.shape}, and should have {self.shape}")
+        return array.astype(self.dtype), _float_type(array.real.dtype)
+
+
+def _float_type(dtype: np.dtype[Any]) -> str:
+    return dtype.name if dtype.name in PRECISION_OF_TYPE else "float64"

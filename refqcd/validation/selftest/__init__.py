@@ -1,0 +1,1 @@
+"""`validate`: checking refqcd itself against gold data, across backends and by identities."""
