@@ -20,7 +20,7 @@ from .context import setting, thread_count
 from .errors import BackendUnavailableError, FieldError, ParameterError, RefqcdError, TraceError
 from .kernel import kernel
 from .movement import keep_on_cluster, map_blocks, persist, repeat, settle
-from .primitives import largest, odd_rows, shift, stack_over, sum_over, total
+from .primitives import compute_index, largest, odd_rows, shift, stack_over, sum_over, total
 from .registry import (
     BACKENDS,
     DEFAULT_CHUNKS,
@@ -45,6 +45,7 @@ __all__ = [
     "TraceError",
     "available_backends",
     "backend_of",
+    "compute_index",
     "constant",
     "dask_is_set_up",
     "get_backend",

@@ -75,6 +75,11 @@ def sum_over(terms: Sequence[Any], body: Callable[..., Array]) -> Array:
     return functools.reduce(operator.add, (body(*row) for row in rows))
 
 
+def compute_index(function: Callable[..., int], *entries: int) -> int:
+    """Return `function(*entries)`, also if they are symbols of `stack_over` or `sum_over`. So is the result then."""
+    return traced.compute_index(function, entries) if TRACE.get() is not None else function(*entries)
+
+
 def total(field: Array) -> Array:
     """Sum all elements of a field in double precision. In a kernel, the result can only be returned."""
     return _reduce(field, "sum")

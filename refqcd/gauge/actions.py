@@ -2,14 +2,14 @@
 
 import math
 
-from refqcd_backends import Array, kernel, lattice_extents, stack_over
+from refqcd_backends import Array, kernel, lattice_extents
 
-from ..lattice.fields import DIRECTIONS, check_links
+from ..lattice.fields import check_links
 from ..parameters import real_number
-from .loops import as_array, both_orientations, mean_loop
-from .paths import with_others
+from .loops import as_array, mean_loop, placements
+from .paths import PLAQUETTE, RECTANGLE, Path, PathTable, WeightedPaths, staple_table
 from .planes import PLANES, Plane, chosen_planes
-from .stout import generator
+from .stout import generators
 
 SYMANZIK_C1 = -1 / 12
 """The rectangles' weight in the tree-level Symanzik (Lüscher-Weisz) action."""
@@ -23,10 +23,11 @@ def gauge_action(links: Array, beta: float, *, c1: float = 0.0) -> Array:
     c₁ = 0 is Wilson's action; see `SYMANZIK_C1` and `IWASAKI_C1`. JAX and PyTorch can differentiate S with
     respect to the links.
     """
-    plaquette_weight, rectangle_weight = loop_weights(real_number("beta", beta), c1)
-    density = 6 * plaquette_weight * _deficit(links, PLANES, 1)
-    if rectangle_weight is not None:
-        density = density + 12 * rectangle_weight * _deficit(links, both_orientations(PLANES), 2)
+    density = sum(
+        weight * len(placements(loop, PLANES)) * _deficit(links, PLANES, loop)
+        for weight, loops in action_table(real_number("beta", beta), c1)
+        for loop in loops
+    )
     return as_array(math.prod(lattice_extents(links)) * density)
 
 
@@ -42,7 +43,7 @@ def gauge_force(links: Array, beta: float, *, c1: float = 0.0) -> Array:
 def plaquette_energy_density(links: Array, planes: str = "all") -> Array:
     """Return the site mean of E = 2 Σ_{μ<ν} Re tr(1 − P_μν), summed over `planes`: 36 (1 − p) for all, in SU(3)."""
     chosen = chosen_planes(planes)
-    return as_array(_deficit(links, chosen, 1) * (2 * links.shape[-1] * len(chosen)))
+    return as_array(_deficit(links, chosen, PLAQUETTE) * (2 * links.shape[-1] * len(chosen)))
 
 
 def loop_weights(factor: float, c1: float) -> tuple[float, float | None]:
@@ -51,11 +52,17 @@ def loop_weights(factor: float, c1: float) -> tuple[float, float | None]:
     return factor * (1 - 8 * c1), factor * c1 if c1 else None
 
 
-def _deficit(links: Array, planes: tuple[Plane, ...], length: int) -> Array:
-    """Return 1 − p for loops of length 1, and 1 − r for those of length 2."""
-    return 0.0 - mean_loop(links, planes, length, less=1.0)  # Negation would make −0 of the unit field's 0.
+def action_table(beta: float, c1: float) -> PathTable:
+    """Return the closed paths of the action S = Σ weight·(1 − Re tr(path)/N), over sites and `placements`."""
+    rows = zip(loop_weights(beta, c1), (PLAQUETTE, RECTANGLE), strict=True)
+    return [WeightedPaths(weight, (loop,)) for weight, loop in rows if weight is not None]
+
+
+def _deficit(links: Array, planes: tuple[Plane, ...], loop: Path) -> Array:
+    """Return the mean of 1 − Re tr(loop)/N."""
+    return 0.0 - mean_loop(links, planes, loop, less=1.0)  # Negation would make −0 of the unit field's 0.
 
 
 @kernel
 def _force(links: Array, staple: float, rectangle: float | None) -> Array:
-    return stack_over(with_others(DIRECTIONS), lambda mu, *others: generator(links, mu, others, staple, rectangle))
+    return generators(links, staple_table(staple, rectangle))

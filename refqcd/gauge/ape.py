@@ -1,20 +1,17 @@
 """APE smearing, and HYP smearing, which nests it."""
 
-import itertools
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
-from refqcd_backends import Array, ParameterError, kernel, repeat, stack_over, sum_over
+from refqcd_backends import Array, ParameterError, kernel, repeat
 
 from ..algebra.polar import project_su3
 from ..lattice.fields import DIRECTIONS, check_links
 from ..parameters import real_number, whole_number
-from .paths import active_directions, replace_directions, staples, with_others
-
-Level: TypeAlias = tuple[tuple[int, ...], ...]
-"""For each link to be dressed: μ, and for each pair of staples ν and the rows that hold its middle and its sides."""
+from .directions import DressedLinks, active_directions, replace_directions, stack_links
+from .path_sums import sum_paths
+from .paths import staple_table
 
 
 def ape(links: Array, alpha: float, *, steps: int = 1, directions: Sequence[int] = DIRECTIONS) -> Array:
@@ -25,8 +22,7 @@ def ape(links: Array, alpha: float, *, steps: int = 1, directions: Sequence[int]
     Phys. Lett. B192 (1987) 163.
     """
     active = active_directions(directions)
-    level = tuple((mu, *(n for nu in others for n in (nu, mu, nu))) for mu, *others in with_others(active))
-    return _smear(links, [(real_number("alpha", alpha), level)], steps, active)
+    return _smear(links, [(real_number("alpha", alpha), len(active) - 1)], steps, active)
 
 
 def hyp(links: Array, alphas: Sequence[float], *, steps: int = 1, directions: Sequence[int] = DIRECTIONS) -> Array:
@@ -43,49 +39,32 @@ def hyp(links: Array, alphas: Sequence[float], *, steps: int = 1, directions: Se
             f"HYP smearing in {len(active)} directions takes a list of {len(active) - 1} alphas, the outermost "
             f"level first, not {alphas!r}"
         )
-    weights = [real_number("each of alphas", alpha) for alpha in reversed(alphas)]
-    return _smear(links, list(zip(weights, _hyp_levels(active), strict=True)), steps, active)
+    levels = [(real_number("each of alphas", alpha), k) for k, alpha in enumerate(reversed(alphas), start=1)]
+    return _smear(links, levels, steps, active)
 
 
-def _hyp_levels(directions: tuple[int, ...]) -> list[Level]:
-    """List the levels, the innermost first."""
-    levels = []
-    row_of: dict[tuple[int, frozenset[int]], int] = {(mu, frozenset()): mu for mu in directions}
-    for k in range(1, len(directions)):
-        dressed = [
-            (mu, frozenset(chosen))
-            for mu, *others in with_others(directions)
-            for chosen in itertools.combinations(others, k)
-        ]
-        level = [
-            (mu, *(n for nu in sorted(by) for n in (nu, row_of[mu, by - {nu}], row_of[nu, by - {nu}])))
-            for mu, by in dressed
-        ]
-        levels.append(tuple(level))
-        row_of = {link: row for row, link in enumerate(dressed)}
-    return levels
-
-
-def _smear(links: Array, levels: Sequence[tuple[float, Level]], steps: int, directions: tuple[int, ...]) -> Array:
+def _smear(links: Array, levels: Sequence[tuple[float, int]], steps: int, directions: tuple[int, ...]) -> Array:
+    """Apply `levels`, the innermost first. Each has its α, and the number k of directions that dress a link."""
     check_links(links, colours=3)
 
     def step(thin: Array) -> Array:
-        dressed = thin
-        for alpha, level in levels:
-            dressed = _project(_blend(thin, dressed, alpha, level))
+        dressed, inner_k = thin, 0
+        for alpha, k in levels:
+            dressed, inner_k = _project(_blend(thin, dressed, alpha, inner_k, k, directions)), k
         return replace_directions(thin, dressed, directions)
 
     return repeat(step, links, whole_number("the number of steps", steps))
 
 
 @kernel
-def _blend(links: Array, inner: Array, alpha: float, level: Level) -> Array:
-    def blended(mu: int, *rest: int) -> Array:
-        planes = [rest[n : n + 3] for n in range(0, len(rest), 3)]
-        paths = sum_over(planes, lambda nu, middle, side: staples(inner[middle, ...], inner[side, ...], mu, nu))
-        return (1 - alpha) * links[mu, ...] + alpha / (2 * len(planes)) * paths
+def _blend(links: Array, inner: Array, alpha: float, inner_k: int, k: int, directions: tuple[int, ...]) -> Array:
+    """(1 − α) U_μ + α/2k Σ_{ν∈K} staples of the `inner` links, for each μ and each set K of k other directions."""
 
-    return stack_over(level, blended)
+    def blended(mu: int, others: Sequence[int]) -> Array:
+        staples = sum_paths(DressedLinks(inner, directions, inner_k), staple_table(alpha / (2 * k)), [mu], others[:k])
+        return (1 - alpha) * links[mu, ...] + staples
+
+    return stack_links(blended, directions, k)
 
 
 # The projection is most of the code, so all levels and all choices of directions share one kernel for it.

@@ -7,14 +7,21 @@ import math
 
 import numpy as np
 
-from refqcd_backends import Array, ParameterError, kernel, shift, stack_over, sum_over, total
+from refqcd_backends import Array, ParameterError, kernel, stack_over, sum_over, total
 
 from ..algebra.colour import adjoint, traceless_antihermitian
 from ..lattice.fields import check_links
 from .loops import real_overlap, site_mean
-from .paths import staple_pair
+from .path_sums import sum_paths
+from .paths import MU, NU, WeightedPaths, backwards
 from .planes import PLANES, Plane, chosen_planes
 
+CLOVER_LEAVES = (
+    WeightedPaths(1, ((MU, NU, -MU, -NU), (NU, -MU, -NU, MU))),
+    WeightedPaths(-1, (backwards((-NU, MU, NU, -MU)), backwards((-MU, -NU, MU, NU)))),
+)
+"""The four leaves of Q_μν, as they enter Q − Q†. There a leaf equals minus the same leaf run backwards, and with two
+of them reversed, each link along μ closes two leaves at once."""
 _DUAL_PLANES = ((0, 1, 2, 3), (0, 2, 3, 1), (0, 3, 1, 2))
 """The three (μ, ν, ρ, σ) that split the directions into two planes, each with ε_μνρσ = +1."""
 
@@ -48,10 +55,7 @@ def topological_charge(links: Array, *, traceless: bool) -> Array:
 
 def plane_field_strength(links: Array, mu: int, nu: int, traceless: bool) -> Array:
     """Return F_μν of one plane, inside a kernel."""
-    # A leaf that is run backwards changes its sign in Q − Q†, so each link along μ closes two leaves at once.
-    above, below = staple_pair(links[mu, ...], links[nu, ...], mu, nu)
-    back = adjoint(above - below)
-    leaves = links[mu, ...] @ back + shift(back @ links[mu, ...], mu, -1)
+    leaves = sum_paths(links, CLOVER_LEAVES, [mu, nu])
     return traceless_antihermitian(leaves) * 0.25 if traceless else (leaves - adjoint(leaves)) * 0.125
 
 

@@ -5,14 +5,14 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from refqcd_backends import Array, kernel, persist, repeat, stack_over
+from refqcd_backends import Array, kernel, persist, repeat
 
 from ..algebra.colour import expm1_su3
-from ..lattice.fields import DIRECTIONS, check_links
+from ..lattice.fields import check_links
 from ..parameters import real_number, whole_number
 from .actions import SYMANZIK_C1, loop_weights
-from .paths import with_others
-from .stout import generator
+from .paths import staple_table
+from .stout import generators
 
 # Each stage's exponent is a·Z + b·(the exponent before), which spells out as in `wilson_flow`.
 _STAGES = ((1 / 4, 0.0), (8 / 9, -17 / 9), (3 / 4, -1.0))
@@ -71,6 +71,6 @@ def _step(stages: list[tuple[float, float | None, float]], links: Array) -> Arra
 
 @kernel
 def _stage(links: Array, before: Array, staple: float, rectangle: float | None, memory: float) -> tuple[Array, Array]:
-    drift = stack_over(with_others(DIRECTIONS), lambda mu, *others: generator(links, mu, others, staple, rectangle))
+    drift = generators(links, staple_table(staple, rectangle))
     exponent = drift + memory * before
     return links + expm1_su3(exponent) @ links, exponent

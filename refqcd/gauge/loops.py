@@ -6,10 +6,12 @@ Each mean is a double-precision array with no axes, lazy on Dask, and is 1 on th
 import functools
 import math
 
-from refqcd_backends import Array, ParameterError, kernel, lattice_extents, namespace, shift, sum_over, total
+from refqcd_backends import Array, ParameterError, kernel, lattice_extents, namespace, sum_over, total
 
 from ..algebra.colour import trace
 from ..lattice.fields import DIRECTIONS, check_links
+from .path_sums import path_product
+from .paths import PLAQUETTE, RECTANGLE, Path, backwards, rectangular_loop, transposed
 from .planes import Plane, chosen_planes
 
 
@@ -18,12 +20,12 @@ def plaquette(links: Array, planes: str = "all") -> Array:
 
     `planes` is "all", "spatial", "temporal", or one plane such as "xt". `links` is `[4, t, z, y, x, a, b]`.
     """
-    return mean_loop(links, chosen_planes(planes), 1)
+    return mean_loop(links, chosen_planes(planes), PLAQUETTE)
 
 
 def rectangle(links: Array, planes: str = "all") -> Array:
     """Return the mean of Re tr/N of the 2×1 loops, over the sites and both orientations in each of the planes."""
-    return mean_loop(links, both_orientations(chosen_planes(planes)), 2)
+    return mean_loop(links, chosen_planes(planes), RECTANGLE)
 
 
 def link_trace(links: Array) -> Array:
@@ -38,11 +40,19 @@ def polyakov_loop(links: Array, direction: int = 3) -> Array:
     return site_mean(_sum_traces(lines), lines, links.shape[-1])
 
 
-def mean_loop(links: Array, planes: tuple[Plane, ...], length: int, *, less: float = 0.0) -> Array:
-    """Return the mean of `loop_trace`/N − `less`. Subtracting before the sum keeps digits on smooth fields."""
+def mean_loop(links: Array, planes: tuple[Plane, ...], loop: Path, *, less: float = 0.0) -> Array:
+    """Return the mean of Re tr(loop)/N − `less`, over the sites and the `placements` of a closed path in the planes.
+
+    Subtracting before the sum keeps digits on smooth fields.
+    """
     check_links(links)
-    colours = links.shape[-1]
-    return site_mean(_sum_loops(links, planes, length, less * colours), links, len(planes) * colours)
+    colours, planes = links.shape[-1], placements(loop, planes)
+    return site_mean(_sum_loops(links, planes, loop, less * colours), links, len(planes) * colours)
+
+
+def placements(loop: Path, planes: tuple[Plane, ...]) -> tuple[Plane, ...]:
+    """List the (μ, ν) of a closed path in the planes: both orders, unless they give the same loop run backwards."""
+    return planes if transposed(loop) == backwards(loop) else both_orientations(planes)
 
 
 def polyakov_lines(links: Array, direction: int) -> Array:
@@ -59,10 +69,13 @@ def polyakov_lines(links: Array, direction: int) -> Array:
 
 def loop_trace(links: Array, mu: int, nu: int, length: int) -> Array:
     """Return Re tr of the loop from each site with `length` steps along μ and one along ν, inside a kernel."""
-    bottom, side = links[mu, ...], links[nu, ...]
-    for n in range(1, length):
-        bottom = bottom @ shift(links[mu, ...], mu, n)
-    return real_overlap(side @ shift(bottom, nu), bottom @ shift(side, mu, length))
+    return _closed_trace(links, rectangular_loop(length), mu, nu)
+
+
+def _closed_trace(links: Array, loop: Path, *directions: int) -> Array:
+    """Return Re tr of a closed path as the overlap of its two halves, which saves a matrix product."""
+    half = len(loop) // 2
+    return real_overlap(*(path_product(links, way, directions) for way in (backwards(loop[half:]), loop[:half])))
 
 
 def real_overlap(a: Array, b: Array) -> Array:
@@ -87,8 +100,8 @@ def as_array(number: Array) -> Array:
 
 
 @kernel
-def _sum_loops(links: Array, planes: tuple[Plane, ...], length: int, offset: float) -> Array:
-    return total(sum_over(planes, lambda mu, nu: loop_trace(links, mu, nu, length) - offset))
+def _sum_loops(links: Array, planes: tuple[Plane, ...], loop: Path, offset: float) -> Array:
+    return total(sum_over(planes, lambda mu, nu: _closed_trace(links, loop, mu, nu) - offset))
 
 
 @kernel

@@ -1,66 +1,76 @@
-"""Sums of paths from x to x + μ̂, for use inside kernels. `links` is `[4, t, z, y, x, a, b]`."""
+"""Gauge paths as data: a path is a tuple of steps, and an action or a smearing is a table of weighted paths.
 
-from collections.abc import Callable, Sequence
+A step is one of the placeholders `MU`, `NU`, `RHO` and `SIGMA`, or its negative for a step backwards. The
+placeholders stand for four different directions, which are chosen when a table is evaluated (see `path_sums`).
+"""
 
-from refqcd_backends import Array, ParameterError, kernel, namespace, shift, sum_over
+import itertools
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
 
-from ..algebra.colour import adjoint
-from ..lattice.fields import DIRECTIONS
+MU, NU, RHO, SIGMA = PLACEHOLDERS = (1, 2, 3, 4)
 
-
-def staples(middle: Array, side: Array, mu: int, nu: int) -> Array:
-    """Return the paths [ν, μ, −ν] + [−ν, μ, ν], with the link `middle` along μ and `side` along ν."""
-    above, below = staple_pair(middle, side, mu, nu)
-    return above + below
-
-
-def staple_pair(middle: Array, side: Array, mu: int, nu: int) -> tuple[Array, Array]:
-    """Return the two terms of `staples`."""
-    far_side = shift(side, mu)
-    return side @ shift(middle, nu) @ adjoint(far_side), shift(adjoint(side) @ middle @ far_side, nu, -1)
+Path: TypeAlias = tuple[int, ...]
+Offset: TypeAlias = tuple[int, ...]
+"""A displacement, as the number of steps along each placeholder."""
 
 
-def weighted_paths(links: Array, mu: int, others: Sequence[int], staple: float, rectangle: float) -> Array:
-    """Return the weighted sum of the staples and the rectangles that leave μ along the directions `others`.
+class WeightedPaths(NamedTuple):
+    """One row of a table: paths that have the same weight."""
 
-    For n = ±ν the staple is [n, μ, −n], and the rectangles are [n, n, μ, −n, −n], [n, μ, μ, −n, −μ] and
-    [−μ, n, μ, μ, −n]. Each shape has a loop of its own, which keeps the compiled code within the registers.
-    """
-    along = links[mu, ...]
-
-    def summed(path: Callable[..., Array]) -> Array:
-        def towards(nu: int, step: int) -> Array:
-            side = links[nu, ...] if step > 0 else adjoint(shift(links[nu, ...], nu, -1))
-            return path(side, shift(along, nu, step), adjoint(shift(side, mu)), lambda f: shift(f, nu, step))
-
-        return sum_over(others, lambda nu: towards(nu, 1) + towards(nu, -1))
-
-    # The staple is side·top·back, and the tall rectangle differs from it in its top only.
-    tall = summed(lambda side, top, back, up: side @ ((staple * top + rectangle * up(side @ top @ back)) @ back))
-    ahead = summed(lambda side, top, back, _: side @ (top @ shift(top @ back @ adjoint(along), mu)))
-    behind = summed(lambda side, top, back, _: shift(adjoint(along) @ side @ top, mu, -1) @ top @ back)
-    return tall + rectangle * (ahead + behind)
+    weight: Any
+    """A number, which may be a coefficient of the kernel that evaluates the table."""
+    paths: tuple[Path, ...]
 
 
-def active_directions(directions: Sequence[int]) -> tuple[int, ...]:
-    """Check and sort the directions that a smearing acts in."""
-    active = tuple(mu for mu in DIRECTIONS if mu in directions)
-    if len(active) != len(directions) or len(active) < 2:
-        raise ParameterError(f"smearing needs two to four different directions from 0 to 3, not {directions}")
-    return active
+PathTable: TypeAlias = Sequence[WeightedPaths]
 
 
-def with_others(directions: Sequence[int]) -> list[tuple[int, ...]]:
-    """List each direction, followed by the others: rows for `stack_over`."""
-    return [(mu, *(nu for nu in directions if nu != mu)) for mu in directions]
+def backwards(path: Path) -> Path:
+    """Return the path from the end to the start. The product of its links is the adjoint."""
+    return tuple(-step for step in reversed(path))
 
 
-def replace_directions(links: Array, new: Array, directions: tuple[int, ...]) -> Array:
-    """Return links whose `directions` are the rows of `new`, and whose others are unchanged bit for bit."""
-    return new if directions == DIRECTIONS else _replace_directions(links, new, directions)
+def displacement(path: Path) -> Offset:
+    """Return where a path ends, seen from its start."""
+    return tuple(path.count(placeholder) - path.count(-placeholder) for placeholder in PLACEHOLDERS)
 
 
-@kernel
-def _replace_directions(links: Array, new: Array, directions: tuple[int, ...]) -> Array:
-    rows = [new[directions.index(mu), ...] if mu in directions else links[mu, ...] for mu in DIRECTIONS]
-    return namespace(links).stack(rows)
+def mirrored(path: Path, placeholder: int) -> Path:
+    """Reverse the steps along one placeholder."""
+    return tuple(-step if abs(step) == placeholder else step for step in path)
+
+
+def transposed(path: Path) -> Path:
+    """Exchange μ and ν."""
+    swapped = {MU: NU, NU: MU, -MU: -NU, -NU: -MU}
+    return tuple(swapped.get(step, step) for step in path)
+
+
+def nested_staples(*sides: int) -> tuple[Path, ...]:
+    """List the paths that go out along ±`sides` in turn, take one step along μ, and come back the same way."""
+    ways_out = itertools.product(*((side, -side) for side in sides))
+    return tuple((*out, MU, *backwards(out)) for out in ways_out)
+
+
+def rectangular_loop(length: int) -> Path:
+    """Return the closed path with `length` steps along μ and one along ν. Length 1 is the plaquette."""
+    return (*[MU] * length, NU, *[-MU] * length, -NU)
+
+
+PLAQUETTE, RECTANGLE = rectangular_loop(1), rectangular_loop(2)
+LINK: tuple[Path, ...] = ((MU,),)
+STAPLES = nested_staples(NU)
+"""What the plaquettes that contain the link U_μ(x) leave when it is taken out: paths from x to x + μ̂."""
+RECTANGLE_STAPLES = tuple(
+    either
+    for path in ((NU, NU, MU, -NU, -NU), (NU, MU, MU, -NU, -MU), (-MU, NU, MU, MU, -NU))
+    for either in (path, mirrored(path, NU))
+)
+"""The same for the 2×1 rectangles."""
+
+
+def staple_table(staple: float, rectangle: float | None = None) -> PathTable:
+    """Return the table staple·S_μ + rectangle·R_μ. None leaves the rectangles out."""
+    staples = WeightedPaths(staple, STAPLES)
+    return (staples,) if rectangle is None else (staples, WeightedPaths(rectangle, RECTANGLE_STAPLES))

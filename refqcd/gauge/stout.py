@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
-from refqcd_backends import Array, kernel, repeat, stack_over, sum_over
+from refqcd_backends import Array, kernel, repeat
 
 from ..algebra.colour import adjoint, expm1_su3, traceless_antihermitian
 from ..lattice.fields import DIRECTIONS, check_links
 from ..parameters import real_number, whole_number
-from .paths import active_directions, replace_directions, staples, weighted_paths, with_others
+from .directions import active_directions, replace_directions, stack_links
+from .path_sums import sum_paths
+from .paths import PathTable, staple_table
 
 
 def stout(links: Array, rho: float, *, steps: int = 1, directions: Sequence[int] = DIRECTIONS) -> Array:
@@ -41,18 +43,20 @@ def _smear(links: Array, staple: float, rectangle: float | None, steps: int, dir
     )
 
 
-def generator(links: Array, mu: int, others: Sequence[int], staple: float, rectangle: float | None) -> Array:
-    """Return TA((staple·S_μ + rectangle·R_μ) U_μ†), with the paths that leave μ along `others`."""
-    if rectangle is None:
-        paths = staple * sum_over(others, lambda nu: staples(links[mu, ...], links[nu, ...], mu, nu))
-    else:
-        paths = weighted_paths(links, mu, others, staple, rectangle)
-    return traceless_antihermitian(paths @ adjoint(links[mu, ...]))
+def generator(links: Array, table: PathTable, mu: int, others: Sequence[int]) -> Array:
+    """Return TA(C_μ U_μ†), where C_μ is the table's sum of paths from x to x + μ̂ within the directions `others`."""
+    return traceless_antihermitian(sum_paths(links, table, [mu], others) @ adjoint(links[mu, ...]))
+
+
+def generators(links: Array, table: PathTable) -> Array:
+    """Return `generator` for all four directions, with the shape of `links`, inside a kernel."""
+    return stack_links(lambda mu, others: generator(links, table, mu, others))
 
 
 @kernel
 def _stout(links: Array, staple: float, rectangle: float | None, directions: tuple[int, ...]) -> Array:
-    def smeared(mu: int, *others: int) -> Array:
-        return links[mu, ...] + expm1_su3(generator(links, mu, others, staple, rectangle)) @ links[mu, ...]
+    def smeared(mu: int, others: Sequence[int]) -> Array:
+        exponent = generator(links, staple_table(staple, rectangle), mu, others)
+        return links[mu, ...] + expm1_su3(exponent) @ links[mu, ...]
 
-    return stack_over(with_others(directions), smeared)
+    return stack_links(smeared, directions)

@@ -78,6 +78,11 @@ def sum_over(rows: Sequence[tuple[Index | int, ...]], body: Callable[..., Traced
     return term.like([each(summed, part) for part in term.parts])
 
 
+def compute_index(function: Callable[..., int], entries: Sequence[Index | int]) -> Any:
+    """Tabulate a function of integers for every iteration of the loops that its arguments depend on."""
+    return combine(np.vectorize(function, otypes=[int]), *entries)
+
+
 class Reduction:
     """The sum or the maximum of a traced field."""
 
