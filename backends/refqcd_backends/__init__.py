@@ -18,6 +18,7 @@ from .arrays import (
 )
 from .context import setting, thread_count
 from .errors import BackendUnavailableError, FieldError, ParameterError, RefqcdError, TraceError
+from .field_cache import FieldCache
 from .kernel import kernel
 from .movement import keep_on_cluster, map_blocks, persist, repeat, settle
 from .primitives import compute_index, largest, odd_rows, shift, stack_over, sum_over, total
@@ -38,6 +39,7 @@ __all__ = [
     "Array",
     "Backend",
     "BackendUnavailableError",
+    "FieldCache",
     "FieldError",
     "ParameterError",
     "RefqcdError",

@@ -12,6 +12,7 @@ import numpy as np
 from refqcd_backends import Array, ParameterError, kernel, namespace
 
 from ..lattice.fields import check_spinor
+from ..operators.merging import MixesSlices
 from ..operators.operator import Factor, Operator, Scale, as_factor, check_addend, check_slices
 
 _SINGULAR_CONDITION = 1e15
@@ -27,7 +28,7 @@ def _mix_slices(blocks: Array, psi: Array, x: Array | None) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class SliceMatrix(Operator):
+class SliceMatrix(Operator, MixesSlices):
     """P₊·matrices[0] + P₋·matrices[1], where `matrices` is `[2, Ls, Ls]` on the host."""
 
     matrices: np.ndarray[Any, Any]
@@ -54,19 +55,8 @@ class SliceMatrix(Operator):
     def _adjoint(self) -> Operator:
         return SliceMatrix(self.matrices.conj().mT)
 
-    def _matrices_of(self, other: Operator) -> np.ndarray[Any, Any] | None:
-        ls = self.matrices.shape[-1]
-        if isinstance(other, Scale):
-            return np.diag(per_slice("the factor", other.factor, ls))
-        return other.matrices if isinstance(other, SliceMatrix) and other.matrices.shape[-1] == ls else None
-
-    def _merged_after(self, right: Operator) -> Operator | None:
-        matrices = self._matrices_of(right)
-        return None if matrices is None else SliceMatrix(self.matrices @ matrices)
-
-    def _merged_before(self, left: Operator) -> Operator | None:
-        matrices = self._matrices_of(left)
-        return None if matrices is None else SliceMatrix(matrices @ self.matrices)
+    def with_matrices(self, matrices: np.ndarray[Any, Any]) -> SliceMatrix:
+        return SliceMatrix(matrices)
 
 
 def per_slice(name: str, factor: Factor, ls: int) -> np.ndarray[Any, Any]:

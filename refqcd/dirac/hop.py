@@ -14,7 +14,8 @@ from ..algebra.gamma import half_spin_factors
 from ..lattice.boundary import PERIODIC, apply_boundary
 from ..lattice.fields import DIRECTIONS, check_spinor
 from ..lattice.parity import check_parity, opposite
-from ..operators.operator import Operator, Scale, check_addend, check_slices, scaled_and_added, times
+from ..operators.merging import Hop, factor_product
+from ..operators.operator import Operator, check_addend, check_slices, scaled_and_added
 from ..operators.prepared import PreparedField, both_ways
 
 
@@ -39,8 +40,10 @@ def _wilson_hop(links: Array, psi: Array, a: Any, x: Array | None, parity: int |
 
 
 @dataclass(frozen=True, eq=False)
-class HopBlock(Operator):
+class HopBlock(Operator, Hop):
     """a(s)·D or a(s)·D†, onto the sites of one parity or onto all."""
+
+    absorbs_slice_factors = True
 
     links: PreparedField
     colours: int
@@ -64,11 +67,8 @@ class HopBlock(Operator):
         flipped = not self.is_daggered
         return replace(self, parity=opposite(self.parity), is_daggered=flipped, factor=self.factor.conjugate())
 
-    def _merged_after(self, right: Operator) -> Operator | None:
-        return replace(self, factor=times(self.factor, right.factor)) if isinstance(right, Scale) else None
-
-    def _merged_before(self, left: Operator) -> Operator | None:
-        return self._merged_after(left)  # A factor commutes with D.
+    def times(self, factor: Any) -> HopBlock:
+        return replace(self, factor=factor_product(self.factor, factor))
 
     def _pieces(self) -> Sequence[Any]:
         return (self.links,)

@@ -17,7 +17,8 @@ from refqcd_backends import Array, constant, kernel, namespace
 from ..algebra.colour import adjoint
 from ..algebra.gamma import GAMMA5
 from ..lattice.fields import check_spinor
-from ..operators.operator import Operator, Scale, check_addend
+from ..operators.merging import HopEpilogue
+from ..operators.operator import Operator, check_addend
 from ..operators.prepared import PreparedField
 from .hop import HopBlock, hop
 
@@ -66,11 +67,13 @@ def _site_term_after_hop(links: Array, psi: Array, parity: int | None, dagger: b
 
 
 @dataclass(frozen=True, eq=False)
-class SiteTerm(Operator):
+class SiteTerm(Operator, HopEpilogue):
     """a·H + iγ5 b·T on the sites of `parity`, perhaps after a hop onto them.
 
     H is `blocks` and T is `twist`: packed Hermitian fields, or None for the unit matrix.
     """
+
+    follows = HopBlock
 
     parity: int | None
     a: complex = 1.0
@@ -78,7 +81,7 @@ class SiteTerm(Operator):
     b: complex = 0.0
     twist: PreparedField | None = None
     colours: int | None = None
-    after: HopBlock | None = None
+    hop: HopBlock | None = None
 
     def __call__(self, psi: Array) -> Array:
         return self.add_to(None, psi)
@@ -88,28 +91,21 @@ class SiteTerm(Operator):
         if x is not None:
             check_addend(x, psi)
         blocks, twist = (field and field.on(self.parity, psi) for field in (self.blocks, self.twist))
-        factor = self.after.factor if self.after else 1.0
+        factor = self.hop.factor if self.hop else 1.0
         term = x, complex(factor * self.a), blocks, complex(factor * self.b) if self.b else None, twist
-        if self.after is None:
+        if self.hop is None:
             return _site_term(psi, *term)
-        return _site_term_after_hop(
-            self.after.links.on(self.parity, psi), psi, self.parity, self.after.is_daggered, *term
-        )
+        return _site_term_after_hop(self.hop.links.on(self.parity, psi), psi, self.parity, self.hop.is_daggered, *term)
 
     def _adjoint(self) -> Operator:
-        alone = replace(self, a=self.a.conjugate(), b=-self.b.conjugate(), after=None)
-        return alone if self.after is None else self.after.dagger @ alone
+        alone = replace(self, a=self.a.conjugate(), b=-self.b.conjugate(), hop=None)
+        return alone if self.hop is None else self.hop.dagger @ alone
 
-    def _merged_after(self, right: Operator) -> Operator | None:
-        if not isinstance(right, HopBlock):
-            return self._merged_before(right)  # A factor commutes with all of this.
-        fits = self.after is None and right.parity == self.parity and not np.ndim(right.factor)
-        return replace(self, after=right, colours=right.colours) if fits else None
+    def times(self, factor: complex) -> SiteTerm:
+        return replace(self, a=factor * self.a, b=factor * self.b)
 
-    def _merged_before(self, left: Operator) -> Operator | None:
-        if isinstance(left, Scale) and not np.ndim(left.factor):
-            return replace(self, a=left.factor * self.a, b=left.factor * self.b)
-        return None
+    def after(self, hop: HopBlock) -> SiteTerm:
+        return replace(self, hop=hop, colours=hop.colours)
 
     def _pieces(self) -> Sequence[Any]:
-        return [piece for piece in (self.blocks, self.twist, self.after) if piece is not None]
+        return [piece for piece in (self.blocks, self.twist, self.hop) if piece is not None]

@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from refqcd_backends import Array, FieldError, kernel, shift
 
 from ..lattice.fields import DIRECTIONS, check_links, check_spinor
 from ..lattice.parity import check_parity, opposite
-from ..operators.operator import Operator, Scale, check_addend, scaled_and_added
+from ..operators.merging import Hop
+from ..operators.operator import Operator, check_addend, scaled_and_added
 from ..operators.prepared import PreparedField, both_ways
 
 
@@ -34,7 +33,7 @@ def _staggered_hop(
 
 
 @dataclass(frozen=True, eq=False)
-class _StaggeredBlock(Operator):
+class _StaggeredBlock(Operator, Hop):
     """a·D, onto the sites of one parity or onto all."""
 
     fat: PreparedField
@@ -56,13 +55,8 @@ class _StaggeredBlock(Operator):
     def _adjoint(self) -> Operator:
         return replace(self, parity=opposite(self.parity), factor=-self.factor.conjugate())
 
-    def _merged_after(self, right: Operator) -> Operator | None:
-        if isinstance(right, Scale) and not np.ndim(right.factor):
-            return replace(self, factor=self.factor * right.factor)
-        return None
-
-    def _merged_before(self, left: Operator) -> Operator | None:
-        return self._merged_after(left)
+    def times(self, factor: complex) -> _StaggeredBlock:
+        return replace(self, factor=self.factor * factor)
 
     def _pieces(self) -> Sequence[Any]:
         return (self.fat,) if self.long is None else (self.fat, self.long)

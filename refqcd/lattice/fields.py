@@ -39,6 +39,11 @@ def precision_of(field: Array) -> str:
     return "single" if numpy_dtype(field).char in "fF" else "double"
 
 
+def epsilon_of(field: Array) -> float:
+    """Return the spacing of a field's numbers at 1."""
+    return float(np.finfo(numpy_dtype(field)).eps)
+
+
 def with_precision(field: Array, precision: str) -> Array:
     """Round or widen a field to "single" or "double" precision. A real field stays real."""
     dtype = in_precision(numpy_dtype(field), complex_type(precision))

@@ -12,6 +12,8 @@ import numpy as np
 
 from refqcd_backends import Array, FieldError, ParameterError, kernel
 
+from .merging import PureFactor, Unit, factor_product, merged
+
 Factor: TypeAlias = complex | Sequence[complex] | np.ndarray[Any, Any]
 """A number, or one number for each slice of the fifth dimension."""
 
@@ -53,14 +55,6 @@ class Operator(ABC):
     def _pieces(self) -> Sequence[Any]:
         """The operators and the prepared fields that this one is made of."""
         return ()
-
-    def _merged_after(self, right: Operator) -> Operator | None:
-        """Return self·right as one pass over memory, if this operator knows how."""
-        return None
-
-    def _merged_before(self, left: Operator) -> Operator | None:
-        """Return left·self as one pass over memory, if this operator knows how."""
-        return None
 
     def __matmul__(self, right: Operator) -> Operator:
         return product(self, right)
@@ -109,7 +103,7 @@ _scale = kernel(scaled_and_added)
 
 
 @dataclass(frozen=True, eq=False)
-class Scale(Operator):
+class Scale(Operator, PureFactor):
     """Multiplication by a number, or by one for each slice."""
 
     factor: Any
@@ -127,8 +121,8 @@ class Scale(Operator):
     def _adjoint(self) -> Operator:
         return Scale(self.factor.conjugate())
 
-    def _merged_after(self, right: Operator) -> Operator | None:
-        return Scale(times(self.factor, right.factor)) if isinstance(right, Scale) else None
+    def times(self, factor: Any) -> Scale:
+        return Scale(factor_product(self.factor, factor))
 
     def inverse(self) -> Scale:
         if not np.all(self.factor):
@@ -136,25 +130,12 @@ class Scale(Operator):
         return Scale(1 / self.factor)
 
 
-def times(a: Any, b: Any) -> Any:
-    """Multiply two factors."""
-    if np.ndim(a) and np.ndim(b) and len(a) != len(b):
-        raise ParameterError(f"one factor has {len(a)} slices and another has {len(b)}")
-    return a * b
-
-
-class _Identity(Operator):
+class _Identity(Operator, Unit):
     def __call__(self, psi: Array) -> Array:
         return psi
 
     def _adjoint(self) -> Operator:
         return self
-
-    def _merged_after(self, right: Operator) -> Operator:
-        return right
-
-    def _merged_before(self, left: Operator) -> Operator:
-        return left
 
 
 IDENTITY: Operator = _Identity()
@@ -202,8 +183,8 @@ def product(*operators: Operator) -> Operator:
     factors: list[Operator] = []
     for operator in operators:
         for right in operator.factors if isinstance(operator, _Product) else (operator,):
-            while factors and (merged := factors[-1]._merged_after(right) or right._merged_before(factors[-1])):
+            while factors and (both := merged(factors[-1], right)):
                 factors.pop()
-                right = merged
+                right = both
             factors.append(right)
     return factors[0] if len(factors) == 1 else _Product(tuple(factors))

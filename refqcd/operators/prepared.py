@@ -2,17 +2,7 @@
 
 from collections.abc import Callable
 
-from refqcd_backends import (
-    Array,
-    FieldError,
-    is_jax_tracer,
-    keep_on_cluster,
-    kernel,
-    lattice_extents,
-    namespace,
-    persist,
-    shift,
-)
+from refqcd_backends import Array, FieldCache, FieldError, kernel, lattice_extents, namespace, shift
 
 from ..algebra.colour import adjoint
 from ..lattice.fields import DIRECTIONS, precision_of, with_precision
@@ -24,16 +14,12 @@ class PreparedField:
 
     def __init__(self, make: Callable[[], Array]) -> None:
         self._make = make
-        self._kept: dict[tuple[int | None, str], Array] = {}
+        self._kept = FieldCache()
 
     def on(self, parity: int | None, psi: Array) -> Array:
-        """Return the sites of `parity`, ready to meet the field `psi` in a kernel."""
-        key = (parity, precision_of(psi))
-        if (field := self._kept.get(key)) is None:
-            field = self._make() if parity is None else take_parity(self._make(), parity)
-            field = keep_on_cluster(with_precision(field, key[1]))
-            if not is_jax_tracer(field):
-                self._kept[key] = field
+        """Return the sites of `parity`, in the precision of the field `psi`, whose extents they must have."""
+        precision = precision_of(psi)
+        field = self._kept.get((parity, precision), lambda: with_precision(self._sites(parity), precision))
         if field.shape[-6:-2] != psi.shape[-6:-2]:
             sites = "the whole lattice" if parity is None else "one parity, which halves x"
             raise FieldError(
@@ -44,7 +30,10 @@ class PreparedField:
 
     def persist(self) -> None:
         """Compute and keep what has been prepared so far, if it is lazy."""
-        self._kept = dict(zip(self._kept, persist(*self._kept.values()), strict=True))
+        self._kept.persist()
+
+    def _sites(self, parity: int | None) -> Array:
+        return self._make() if parity is None else take_parity(self._make(), parity)
 
 
 @kernel

@@ -5,14 +5,13 @@ from typing import Unpack
 
 from refqcd_backends import Array, ParameterError
 
-from ..algebra.blas import axpy, norm2, scale
+from ..algebra.blas import axpy, scale
 from ..dirac.even_odd import DiracOperator
 from ..lattice.parity import EVEN, ODD, join_parities, take_parity
-from ..operators.operator import IDENTITY
-from .krylov import Breakdown, keep_links, settled
 from .methods import METHODS, Recurrence, solve_by
 from .refinement import Counter, Options, Settings, refine
 from .solution import Solution
+from .vectors import Breakdown, Vector, on_vectors, prepared_for, squared_norm
 
 
 def solve(
@@ -48,22 +47,30 @@ def solve(
 def _correction(
     dirac: DiracOperator, recurrence: Recurrence, parity: int, form: str, r: Array, counter: Counter, target: float
 ) -> Array:
-    schur, other, five = dirac.schur(parity, form), 1 - parity, dirac.five_dimensional_parity
-    take = functools.partial(take_parity, r, five_dimensional=five)
-    inverse, other_inverse = dirac.diagonal_inverse(parity), dirac.diagonal_inverse(other)
-    keep_links(schur, take(parity))
-    reduced = (-dirac.off_diagonal(parity) @ other_inverse).add_to(take(parity), take(other))
+    """Solve Md = r through the Schur form. Return None if no step was made."""
+    half = functools.partial(take_parity, r, five_dimensional=dirac.five_dimensional_parity)
+    schur, inverse = prepared_for(half(parity), dirac.schur(parity, form)), dirac.diagonal_inverse(parity)
+    reduced = Vector(_schur_source(dirac, parity, half(parity), half(1 - parity)))
     try:
-        reduced, size2 = settled(reduced, norm2(reduced))
+        size2 = squared_norm(reduced)
         if form == "left" and size2:  # Its residual is that of M times A⁻¹.
-            reduced = inverse(reduced)
-            target *= (settled(norm2(reduced))[0] / size2) ** 0.5
+            reduced = on_vectors(inverse, reduced)(reduced)
+            target *= (squared_norm(reduced) / size2) ** 0.5
     except Breakdown as breakdown:
         counter.failure = str(breakdown)
         return None
-    own = counter.run(recurrence(schur, reduced), target) if size2 else scale(0.0, reduced)
+    own = counter.run(recurrence(schur, reduced.array), target) if size2 else scale(0.0, reduced.array)
     if own is None:
         return None
-    own = (inverse if form == "right" else IDENTITY)(own)
-    rest = other_inverse(axpy(-1.0, dirac.off_diagonal(other)(own), take(other)))
-    return join_parities(*((own, rest) if parity == EVEN else (rest, own)), five_dimensional=five)
+    return _whole_solution(dirac, parity, inverse(own) if form == "right" else own, half(1 - parity))
+
+
+def _schur_source(dirac: DiracOperator, p: int, b_p: Array, b_q: Array) -> Array:
+    """Return b_p − K A⁻¹ b_q."""
+    return (-dirac.off_diagonal(p) @ dirac.diagonal_inverse(1 - p)).add_to(b_p, b_q)
+
+
+def _whole_solution(dirac: DiracOperator, p: int, x_p: Array, b_q: Array) -> Array:
+    """Join x_p and x_q = A⁻¹(b_q − K x_p)."""
+    x_q = dirac.diagonal_inverse(1 - p)(axpy(-1.0, dirac.off_diagonal(1 - p)(x_p), b_q))
+    return join_parities(*((x_p, x_q) if p == EVEN else (x_q, x_p)), five_dimensional=dirac.five_dimensional_parity)

@@ -1,72 +1,53 @@
 """The Krylov recurrences. Each starts from x = 0, and yields x and its iterated |b − Ax| for ever.
 
 Hestenes and Stiefel, J. Res. Natl. Bur. Stand. 49 (1952) 409; van der Vorst, SIAM J. Sci. Stat. Comput. 13
-(1992) 631. Updates that read the same fields share a pass over memory.
+(1992) 631. Updates that read the same fields share a pass over memory. A field that only half an iteration needs,
+such as Ap, is local to the function of that half.
 """
 
-import cmath
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
-import numpy as np
+from refqcd_backends import Array, namespace
 
-from refqcd_backends import Array, RefqcdError, is_field, library_of, namespace, numpy_dtype, settle
-
-from ..algebra.blas import abs_squared, conj_times, dot, norm2, scale
+from ..algebra.blas import abs_squared, conj_times
 from ..algebra.elementwise import Sum, elementwise
+from ..lattice.fields import epsilon_of
 from ..operators.operator import Operator
 from .solution import LinearMap
+from .vectors import Breakdown, Vector, VectorMap, inner, on_vectors, run, squared_norm, zero_like
 
 Iterates: TypeAlias = Iterator[tuple[Array, float]]
 
 
-class Breakdown(RefqcdError):
-    """A recurrence cannot go on."""
-
-
-def settled(*arrays: Array) -> list[Any]:
-    """Compute fields and sums together, which keeps a Dask graph short. Sums come back as Python's numbers."""
-    values = [array if is_field(array) else array.item() for array in settle(*arrays)]
-    if not all(is_field(value) or cmath.isfinite(value) for value in values):
-        raise Breakdown("a NaN or an infinity appeared; look for one in the links, or in the operator's result")
-    return values
-
-
-def keep_links(operator: LinearMap, psi: Array) -> None:
-    """On Dask, prepare and keep the links that an operator needs for fields like `psi`."""
-    if isinstance(operator, Operator) and library_of(psi) == "dask":
-        operator(psi)
-        operator.persist()
-
-
-def epsilon_of(psi: Array) -> float:
-    """Return the spacing of a field's numbers at 1."""
-    return float(np.finfo(numpy_dtype(psi)).eps)
-
-
 @elementwise
-def real_dot(x: Array, y: Array) -> dict[str, Any]:
+def _real_dot(x: Array, y: Array) -> dict[str, Any]:
     return {"dot": Sum(namespace(x).real(conj_times(x, y)))}
 
 
 @elementwise
-def reduce_residual(r: Array, v: Array, *, alpha: complex) -> dict[str, Any]:
+def _reduce_residual(r: Array, v: Array, *, alpha: complex) -> dict[str, Any]:
     r = r - alpha * v
     return {"r": r, "norm2": Sum(abs_squared(r))}
 
 
 @elementwise
-def advance(x: Array, p: Array, r: Array, *, alpha: float, beta: float) -> dict[str, Any]:
+def _advance(x: Array, p: Array, r: Array, *, alpha: float, beta: float) -> dict[str, Any]:
     return {"x": x + alpha * p, "p": r + beta * p}
 
 
-def check_curvature(curvature: float) -> None:
-    """Stop CG on an operator that is not positive."""
+def cg_line_search(a: VectorMap, p: Vector, r: Vector, rr: float) -> tuple[float, Vector, float]:
+    """Return α = |r|² / ⟨p, Ap⟩, the next residual r − αAp, and its squared norm."""
+    v = a(p)
+    curvature = float(*run(_real_dot, p, v))
     if curvature <= 0:
         raise Breakdown(
             f"CG broke down, since ⟨p, Ap⟩ = {curvature:.3g}: the operator is not positive definite; "
             "cgnr and bicgstab do not need that"
         )
+    alpha = rr / curvature
+    r, next_rr = run(_reduce_residual, r, v, alpha=alpha)
+    return alpha, r, float(next_rr)
 
 
 def cg_iterations(operator: LinearMap, r: Array, /) -> Iterates:
@@ -74,42 +55,45 @@ def cg_iterations(operator: LinearMap, r: Array, /) -> Iterates:
 
     It never stops, and computes no true residual: it is for benchmarks and for stopping rules of your own.
     """
-    keep_links(operator, r)
-    x, r, rr = settled(scale(0.0, r), r, norm2(r))
-    p = r
+    p = r = Vector(r)
+    a, x, rr = on_vectors(operator, r), zero_like(r), squared_norm(r)
     while True:
-        v = operator(p)
-        x, p, v, curvature = settled(x, p, v, real_dot(p, v)["dot"])
-        check_curvature(curvature)
-        alpha, previous = rr / curvature, rr
-        r, rr = settled(*reduce_residual(r, v, alpha=alpha).values())
-        del v
-        x, p = advance(x, p, r, alpha=alpha, beta=rr / previous).values()
-        yield x, rr**0.5
+        previous = rr
+        alpha, r, rr = cg_line_search(a, p, r, rr)
+        x, p = run(_advance, x, p, r, alpha=alpha, beta=rr / previous)
+        yield x.array, rr**0.5
+
+
+def _cgnr_line_search(a: VectorMap, p: Vector, r: Vector, zz: float) -> tuple[float, Vector, Vector]:
+    """Return α = |A†r|² / |Ap|², the next residual r − αAp, and its squared norm."""
+    v = a(p)
+    if (vv := squared_norm(v)) == 0:
+        raise Breakdown("CG on the normal equations broke down, since Ap = 0: the operator is singular")
+    r, rr = run(_reduce_residual, r, v, alpha=zz / vv)
+    return zz / vv, r, rr
+
+
+def _cgnr_advance(z: Vector, x: Vector, p: Vector, alpha: float, previous: float) -> tuple[Vector, Vector, float]:
+    """Return x + αp, the next direction z + βp, and |z|², for z = A†r."""
+    zz = squared_norm(z)
+    x, p = run(_advance, x, p, z, alpha=alpha, beta=zz / previous)
+    return x, p, zz
 
 
 def cgnr_iterations(operator: Operator, r: Array, /) -> Iterates:
     """Iterate CG on A†Ax = A†b in the form that updates b − Ax itself, and so does not square the rounding."""
-    keep_links(operator.normal, r)
-    p = operator.dagger(r)
-    x, r, p, zz = settled(scale(0.0, r), r, p, norm2(p))
+    r = Vector(r)
+    a, a_dagger = on_vectors(operator, r), on_vectors(operator.dagger, r)
+    x, p = zero_like(r), a_dagger(r)
+    zz = squared_norm(p)
     while True:
-        v = operator(p)
-        x, p, v, vv = settled(x, p, v, norm2(v))
-        if vv == 0:
-            raise Breakdown("CG on the normal equations broke down, since Ap = 0: the operator is singular")
-        alpha, previous = zz / vv, zz
-        r, rr = reduce_residual(r, v, alpha=alpha).values()
-        del v
-        z = operator.dagger(r)
-        r, z, rr, zz = settled(r, z, rr, norm2(z))
-        x, p = advance(x, p, z, alpha=alpha, beta=zz / previous).values()
-        del z
-        yield x, rr**0.5
+        alpha, r, rr = _cgnr_line_search(a, p, r, zz)
+        x, p, zz = _cgnr_advance(a_dagger(r), x, p, alpha, zz)
+        yield x.array, float(rr) ** 0.5
 
 
 @elementwise
-def _stabiliser(t: Array, s: Array) -> dict[str, Any]:
+def _omega_terms(t: Array, s: Array) -> dict[str, Any]:
     return {"ts": Sum(conj_times(t, s)), "tt": Sum(abs_squared(t))}
 
 
@@ -122,31 +106,36 @@ def _stabilise(
 
 
 @elementwise
-def _turn(p: Array, r: Array, v: Array, *, beta: complex, omega: complex) -> dict[str, Any]:
+def _next_direction(p: Array, r: Array, v: Array, *, beta: complex, omega: complex) -> dict[str, Any]:
     return {"p": r + beta * (p - omega * v)}
+
+
+def _minimal_residual_step(
+    t: Vector, x: Vector, s: Vector, p: Vector, shadow: Vector, alpha: complex
+) -> tuple[complex, Vector, Vector, float, complex]:
+    """For t = As, return ω = ⟨t, s⟩ / |t|², x + αp + ωs, r = s − ωt, |r|² and ρ = ⟨r̂, r⟩."""
+    ts, tt = run(_omega_terms, t, s)
+    omega = complex(ts) / float(tt) if float(tt) else 0j
+    x, r, rr, rho = run(_stabilise, x, s, p, t, shadow, alpha=alpha, omega=omega)
+    return omega, x, r, float(rr), complex(rho)
 
 
 def bicgstab_iterations(operator: LinearMap, r: Array, /) -> Iterates:
     """Iterate BiCGStab. An iteration applies the operator twice."""
-    keep_links(operator, r)
-    x, r, rr = settled(scale(0.0, r), r, norm2(r))
-    p, shadow, rho, shadow_norm2 = r, r, rr, rr
+    p = shadow = r = Vector(r)
+    a, x, shadow_norm2 = on_vectors(operator, r), zero_like(r), squared_norm(r)
+    rho = complex(shadow_norm2)
     while True:
-        v = operator(p)
-        p, v, overlap = settled(p, v, dot(shadow, v))
-        if overlap == 0:
+        v = a(p)
+        if (overlap := inner(shadow, v)) == 0:
             raise Breakdown("BiCGStab broke down, since ⟨r̂, Ap⟩ = 0; cgnr cannot break down in this way")
         alpha, previous = rho / overlap, rho
-        r = reduce_residual(r, v, alpha=alpha)["r"]
-        t = operator(r)
-        r, t, ts, tt = settled(r, t, *_stabiliser(t, r).values())
-        omega = ts / tt if tt else 0j
-        x, r, rr, rho = settled(*_stabilise(x, r, p, t, shadow, alpha=alpha, omega=omega).values())
-        del t
-        yield x, rr**0.5
+        r = run(_reduce_residual, r, v, alpha=alpha)[0]
+        omega, x, r, rr, rho = _minimal_residual_step(a(r), x, r, p, shadow, alpha)
+        yield x.array, rr**0.5
         if omega == 0:
             raise Breakdown("BiCGStab broke down, since ⟨Ar, r⟩ = 0; cgnr cannot break down in this way")
-        if abs(rho) > epsilon_of(r) * (rr * shadow_norm2) ** 0.5:
-            p = _turn(p, r, v, beta=(rho / previous) * (alpha / omega), omega=omega)["p"]
+        if abs(rho) > epsilon_of(r.array) * (rr * shadow_norm2) ** 0.5:
+            (p,) = run(_next_direction, p, r, v, beta=(rho / previous) * (alpha / omega), omega=omega)
         else:  # A Wilson hop never returns to a site in two steps, so a point source always comes to this.
             p, shadow, rho, shadow_norm2 = r, r, rr, rr

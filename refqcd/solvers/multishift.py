@@ -9,13 +9,14 @@ import numpy as np
 
 from refqcd_backends import Array, ParameterError, persist
 
-from ..algebra.blas import axpy, norm2, scale
+from ..algebra.blas import axpy
 from ..algebra.elementwise import elementwise
 from ..lattice.fields import precision_of, with_precision
-from .krylov import Iterates, cg_iterations, check_curvature, keep_links, real_dot, reduce_residual, settled
+from .krylov import Iterates, cg_iterations, cg_line_search
 from .methods import solve_by
 from .refinement import Counter, Options, Settings, source_norms, weighted
 from .solution import ConvergenceError, LinearMap, Solution, relative
+from .vectors import Vector, on_vectors, prepared_for, run, squared_norm, zero_like
 
 
 def multishift_cg(
@@ -34,7 +35,7 @@ def multishift_cg(
     shifts = [float(shift) for shift in shifts]
     (source,) = persist(source)
     sizes, shared = source_norms(source, settings.batched), Counter(settings)
-    keep_links(operator, source)
+    operator = prepared_for(source, operator)
     r = with_precision(
         weighted(relative(np.sign(sizes), sizes), source), settings.inner_precision or precision_of(source)
     )
@@ -64,25 +65,20 @@ def _advance(x: Array, p: Array, r: Array, *, alpha: float, beta: float, zeta: f
 
 
 def _iterations(operator: LinearMap, r: Array, shifts: Sequence[float], target: float) -> Iterates:
-    """Run CG for the least shift. Each other residual is ζr, and its system rests once that meets the target."""
-    keep_links(operator, r)
-    zero, r, rr = settled(scale(0.0, r), r, norm2(r))
+    """Run CG for the least shift. Each other residual is ζr, and its x is left alone once that meets the target."""
+    r = Vector(r)
     count, least = len(shifts), int(np.argmin(shifts))
-    xs, ps, zetas, ratios = [zero] * count, [r] * count, [1.0] * count, [1.0] * count
-    alpha, beta = 1.0, 0.0
+    a = on_vectors(functools.partial(_shifted, prepared_for(r.array, operator), shifts[least]), r)
+    xs, ps, zetas, ratios = [zero_like(r)] * count, [r] * count, [1.0] * count, [1.0] * count
+    alpha, beta, rr = 1.0, 0.0, squared_norm(r)
     while True:
-        v = _shifted(operator, shifts[least], ps[least])
-        *fields, v, curvature = settled(*xs, *ps, v, real_dot(ps[least], v)["dot"])
-        xs, ps = fields[:count], fields[count:]
-        del fields
-        check_curvature(curvature)
-        memory, alpha, previous = beta / alpha, rr / curvature, rr
-        r, rr = settled(*reduce_residual(r, v, alpha=alpha).values())
+        memory, previous = beta / alpha, rr
+        alpha, r, rr = cg_line_search(a, ps[least], r, rr)
         beta = rr / previous
         for i, shift in enumerate(shifts):
             if i == least or zetas[i] * previous**0.5 > target / 2:
                 ratios[i] = ratio = 1 / (1 + alpha * (shift - shifts[least] + memory * (1 - ratios[i])))
                 zetas[i] *= ratio
-                step = _advance(xs[i], ps[i], r, alpha=alpha * ratio, beta=beta * ratio**2, zeta=zetas[i])
-                xs[i], ps[i] = step.values()
-        yield tuple(xs), rr**0.5
+                steps = {"alpha": alpha * ratio, "beta": beta * ratio**2, "zeta": zetas[i]}
+                xs[i], ps[i] = run(_advance, xs[i], ps[i], r, **steps)
+        yield tuple(x.array for x in xs), rr**0.5

@@ -15,10 +15,11 @@ import numpy as np
 from refqcd_backends import Array, FieldError, ParameterError, kernel, namespace, numpy_dtype, persist
 
 from ..algebra.blas import axpy
-from ..lattice.fields import complex_type, precision_of, with_precision
+from ..lattice.fields import complex_type, epsilon_of, precision_of, with_precision
 from ..operators.operator import check_addend
-from .krylov import Breakdown, Iterates, epsilon_of, keep_links
+from .krylov import Iterates
 from .solution import ConvergenceError, LinearMap, Numbers, Solution, check_source, norms, relative
+from .vectors import Breakdown, prepared_for
 
 _SINGLE_PRECISION_GAIN = 1e-5
 """By how much one single-precision pass of a mixed solve reduces the residual."""
@@ -121,8 +122,7 @@ def source_norms(source: Array, batched: bool) -> Numbers:
 
 def residual_of(operator: LinearMap, x: Array, source: Array) -> Array:
     """Return b − Ax."""
-    keep_links(operator, x)
-    image = operator(x)
+    image = prepared_for(x, operator)(x)
     if getattr(image, "shape", None) != source.shape or numpy_dtype(image).kind != "c":
         raise FieldError(f"the operator must return a complex field of the shape that it is given, {source.shape}")
     return persist(axpy(-1.0, image, source))[0]
@@ -149,16 +149,19 @@ def refine(operator: LinearMap, source: Array, correction: Correction, counter: 
         # With a norm of 1, a residual cannot underflow in single precision.
         previous = counter.unit = worst
         r = with_precision(weighted(relative(np.sign(sizes), sizes * worst), r), inner)
-        step = correction(r, counter, min(max(settings.aim(source) / worst, least_target), _LEAST_GAIN))
-        if step is not None:
-            (x,) = persist(weighted(sizes * worst, with_precision(step, outer), x))
-        del r, step
+        target = min(max(settings.aim(source) / worst, least_target), _LEAST_GAIN)
+        x = _corrected(x, sizes * worst, correction(r, counter, target), outer)
     x = weighted(np.zeros_like(sizes), source) if x is None else x
     solution = Solution(x, tuple(residuals.tolist()), counter.iterations)
     if met or (settings.tolerance is None and not counter.failure and worst < epsilon**0.5):
         return solution
     counter.failure = counter.failure or _why_stalled(worst, inner)
     raise counter.error(solution)
+
+
+def _corrected(x: Array, weights: Numbers, step: Array, precision: str) -> Array:
+    """Return x + w·step. Either field may be None, which stands for zero."""
+    return x if step is None else persist(weighted(weights, with_precision(step, precision), x))[0]
 
 
 def _why_stalled(residual: float, precision: str) -> str:
