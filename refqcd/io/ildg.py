@@ -11,9 +11,9 @@ from .errors import FileFormatError
 from .format import Extents, Format, StoredField, Summary, header_shape, lattice_name
 from .lime import is_lime, text_record, xml_record
 from .payload import Payload, SiteMajor
-from .scidac import ILDG_BINARY, Message
+from .scidac import ILDG_BINARY, ILDG_FORMAT, Message
+from .scidac_types import Content
 
-_FORMAT = "ildg-format"
 _NAMESPACES = (
     ' xmlns="http://www.lqcd.org/ildg" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"'
     ' xsi:schemaLocation="http://www.lqcd.org/ildg/filefmt.xsd"'
@@ -37,7 +37,7 @@ class _Site(NamedTuple):
 
 def _possible_sites(message: Message) -> list[_Site]:
     """List the ways to store a site that the records allow. They all differ in size."""
-    record = message.about.get(_FORMAT)
+    record = message.about.get(ILDG_FORMAT)
     dtypes: list[np.dtype[Any]] = [np.dtype(">c16"), np.dtype(">c8")] if message.dtype is None else [message.dtype]
     if record is not None and (bits := record.numbers("precision")):
         dtypes = [dtype for dtype in dtypes if [4 * dtype.itemsize] == bits]
@@ -53,7 +53,7 @@ def _possible_sites(message: Message) -> list[_Site]:
 
 
 def _extents(message: Message) -> Extents | None:
-    record = message.about.get(_FORMAT)
+    record = message.about.get(ILDG_FORMAT)
     if record is None:
         return message.extents
     extents = tuple(record.number(f"l{axis}") for axis in "xyzt")
@@ -64,10 +64,10 @@ def _extents(message: Message) -> Extents | None:
 
 def _open(path: Path, given: Extents | None) -> StoredField:
     messages = scidac.list_messages(path)
-    message = next((message for message in messages if message.holds_links), None)
+    message = next((message for message in messages if message.content is Content.MATRICES), None)
     if message is None:
-        hint = "; refqcd.io.read_fermion reads it" if messages[0].holds_fermions else ""
-        raise FileFormatError(f"{path} holds a field of type {messages[0].datatype[:40]!r}, and no links{hint}")
+        hint = "; refqcd.io.read_fermion reads it" if messages[0].content is Content.FERMIONS else ""
+        raise FileFormatError(f"{path} holds {messages[0].description}, and no links{hint}")
     binary, sites, extents = message.binary, _possible_sites(message), _extents(message) or given
     fits = [f"{binary.length // site.nbytes} sites of {site}" for site in sites if binary.length % site.nbytes == 0]
     content = f"Its {binary.length} bytes of data fit {' or '.join(fits) or 'no whole number of sites'}"
@@ -87,7 +87,7 @@ def _open(path: Path, given: Extents | None) -> StoredField:
 def _frame(payload: Payload, summary: Summary) -> tuple[bytes, bytes]:
     extents = dict(zip(("lx", "ly", "lz", "lt"), payload.extents, strict=True))
     description = {"version": "1.0", "field": f"su{payload.shape[-1]}gauge", "precision": payload.bits, **extents}
-    records = xml_record(_FORMAT, "ildgFormat", description, attributes=_NAMESPACES)
+    records = xml_record(ILDG_FORMAT, "ildgFormat", description, attributes=_NAMESPACES)
     return scidac.frame(payload, summary, ILDG_BINARY, records + text_record("ildg-data-lfn", "lfn://unregistered"))
 
 

@@ -1,7 +1,6 @@
 """SciDAC's records in a LIME file, for links and for fermion fields."""
 
 import math
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,8 +13,9 @@ from .errors import FileFormatError
 from .format import Extents, StoredField, Summary, header_shape, lattice_name, time_stamp
 from .lime import BEGINS, ENDS, Record, list_records, padding, record_header, xml_record
 from .payload import Payload, SiteMajor
+from .scidac_types import FERMION_SIZES, Content, content_of
 
-BINARY, ILDG_BINARY = "scidac-binary-data", "ildg-binary-data"
+BINARY, ILDG_BINARY, ILDG_FORMAT = "scidac-binary-data", "ildg-binary-data", "ildg-format"
 _FILE, _RECORD, _CHECKSUM = "scidac-private-file-xml", "scidac-private-record-xml", "scidac-checksum"
 _TYPES: dict[str, np.dtype[Any]] = {"F": np.dtype(">c8"), "D": np.dtype(">c16")}
 
@@ -57,15 +57,23 @@ class Message:
         return _TYPES.get((self.about[_RECORD].tag("precision") or "").upper()) if _RECORD in self.about else None
 
     @property
-    def holds_fermions(self) -> bool:
-        """Go by the size of an element, since writers do not agree on the names of types."""
-        if self.binary.type != BINARY or self.dtype is None:
-            return False
-        return self.about[_RECORD].number("typesize") in (3 * self.dtype.itemsize, 12 * self.dtype.itemsize)
+    def content(self) -> Content:
+        """What the records declare. ILDG's own records are for links, and a bare record is taken for links too."""
+        if _RECORD not in self.about:
+            return Content.MATRICES
+        sizes, counts = (self.about[_RECORD].numbers(name) for name in ("typesize", "datacount"))
+        element_size = sizes[0] / self.dtype.itemsize if sizes and self.dtype is not None else None
+        content = content_of(self.datatype, element_size, counts[0] if counts else None)
+        is_ildg = self.binary.type == ILDG_BINARY and ILDG_FORMAT in self.about
+        return Content.MATRICES if content is Content.UNKNOWN and is_ildg else content
 
     @property
-    def holds_links(self) -> bool:
-        return not self.holds_fermions and not re.search("fermion|vector|propagator", self.datatype, re.IGNORECASE)
+    def description(self) -> str:
+        """Say what the records state, for a message."""
+        record = self.about.get(_RECORD)
+        names = ("datatype", "precision", "typesize", "datacount")
+        stated = [f"{name} {text[:40]}" for name in names if record and (text := record.tag(name))]
+        return f"{self.content.value} ({', '.join(stated) or 'no type is stated'})"
 
 
 def list_messages(path: Path) -> list[Message]:
@@ -94,12 +102,15 @@ def open_fermions(path: Path) -> list[StoredField]:
     """Describe a file's fermion fields. The elements of one record, if it has several, become a leading axis."""
     fields = []
     for message in list_messages(path):
-        if not message.holds_fermions or message.dtype is None:
+        if message.content is not Content.FERMIONS or message.dtype is None:
             continue
         record, binary = message.about[_RECORD], message.binary
         if message.extents is None:
             raise FileFormatError(f"{path} lacks the record {_FILE!r}, which gives the extents")
-        spins, count = record.number("typesize") // (3 * message.dtype.itemsize), record.number("datacount")
+        size, count = record.number("typesize") / message.dtype.itemsize, record.number("datacount")
+        if size not in FERMION_SIZES:
+            raise FileFormatError(f"{path} holds {message.description}; only 3 colours, with 4 spins or 1, are read")
+        spins = int(size) // 3
         shape = (*([count] if count != 1 else []), *header_shape(path, message.extents)[1:5], spins, 3)
         payload = SiteMajor(path, binary.offset, shape, message.dtype, checksums.SCIDAC)
         if payload.nbytes != binary.length or count < 1:

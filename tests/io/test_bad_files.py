@@ -225,3 +225,41 @@ def test_impossible_requests_write_nothing(tmp_path, name, links, options, messa
     with pytest.raises(refqcd.RefqcdError, match=message):
         write_gauge(tmp_path / name, links, **options)
     assert not list(tmp_path.iterdir())
+
+
+def with_scidac_record(format, **tags):
+    """Return a sound file in which some elements of SciDAC's description of the record have other values."""
+    content = sound(format)[0]
+    start = content.index(b"scidac-private-record-xml") - 16
+    (length,) = struct.unpack_from(">Q", content, start + 8)
+    text = content[start + 144 : start + 144 + length].decode()
+    for tag, value in tags.items():
+        text = re.sub(f"<{tag}>[^<]*", f"<{tag}>{value}", text)
+    record = lime.text_record("scidac-private-record-xml", text, lime.BEGINS)
+    return content[:start] + record + content[start + 144 + length + len(lime.padding(length)) :]
+
+
+@pytest.mark.parametrize(
+    ("format", "tags"),
+    [
+        ("scidac", {"datatype": "GRID_D_LorentzVector4_ColourMatrix3"}),
+        ("scidac", {"datatype": "my_vector_potential"}),
+        ("scidac", {"datatype": "links_for_fermions", "typesize": 576, "datacount": 1}),
+        ("ildg", {"datatype": "anything", "typesize": 8, "datacount": 72}),
+    ],
+)
+def test_links_are_known_by_their_type_their_sizes_or_an_ildg_record(saved, format, tags):
+    np.testing.assert_array_equal(read_gauge(saved(with_scidac_record(format, **tags))), LINKS)
+
+
+@pytest.mark.parametrize(
+    ("tags", "message"),
+    [
+        ({"datatype": "QDP_D3_StaggeredPropagator"}, "a whole propagator"),
+        ({"datatype": "gauge_links", "typesize": 192, "datacount": 3}, "Dirac fermions.*read_fermion"),
+        ({"datatype": "gauge_links", "typesize": 8, "datacount": 72}, "unknown kind.*gauge_links.*typesize 8"),
+    ],
+)
+def test_other_records_of_the_size_of_links_are_not_read_as_links(saved, tags, message):
+    with pytest.raises(FileFormatError, match=message):
+        read_gauge(saved(with_scidac_record("scidac", **tags)))

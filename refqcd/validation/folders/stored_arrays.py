@@ -1,7 +1,6 @@
 """Raw, .npy and .npz files that may be damaged. Nothing is unpickled, or allocated on a header's word alone."""
 
 import math
-import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -14,6 +13,7 @@ import numpy as np
 from refqcd_backends import RefqcdError
 
 from ...files import replacing
+from ...io.npy_header import read_npy_header
 
 LARGEST_ARRAY_BYTES = 16 << 30
 _RECORD_MARKER_BYTES = 8
@@ -31,15 +31,13 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise CaseFolderError(f"{path} is missing") from None
-    except (OSError, EOFError, ValueError, SyntaxError, tokenize.TokenError, zipfile.BadZipFile, zlib.error) as error:
+    except (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise CaseFolderError(f"{path} is damaged, or is not a NumPy file: {error}") from None
 
 
 def _checked_header(file: IO[bytes], size: int, label: str) -> tuple[tuple[int, ...], np.dtype[Any]]:
-    major, _ = np.lib.format.read_magic(file)
-    read_header = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
-    shape, _, dtype = read_header(file)
-    needed, present = math.prod(shape) * dtype.itemsize, size - file.tell()
+    header = read_npy_header(file)
+    shape, dtype, needed, present = header.shape, header.dtype, header.nbytes, size - header.length
     if dtype.kind not in "iufc":
         raise CaseFolderError(f"{label} holds {dtype}, and not numbers")
     if needed > present:
