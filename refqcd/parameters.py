@@ -12,7 +12,7 @@ import inspect
 import math
 import re
 import typing
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple, TypeAlias
 
@@ -137,6 +137,12 @@ def real_number(name: str, value: Any) -> float:
     return float(_argument(name, value, "a finite real number", _real))
 
 
+def complex_number(name: str, value: Any) -> complex:
+    """Return an argument as a number, which stays real if it is, and refuse anything that is not finite."""
+    number: complex = _argument(name, value, "a finite number", _complex)
+    return number
+
+
 def positive_number(name: str, value: Any) -> float:
     """Return an argument as a float, and refuse anything but a finite number above 0."""
     return float(_argument(name, real_number(name, value), "positive", _positive))
@@ -146,6 +152,14 @@ def whole_number(name: str, value: Any, least: int = 0, most: float = math.inf) 
     """Return an argument as an int, and refuse anything but a whole number in a range."""
     description = f"a whole number from {least} {'up' if most == math.inf else f'to {most}'}"
     return int(_argument(name, value, description, functools.partial(_whole, least=least, most=most)))
+
+
+def four_whole_numbers(name: str, values: Any, least: int = 0) -> tuple[int, ...]:
+    """Return an argument as one int for each of x, y, z and t."""
+    kind = Kind(
+        f"four whole numbers from {least} up, for x, y, z and t", _list_of(functools.partial(_whole, least=least), [4])
+    )
+    return tuple(read_as(kind, name, tuple(values) if isinstance(values, Iterable) else values))
 
 
 PER_SLICE = Kind("a number, [re, im], or a list of those with one for each slice", _per_slice, True)

@@ -1,4 +1,4 @@
-"""What is timed, at which sizes, and what QUDA took."""
+"""The cases of the benchmark, with their sizes and QUDA's times."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

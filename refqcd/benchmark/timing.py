@@ -71,19 +71,21 @@ def bench(
     if precision is not None:
         complex_type(precision)
     runs = [
-        (backend, case, lattice, own)
+        (backend, case, lattice, stored)
         for backend in map(get_backend, backends)
         for case in cases
         for lattice in _lattices(case, backend, extents, ls)
-        for own in ([precision] if precision else next(iter(case.quda_microseconds.values())))
+        for stored in ([precision] if precision else next(iter(case.quda_microseconds.values())))
     ]
     # Drawing a large field takes longer than timing it, so the last few are kept.
     draw, bandwidth = functools.lru_cache(maxsize=4)(_draw), functools.cache(copy_bandwidth)
     timings = []
-    for backend, case, lattice, own in runs:
+    for backend, case, lattice, stored in runs:
         with use_backend(backend):
-            fields = [with_precision(draw(backend, kind, lattice, seed), own) for seed, kind in enumerate(case.inputs)]
-            timings.append(_measure(case, backend, lattice, own, persist(*fields), bandwidth(backend)))
+            fields = [
+                with_precision(draw(backend, kind, lattice, seed), stored) for seed, kind in enumerate(case.inputs)
+            ]
+            timings.append(_measure(case, backend, lattice, stored, persist(*fields), bandwidth(backend)))
         if progress:
             progress(len(timings), len(runs))
     return timings
@@ -91,8 +93,8 @@ def bench(
 
 def _lattices(case: BenchCase, backend: Backend, extents: Sequence[int] | None, ls: int | None) -> Iterator[Lattice]:
     defaults = [case.cpu_lattice] if case.cpu_lattice and backend.library != "cupy" else case.quda_microseconds
-    own_ls = ls if "half5" in case.inputs else None
-    yield from dict.fromkeys(Lattice(tuple(extents or size.extents), own_ls or size.ls) for size in defaults)
+    asked_ls = ls if "half5" in case.inputs else None
+    yield from dict.fromkeys(Lattice(tuple(extents or size.extents), asked_ls or size.ls) for size in defaults)
 
 
 def _draw(backend: Backend, kind: str, lattice: Lattice, seed: int) -> Array:

@@ -37,11 +37,11 @@ def with_cluster_options(command: Callable[..., None]) -> Callable[..., None]:
         return command
 
     @functools.wraps(command)
-    def run(*, scheduler: str | None, workers: int | None, chunks: str | None, **own: Any) -> None:
+    def run(*, scheduler: str | None, workers: int | None, chunks: str | None, **options: Any) -> None:
         if (scheduler, workers, chunks) != (None, None, None):
-            _check_backends(own["backend"])
+            _check_backends(options["backend"])
         with setting(DEFAULT_CHUNKS, None if chunks is None else parse_chunks(chunks)), cluster(scheduler, workers):
-            command(**own)
+            command(**options)
 
     parameters = [*signature.parameters.values(), *_OPTIONS]
     run.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]

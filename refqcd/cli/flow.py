@@ -11,7 +11,7 @@ from refqcd_backends import Array, ParameterError
 
 from .. import gauge
 from ..io.writing import gauge_target
-from ..parameters import find_name
+from ..parameters import find_name, positive_number
 from .backends import FastestBackendOption, running_on
 from .common import JsonOption, output_option, progress_display
 from .gauge_files import (
@@ -54,8 +54,8 @@ def command(
     """Run the gradient flow: energy density and topological charge against flow time, and the scales t0 and w0."""
     action = find_name("flow action", action, _RECTANGLE_WEIGHTS)
     for flag, value in (("--time", time), ("--step", step), ("--reference", reference)):
-        if value is not None and not 0 < value < math.inf:
-            raise ParameterError(f"{flag} must be a positive number, not {value}")
+        if value is not None:
+            positive_number(flag, value)
     check_outputs(json, csv, plot, overwrite=overwrite, links=out)
     check_plot(plot)
     stored = open_su3(file, extents)

@@ -9,7 +9,7 @@ from refqcd_backends import Array, ParameterError
 
 from ..lattice.boundary import PERIODIC
 from ..operators.operator import Operator
-from ..parameters import real_number
+from ..parameters import one_of, read_as, real_number
 from .fifth_dimension import SliceMatrix
 from .mobius import Mobius
 
@@ -43,8 +43,7 @@ class MobiusEofa(Mobius):
     ) -> None:
         alpha = real_number("b", b) + real_number("c", c)
         super().__init__(links, mass, m5, ls=ls, b=b, c=c, boundary=boundary)
-        if chirality not in (1, -1):
-            raise ParameterError(f"chirality must be +1 or −1, not {chirality!r}")
+        chirality, ls = read_as(one_of(1, -1), "chirality", chirality), self.fifth.ls
         masses = map(real_number, ("mq1", "mq2", "mq3"), (mass if mq1 is None else mq1, mq2, mq3))
         column = real_number("shift", shift) * _unit_shift(ls, alpha, *masses)
         added = np.zeros((2, ls, ls))

@@ -7,10 +7,11 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from refqcd_backends import Array, ParameterError
+from refqcd_backends import Array
 
-from ..lattice.parity import EVEN, ODD, opposite
+from ..lattice.parity import check_single_parity, opposite
 from ..operators.operator import IDENTITY, Factor, Operator, Scale, as_factor
+from ..parameters import find_name
 
 SCHUR_FORMS = ("asymmetric", "left", "right")
 
@@ -44,11 +45,8 @@ class DiracOperator(Operator):
 
         "asymmetric" is S = A − K A⁻¹ K. The symmetric forms are "left", A⁻¹ S, and "right", S A⁻¹.
         """
-        if parity not in (EVEN, ODD) or form not in SCHUR_FORMS:
-            raise ParameterError(
-                f"a Schur operator needs a parity of 0 or 1 and a form among {', '.join(SCHUR_FORMS)}; "
-                f"got {parity!r} and {form!r}"
-            )
+        check_single_parity(parity)
+        form = find_name("Schur form", form, SCHUR_FORMS)
         other = opposite(parity)
         there_and_back = self.off_diagonal(parity) @ self.diagonal_inverse(other) @ self.off_diagonal(other)
         if form == "asymmetric":

@@ -14,6 +14,7 @@ from refqcd_backends import Array, ParameterError, kernel, namespace
 from ..lattice.fields import check_spinor
 from ..operators.merging import MixesSlices
 from ..operators.operator import Factor, Operator, Scale, as_factor, check_addend, check_slices
+from ..parameters import complex_number, whole_number
 
 _SINGULAR_CONDITION = 1e15
 
@@ -81,16 +82,15 @@ class FifthDimension:
     """A = (4 − M5) B + 1 − L."""
 
     def __init__(self, ls: int, mass: float, m5: float, *, b: Factor = 1.0, c: Factor = 0.0) -> None:
-        if ls < 1 or not np.isfinite([mass, m5]).all():
-            raise ParameterError(f"Ls must be positive, and mass and M5 finite; got {ls}, {mass} and {m5}")
-        from_below = np.eye(ls, k=-1) - mass * np.eye(ls, k=ls - 1)
+        ls, self.m5 = whole_number("Ls", ls, 1), complex_number("M5", m5)
+        from_below = np.eye(ls, k=-1) - complex_number("mass", mass) * np.eye(ls, k=ls - 1)
         hop = np.stack([from_below, from_below.T])
         self.ls, self.b, self.c = ls, per_slice("b", b, ls), per_slice("c", c, ls)
         numerator = np.diag(self.b) + self.c[:, None] * hop
         self.hop = SliceMatrix(hop)
         # Without c the numerator is a factor, which the hopping term applies at no cost.
         self.numerator = SliceMatrix(numerator) if self.c.any() else Scale(as_factor(b))
-        self.diagonal = self._diagonal = SliceMatrix((4 - m5) * numerator + np.eye(ls) - hop)
+        self.diagonal = self._diagonal = SliceMatrix((4 - self.m5) * numerator + np.eye(ls) - hop)
 
     @functools.cached_property
     def diagonal_inverse(self) -> Operator:

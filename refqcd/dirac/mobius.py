@@ -32,9 +32,9 @@ class Mobius(DiracOperator):
         c: Factor,
         boundary: Sequence[complex] = PERIODIC,
     ) -> None:
-        self.m5 = m5
         self.hop = WilsonHop(links, boundary=boundary)
         self.fifth = FifthDimension(ls, mass, m5, b=b, c=c)
+        self.m5 = self.fifth.m5
 
     def diagonal(self, parity: int | None = None) -> Operator:
         return self.fifth.diagonal
@@ -65,7 +65,7 @@ class Shamir5d(DiracOperator):
     ) -> None:
         self._hop = WilsonHop(links, boundary=boundary)
         self._fifth = FifthDimension(ls, mass, m5)
-        self._site_term = Scale(as_factor(5 - m5))
+        self._site_term = Scale(as_factor(5 - self._fifth.m5))
 
     def diagonal(self, parity: int | None = None) -> Operator:
         return self._site_term

@@ -4,9 +4,10 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from refqcd_backends import Array, FieldError, ParameterError, lattice_extents
+from refqcd_backends import Array, FieldError, lattice_extents
 
 from ..lattice.boundary import PERIODIC, apply_boundary, weight_links
+from ..parameters import find_name
 
 PHASE_ORDERS = {"milc": (3, 0, 1, 2), "grid": (0, 1, 2, 3), "chroma": (0, 1, 2, 3)}
 """η_μ(x) is −1 to the sum of the coordinates that come before μ in this order."""
@@ -19,9 +20,7 @@ def with_staggered_phases(links: Array, phases: str = "milc", *, boundary: Seque
     η_x = 1, η_y = (−1)^x, η_z = (−1)^(x+y) and η_t = (−1)^(x+y+z).
     """
     phased = apply_boundary(links, boundary)
-    order, extents = PHASE_ORDERS.get(str(phases).strip().lower()), lattice_extents(links)
-    if order is None:
-        raise ParameterError(f"the staggered phases are one of {', '.join(PHASE_ORDERS)}, not {phases!r}")
+    order, extents = PHASE_ORDERS[find_name("staggered phases", phases, PHASE_ORDERS)], lattice_extents(links)
     if any(extent % 2 for extent in extents):
         raise FieldError(f"staggered fermions need even extents, and the lattice is {extents} (x, y, z, t)")
     return weight_links(phased, functools.partial(_eta, order))

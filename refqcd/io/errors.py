@@ -1,4 +1,4 @@
-"""What can be wrong with a file."""
+"""The errors of reading a file."""
 
 from refqcd_backends import RefqcdError
 

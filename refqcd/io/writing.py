@@ -130,7 +130,7 @@ def _target(
     path: Path,
     format: Format,
     shape: tuple[int, ...],
-    own_precision: str,
+    field_precision: str,
     precision: str | None,
     rows: int | None,
     byte_order: str | None,
@@ -138,7 +138,7 @@ def _target(
 ) -> Target:
     if shape[-1] not in format.colours:
         raise FieldError(f"the {format.name} format cannot hold SU({shape[-1]}) links")
-    dtype = complex_type(_choose(format, "precision", precision, own_precision, format.precisions))
+    dtype = complex_type(_choose(format, "precision", precision, field_precision, format.precisions))
     is_big = _choose(format, "byte order", byte_order, None, format.byte_orders) == "big"
     two_rows = _choose(format, "number of rows", rows, None, format.rows) == 2
     stored = dtype.newbyteorder(">" if is_big else "<")

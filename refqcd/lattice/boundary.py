@@ -8,6 +8,7 @@ import numpy as np
 
 from refqcd_backends import Array, ParameterError, Region, backend_of, kernel, lattice_extents, numpy_dtype
 
+from ..parameters import complex_number
 from .fields import DIRECTIONS, check_links
 
 PERIODIC = (1, 1, 1, 1)
@@ -20,8 +21,9 @@ def apply_boundary(links: Array, phases: Sequence[complex]) -> Array:
     A backward hop across the face picks up the conjugate. A phase of 0 drops both hops.
     """
     check_links(links)
-    if np.shape(phases) != (4,) or not np.all(np.isfinite(phases)):
-        raise ParameterError(f"a boundary is four finite phases, for x, y, z and t, not {phases!r}")
+    if np.shape(phases) != (4,):
+        raise ParameterError(f"a boundary is four phases, for x, y, z and t, not {phases!r}")
+    phases = [complex_number("a boundary phase", phase) for phase in phases]
     if all(phase == 1 for phase in phases):
         return links
     return weight_links(links, functools.partial(_face_phase, tuple(phases), lattice_extents(links)))

@@ -22,6 +22,8 @@ from refqcd_backends import (
     thread_count,
 )
 
+from ..parameters import whole_number
+
 DIRECTIONS = (0, 1, 2, 3)
 PRECISIONS: dict[str, np.dtype[Any]] = {"double": np.dtype(np.complex128), "single": np.dtype(np.complex64)}
 _DRAWN_BY_ONE_THREAD = 1 << 22
@@ -87,9 +89,7 @@ def field_shape(extents: Sequence[int], leading: Sequence[int], internal: Sequen
 
 def gaussian_field(shape: tuple[int, ...], seed: int, precision: str, backend: str | Backend) -> Array:
     """Draw complex numbers with ⟨|z|²⟩ = 1, the same on every backend and for every chunking."""
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise ParameterError(f"a seed is a whole number from 0 up, not {seed!r}")
-    fill = functools.partial(_gaussian_sites, shape, seed)
+    fill = functools.partial(_gaussian_sites, shape, whole_number("the seed", seed))
     return get_backend(backend).generate(fill, shape, complex_type(precision))
 
 

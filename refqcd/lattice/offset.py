@@ -24,6 +24,7 @@ from refqcd_backends import (
     numpy_dtype,
 )
 
+from ..parameters import four_whole_numbers
 from .fields import DIRECTIONS
 from .parity import check_parity, embed_parity, take_parity
 
@@ -43,7 +44,7 @@ def extract_block(
     With `parity`, both fields hold one parity: the result that one, and `big` the other if the sum of the offsets
     is odd. With `five_dimensional`, s counts towards the parity.
     """
-    extents, offset = _four("extents", extents, 1), _four("offset", offset, 0)
+    extents, offset = four_whole_numbers("extents", extents, 1), four_whole_numbers("offset", offset, 0)
     _check_fit(extents, offset, _whole_extents(big, parity, five_dimensional), parity)
     block = big[_box(*_stored_box(extents, offset, parity))]
     if parity is not None and offset[0] % 2:
@@ -62,7 +63,7 @@ def insert_block(
     With `parity`, both fields hold one parity: `big` that one, and `small` the other if the sum of the offsets is
     odd. With `five_dimensional`, s counts towards the parity.
     """
-    extents, offset = _whole_extents(small, parity, five_dimensional), _four("offset", offset, 0)
+    extents, offset = _whole_extents(small, parity, five_dimensional), four_whole_numbers("offset", offset, 0)
     _check_fit(extents, offset, _whole_extents(big, parity, five_dimensional), parity)
     check_alike([big, small])
     start, lengths = _stored_box(extents, offset, parity)
@@ -80,7 +81,7 @@ def split_field(field: Array, grid: Sequence[int], *, parity: int | None = None)
 
     Give `parity` for a single-parity field. Its blocks need even extents, and so they all have that parity.
     """
-    grid, whole = _four("grid", grid, 1), _whole_extents(field, parity, False)
+    grid, whole = four_whole_numbers("grid", grid, 1), _whole_extents(field, parity, False)
     if any(extent % count for extent, count in zip(whole, grid, strict=True)):
         raise ParameterError(f"the grid {grid} does not divide the lattice {whole} (x, y, z, t) into equal blocks")
     extents = [extent // count for extent, count in zip(whole, grid, strict=True)]
@@ -90,7 +91,7 @@ def split_field(field: Array, grid: Sequence[int], *, parity: int | None = None)
 
 def join_field(blocks: Iterable[Array], grid: Sequence[int]) -> Array:
     """Put equal blocks, whole or single-parity, together on a `grid`. This undoes `split_field`."""
-    grid, blocks = _four("grid", grid, 1), list(blocks)
+    grid, blocks = four_whole_numbers("grid", grid, 1), list(blocks)
     if len(blocks) != math.prod(grid):
         raise ParameterError(f"the grid {grid} has {math.prod(grid)} blocks, and {len(blocks)} are given")
     if len(extents := {_whole_extents(block, None, False) for block in blocks}) > 1:
@@ -127,13 +128,6 @@ def check_alike(arrays: Sequence[Array], site_axes: int = 4) -> None:
                 raise FieldError(
                     f"a copy converts nothing, and the fields have different {name}: {first[name]} and {value}"
                 )
-
-
-def _four(name: str, values: Any, least: int) -> tuple[int, ...]:
-    numbers = tuple(values) if isinstance(values, Iterable) else ()
-    if len(numbers) != 4 or not all(isinstance(n, int | np.integer) and n >= least for n in numbers):
-        raise ParameterError(f"{name} must be four whole numbers from {least} up, for x, y, z and t, not {values!r}")
-    return tuple(map(int, numbers))
 
 
 def _whole_extents(field: Array, parity: int | None, five_dimensional: bool) -> tuple[int, ...]:

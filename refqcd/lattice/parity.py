@@ -24,6 +24,12 @@ def check_parity(parity: int | None) -> None:
         raise ParameterError(f"parity must be 0 (even), 1 (odd) or None (all sites), not {parity!r}")
 
 
+def check_single_parity(parity: int) -> None:
+    """Refuse anything but EVEN or ODD."""
+    if parity not in (EVEN, ODD):
+        raise ParameterError(f"parity must be 0 (even) or 1 (odd), not {parity!r}")
+
+
 def opposite(parity: int | None) -> int | None:
     """Return the parity of the neighbours of the sites of `parity`."""
     return None if parity is None else 1 - parity
@@ -53,8 +59,7 @@ def embed_parity(half: Array, parity: int, *, five_dimensional: bool = False) ->
 
 
 def _check(field: Array, parity: int, five_dimensional: bool, *, halved: bool) -> None:
-    if parity not in (EVEN, ODD):
-        raise ParameterError(f"parity must be 0 (even) or 1 (odd), not {parity!r}")
+    check_single_parity(parity)
     if not is_field(field) or field.ndim < 6 + five_dimensional:
         axes = "s, t, z, y, x" if five_dimensional else "t, z, y, x"
         raise FieldError(f"a field has the axes [..., {axes}, i, j], not {getattr(field, 'shape', field)}")

@@ -106,17 +106,17 @@ def fill_slots(parts: Sequence[Array], tables: Sequence[SiteTables], antiperiodi
     check_antiperiodic(geometry, antiperiodic)
 
     def message(sender: int, direction: int) -> Array:
-        own, (axis, sign) = tables[sender], geometry.step(direction)
-        sites = own.send_sites[direction]
-        crosses = own.coordinates[sites[0], axis] == (0 if sign > 0 else geometry.extents[axis] - 1)
+        table, (axis, sign) = tables[sender], geometry.step(direction)
+        sites = table.send_sites[direction]
+        crosses = table.coordinates[sites[0], axis] == (0 if sign > 0 else geometry.extents[axis] - 1)
         values = _take(parts[sender], sites)
         return -values if crosses and axis in antiperiodic else values
 
     storage = []
-    for part, own in zip(parts, tables, strict=True):
-        halos = [message(own.halo_ranks[d], d) for d in geometry.directions if len(own.send_sites[d])]
+    for part, table in zip(parts, tables, strict=True):
+        halos = [message(table.halo_ranks[d], d) for d in geometry.directions if len(table.send_sites[d])]
         specials = (
-            [-_take(part, np.concatenate(own.special_sources))] if len(antiperiodic) and 1 in geometry.grid else []
+            [-_take(part, np.concatenate(table.special_sources))] if len(antiperiodic) and 1 in geometry.grid else []
         )
         storage.append(_one_chunk(xp.concat([part, *halos, *specials], axis=_SITES)))
     return storage
@@ -128,8 +128,8 @@ def read_neighbours(
     """Read each site's neighbour from storage that `fill_slots` has filled."""
     special = tables[0].geometry.step(direction)[0] in antiperiodic
     return [
-        _take(stored, (own.special_neighbours if special else own.neighbours)[direction])
-        for stored, own in zip(storage, tables, strict=True)
+        _take(stored, (table.special_neighbours if special else table.neighbours)[direction])
+        for stored, table in zip(storage, tables, strict=True)
     ]
 
 

@@ -12,6 +12,7 @@ from ..dirac.even_odd import DiracOperator
 from ..dirac.mobius import Mobius
 from ..lattice.fields import check_spinor
 from ..operators.operator import IDENTITY
+from ..parameters import whole_number
 from ..solvers.even_odd import solve
 
 _ELEMENTS_AT_ONCE = 1 << 24
@@ -45,8 +46,7 @@ def propagator(dirac: DiracOperator, sources: Array, *, at_once: int | None = No
     check_spinor(sources, spins=None)
     if sources.ndim > 7:
         raise FieldError(f"sources have the axes [column, t, z, y, x, spin, colour], not {sources.shape}")
-    if at_once is not None and at_once < 1:
-        raise ParameterError(f"at_once must be at least 1, not {at_once}")
+    at_once = None if at_once is None else whole_number("at_once", at_once, 1)
     if sources.ndim == 6:
         return _solve_together(dirac, sources, options)
     ls = dirac.fifth.ls if isinstance(dirac, Mobius) else _check_four_dimensional(dirac, sources[0, ...])

@@ -11,7 +11,7 @@ from refqcd_backends import Array, ParameterError, kernel, repeat, shift
 
 from ..lattice.boundary import PERIODIC, apply_boundary
 from ..lattice.fields import DIRECTIONS, check_spinor
-from ..parameters import real_number
+from ..parameters import find_name, real_number, whole_number
 from .operator import Operator
 from .prepared import PreparedField, both_ways
 
@@ -57,22 +57,22 @@ class _Stencil(Operator):
         return (self._links,)
 
 
-def _checked(directions: Sequence[int]) -> tuple[int, ...]:
-    known = tuple(mu for mu in DIRECTIONS if mu in directions)
+def _directions(directions: Sequence[int]) -> list[int]:
+    known = sorted({whole_number("a direction", mu, 0, DIRECTIONS[-1]) for mu in directions})
     if not known or len(known) != len(directions):
         raise ParameterError(f"directions are different numbers from 0 (x) to 3 (t), not {list(directions)}")
     return known
 
 
 def _neighbours(directions: Sequence[int], weight: float) -> dict[tuple[int, int], float]:
-    return {(mu, step): weight for mu in _checked(directions) for step in (1, -1)}
+    return {(mu, step): weight for mu in _directions(directions) for step in (1, -1)}
 
 
 class CovariantShift(_Stencil):
     """(T_μ ψ)(x) = U_μ(x) ψ(x + μ̂). Its adjoint is the shift back, U_μ(x − μ̂)† ψ(x − μ̂)."""
 
     def __init__(self, links: Array, direction: int, *, boundary: Sequence[complex] = PERIODIC) -> None:
-        (mu,) = _checked([direction])
+        (mu,) = _directions([direction])
         super().__init__(_Links(links, boundary), 0.0, {(mu, 1): 1.0})
 
 
@@ -82,9 +82,8 @@ class CovariantDerivative(_Stencil):
     def __init__(
         self, links: Array, direction: int, *, difference: str = "symmetric", boundary: Sequence[complex] = PERIODIC
     ) -> None:
-        if difference not in DIFFERENCES:
-            raise ParameterError(f"the difference is one of {', '.join(DIFFERENCES)}, not {difference!r}")
-        (mu,), (forward, backward) = _checked([direction]), DIFFERENCES[difference]
+        (mu,) = _directions([direction])
+        forward, backward = DIFFERENCES[find_name("difference", difference, DIFFERENCES)]
         super().__init__(_Links(links, boundary), -(forward + backward), {(mu, 1): forward, (mu, -1): backward})
 
 
@@ -114,12 +113,11 @@ class GaussianSmearing(Operator):
         directions: Sequence[int] = SPACE,
         boundary: Sequence[complex] = PERIODIC,
     ) -> None:
-        if not isinstance(iterations, int | np.integer) or iterations < 0:
-            raise ParameterError(f"iterations must be a whole number from 0 up, not {iterations!r}")
+        iterations = whole_number("iterations", iterations)
         weight = real_number("width", width) ** 2 / (4 * max(iterations, 1))
         neighbours = _neighbours(directions, weight)
         self._step = _Stencil(_Links(links, boundary), 1 - weight * len(neighbours), neighbours)
-        self._iterations = int(iterations)
+        self._iterations = iterations
 
     def __call__(self, psi: Array) -> Array:
         return repeat(self._step, psi, self._iterations)

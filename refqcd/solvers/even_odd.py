@@ -6,8 +6,9 @@ from typing import Unpack
 from refqcd_backends import Array, ParameterError
 
 from ..algebra.blas import axpy, scale
-from ..dirac.even_odd import DiracOperator
+from ..dirac.even_odd import SCHUR_FORMS, DiracOperator
 from ..lattice.parity import EVEN, ODD, join_parities, take_parity
+from ..parameters import find_name
 from .methods import METHODS, Recurrence, solve_by
 from .refinement import Counter, Options, Settings, refine
 from .solution import Solution
@@ -34,14 +35,15 @@ def solve(
     """
     if not isinstance(dirac, DiracOperator):
         raise ParameterError("solve needs a DiracOperator; cg, cgnr and bicgstab take any operator")
+    if parity is not None:
+        form = find_name("Schur form", form, SCHUR_FORMS)
     if method is None:
         method = "cg" if dirac.has_positive_schur_form and parity is not None and form != "asymmetric" else "cgnr"
-    if method not in METHODS:
-        raise ParameterError(f"the method must be one of {', '.join(METHODS)}, not {method!r}")
+    recurrence = METHODS[find_name("method", method, METHODS)]
     counter = Counter(Settings(**options))
     if parity is None:
-        return solve_by(METHODS[method], dirac, source, counter)
-    return refine(dirac, source, functools.partial(_correction, dirac, METHODS[method], parity, form), counter)
+        return solve_by(recurrence, dirac, source, counter)
+    return refine(dirac, source, functools.partial(_correction, dirac, recurrence, parity, form), counter)
 
 
 def _correction(
@@ -59,10 +61,10 @@ def _correction(
     except Breakdown as breakdown:
         counter.failure = str(breakdown)
         return None
-    own = counter.run(recurrence(schur, reduced.array), target) if size2 else scale(0.0, reduced.array)
-    if own is None:
+    y = counter.run(recurrence(schur, reduced.array), target) if size2 else scale(0.0, reduced.array)
+    if y is None:
         return None
-    return _whole_solution(dirac, parity, inverse(own) if form == "right" else own, half(1 - parity))
+    return _whole_solution(dirac, parity, inverse(y) if form == "right" else y, half(1 - parity))
 
 
 def _schur_source(dirac: DiracOperator, p: int, b_p: Array, b_q: Array) -> Array:

@@ -12,6 +12,7 @@ from refqcd_backends import Array, ParameterError, persist
 from ..algebra.blas import axpy
 from ..algebra.elementwise import elementwise
 from ..lattice.fields import precision_of, with_precision
+from ..parameters import real_number
 from .krylov import Iterates, cg_iterations, cg_line_search
 from .methods import solve_by
 from .refinement import Counter, Options, Settings, source_norms, weighted
@@ -28,11 +29,11 @@ def multishift_cg(
     tolerance is refined by plain CG, and counts those iterations as well as the shared ones.
     """
     settings = Settings(**options)
-    if np.ndim(shifts) != 1 or not len(shifts) or not np.isrealobj(shifts) or not np.isfinite(shifts).all():
-        raise ParameterError(f"the shifts are a list of one or more finite real numbers, not {shifts!r}")
+    if np.ndim(shifts) != 1 or not len(shifts):
+        raise ParameterError(f"the shifts are a list of one or more real numbers, not {shifts!r}")
     if settings.guess is not None:
         raise ParameterError("multi-shift CG starts from zero, and takes no guess")
-    shifts = [float(shift) for shift in shifts]
+    shifts = [real_number("a shift", shift) for shift in shifts]
     (source,) = persist(source)
     sizes, shared = source_norms(source, settings.batched), Counter(settings)
     operator = prepared_for(source, operator)

@@ -12,11 +12,12 @@ from typing import TypeAlias, TypedDict
 
 import numpy as np
 
-from refqcd_backends import Array, FieldError, ParameterError, kernel, namespace, numpy_dtype, persist
+from refqcd_backends import Array, FieldError, kernel, namespace, numpy_dtype, persist
 
 from ..algebra.blas import axpy
 from ..lattice.fields import complex_type, epsilon_of, precision_of, with_precision
 from ..operators.operator import check_addend
+from ..parameters import positive_number, whole_number
 from .krylov import Iterates
 from .solution import ConvergenceError, LinearMap, Numbers, Solution, check_source, norms, relative
 from .vectors import Breakdown, prepared_for
@@ -39,7 +40,7 @@ class Options(TypedDict, total=False):
     progress: Callable[[int, float], None] | None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Settings:
     """A solver's options, checked."""
 
@@ -55,10 +56,10 @@ class Settings:
     """Is told the count of iterations and the iterated relative residual, after each iteration."""
 
     def __post_init__(self) -> None:
-        if self.tolerance is not None and not 0 < self.tolerance < math.inf:
-            raise ParameterError(f"the tolerance must be a positive number or None, not {self.tolerance!r}")
-        if not self.max_iterations >= 0:
-            raise ParameterError(f"max_iterations cannot be negative, and it is {self.max_iterations}")
+        if self.tolerance is not None:
+            self.tolerance = positive_number("the tolerance", self.tolerance)
+        if self.max_iterations != math.inf:
+            self.max_iterations = whole_number("max_iterations", self.max_iterations)
         if self.inner_precision is not None:
             complex_type(self.inner_precision)
 

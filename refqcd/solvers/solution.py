@@ -1,4 +1,4 @@
-"""What a solve returns, and how good it is."""
+"""The result of a solve, and its true residual."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""What a recurrence needs in order to run on lazy arrays, so that its own source holds the algorithm alone.
+"""Vectors for the Krylov recurrences, which hide whether the arrays are lazy.
 
 A recurrence works with `Vector`s: the fields and the sums that its steps return. It asks for a sum with `float` or
 `complex`. On Dask that computes, in one graph, the sum and every other vector that the recurrence still holds. So
