@@ -1,4 +1,4 @@
-"""The measurements of docs/clusters.md: `python examples/measure_dask.py speed`, `flat` or `large`."""
+"""The Dask measurements of docs/speed.md: `python examples/measure_dask.py speed`, `flat` or `large`."""
 
 import argparse
 import tempfile

@@ -1,4 +1,4 @@
-"""The pytest plugin: one test for each variant of a kernel. docs/python.md shows its use.
+"""The pytest plugin: one test for each variant of a kernel. docs/checking.md shows its use.
 
 pytest loads this in every suite, so refqcd and NumPy are imported only once a test asks for `refqcd_check`.
 """

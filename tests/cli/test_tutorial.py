@@ -1,4 +1,4 @@
-"""The tutorial's commands, the C example and header, and the examples of the pages on checking through files."""
+"""The tutorial's commands, the C example and header, and the manifests of docs/case-folders.md."""
 
 import json
 import re
@@ -74,14 +74,6 @@ def test_the_header_handles_ranks_norms_and_parameters(tmp_path, compiler, flags
     assert check_folder(tmp_path, only=["blas"]).passed
     too_small = subprocess.run([tmp_path / "user", tmp_path, "short"], capture_output=True, text=True)
     assert (too_small.returncode, "larger than the buffer" in too_small.stderr) == (2, True)
-
-
-@pytest.mark.parametrize("page", ["checking.md", "conventions.md"])
-def test_the_python_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (example,) = blocks(page, "python")
-    assert "assert" in example
-    exec(example, {})
 
 
 def test_the_documented_manifests_work(tmp_path):

@@ -1,6 +1,6 @@
 """Results from the regression outputs of MILC and Chroma, on those programs' own gauge files.
 
-`pytest tests/io/test_published_results.py -s` prints the differences that docs/published-results.md shows.
+`pytest tests/io/test_published_results.py -s` prints the differences that docs/validation.md shows.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""Faults that real lattice codes have had, planted in the code of other_code.py. docs/faults.md lists them.
+"""Faults that real lattice codes have had, planted in the code of other_code.py. docs/diagnosis.md lists them.
 
 Each function computes a kernel, with the fault if `faulty` and without it otherwise.
 """

@@ -29,7 +29,7 @@ minimum = functools.partial(real_function, "min")
 def __getattr__(name: str) -> Any:
     if name.startswith("__"):
         raise AttributeError(name)
-    raise TraceError(f"{name} is not among the array functions that a kernel may use; see docs/kernels.md")
+    raise TraceError(f"{name} is not among the array functions that a kernel may use; see docs/backends.md")
 
 
 def asarray(values: Any, /, *, dtype: Any = None, device: None = None) -> Traced:

@@ -1,4 +1,4 @@
-"""Real faults of other codes are caught, and the diagnosis says of each what docs/faults.md does."""
+"""Real faults of other codes are caught, and the diagnosis says of each what docs/diagnosis.md does."""
 
 import re
 from pathlib import Path
@@ -22,7 +22,7 @@ def test_mutant(mutant):
 
 
 def test_the_docs_list_every_mutant_with_its_outcome():
-    page = (Path(__file__).parents[3] / "docs" / "faults.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs" / "diagnosis.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| `(\w+)` \|.*\| (named|located|caught) \| `([\w-]+)`", page, re.MULTILINE)
     assert rows == [(mutant.name, mutant.outcome, mutant.cause) for mutant in MUTANTS]
     named, located = (sum(mutant.outcome == outcome for mutant in MUTANTS) for outcome in ("named", "located"))
