@@ -7,6 +7,7 @@ from .arrays import (
     Array,
     Region,
     constant,
+    full_precision_products,
     in_precision,
     is_field,
     is_jax_tracer,
@@ -20,6 +21,7 @@ from .context import setting, thread_count
 from .errors import BackendUnavailableError, FieldError, ParameterError, RefqcdError, TraceError
 from .field_cache import FieldCache
 from .kernel import kernel
+from .memory import Lanes
 from .movement import keep_on_cluster, map_blocks, persist, repeat, settle
 from .primitives import compute_index, largest, odd_rows, shift, stack_over, sum_over, total
 from .registry import (
@@ -41,6 +43,7 @@ __all__ = [
     "BackendUnavailableError",
     "FieldCache",
     "FieldError",
+    "Lanes",
     "ParameterError",
     "RefqcdError",
     "Region",
@@ -50,6 +53,7 @@ __all__ = [
     "compute_index",
     "constant",
     "dask_is_set_up",
+    "full_precision_products",
     "get_backend",
     "in_precision",
     "is_field",

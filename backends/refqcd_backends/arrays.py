@@ -5,15 +5,21 @@ A *field* has the axes `[..., t, z, y, x, i, j]`: any leading axes, the lattice,
 
 import functools
 import sys
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeAlias
 
 import numpy as np
 from array_api_compat import array_namespace, device, is_dask_array
 
+from .errors import FieldError
+
 Array: TypeAlias = Any
 """An array of any backend."""
 Region: TypeAlias = tuple[slice, slice, slice, slice]
 """A box of sites, as slices along t, z, y and x with explicit starts and stops."""
+Chunks: TypeAlias = Sequence[int | Sequence[int] | None]
+"""For x, y, z and t: the length of a chunk, the lengths of all chunks (a last of −1 takes the rest), or None."""
 
 FIELD_RANK = 6
 LATTICE = slice(-6, -2)
@@ -30,8 +36,9 @@ def library_of(array: Array) -> str:
 
 @functools.cache
 def _library_of_type(kind: type) -> str:
-    package = "numpy" if issubclass(kind, np.ndarray) else kind.__module__.partition(".")[0]
-    return _LIBRARIES.get(package, package)
+    # A subclass belongs to the library of its base, wherever it was defined.
+    packages = [base.__module__.partition(".")[0] for base in kind.__mro__]
+    return next((_LIBRARIES[package] for package in reversed(packages) if package in _LIBRARIES), packages[0])
 
 
 def is_field(value: object) -> bool:
@@ -50,6 +57,16 @@ def lattice_extents(field: Array) -> tuple[int, int, int, int]:
     return x, y, z, t
 
 
+def interior(field: Array, halo: Sequence[int]) -> Array:
+    """Return a view of a padded block without its halo."""
+    return field[(..., *(slice(depth, -depth or None) for depth in halo), slice(None), slice(None))]
+
+
+def full_precision_products(array: Array) -> AbstractContextManager[object]:
+    """Keep matrix products in the array's own precision for a `with` block. On a GPU, JAX would use TF32."""
+    return sys.modules["jax"].default_matmul_precision("highest") if library_of(array) == "jax" else nullcontext()
+
+
 def namespace(array: Array) -> Any:
     """Return the array-API namespace of an array, which is the tracer's while a kernel is being traced."""
     return array.__array_namespace__() if library_of(array) == "traced" else array_namespace(array)
@@ -58,7 +75,10 @@ def namespace(array: Array) -> Any:
 def numpy_dtype(array: Array) -> np.dtype[Any]:
     """Return NumPy's name for the element type of any backend's array."""
     dtype = array.dtype
-    return dtype if isinstance(dtype, np.dtype) else np.dtype(str(dtype).rpartition(".")[2])
+    try:
+        return dtype if isinstance(dtype, np.dtype) else np.dtype(str(dtype).rpartition(".")[2])
+    except TypeError:
+        raise FieldError(f"NumPy has no type {dtype}; convert the array to single or double precision") from None
 
 
 def in_precision(dtype: np.dtype[Any], precision: np.dtype[Any]) -> np.dtype[Any]:
@@ -78,14 +98,27 @@ def constant(values: object, like: Array) -> Array:
 
 
 def to_numpy(array: Array) -> np.ndarray[Any, Any]:
-    """Bring any backend's array to the host, computing it first if it is lazy."""
+    """Bring any backend's array to the host, computing it first if it is lazy.
+
+    PyTorch's types that NumPy lacks, such as complex32 and bfloat16, are widened to single precision.
+    """
     if is_dask_array(array):
         array = array.compute()
     match library_of(array):
         case "cupy":
             return np.asarray(array.get())
         case "torch":
-            return np.asarray(array.numpy(force=True))
+            return _torch_to_numpy(array)
         case "strict":
             return np.from_dlpack(array)
     return np.asarray(array)
+
+
+def _torch_to_numpy(tensor: Array) -> np.ndarray[Any, Any]:
+    torch = sys.modules["torch"]
+    tensor = tensor.detach().as_subclass(torch.Tensor)
+    if tensor.dtype == torch.complex32:
+        tensor = tensor.to(torch.complex64)
+    elif tensor.is_floating_point() and tensor.dtype not in (torch.float16, torch.float32, torch.float64):
+        tensor = tensor.to(torch.float32)
+    return np.asarray(tensor.numpy(force=True))

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from .arrays import Array, is_field, library_of, to_numpy
 from .context import FUSED, setting
-from .memory import to_fast
+from .memory import lanes_of, with_lanes
 
 _LAZY_STEPS = 4
 
@@ -15,7 +15,7 @@ def map_blocks(function: Callable[..., Array], *fields: Array, x_ratio: Fraction
     """Apply plain array code to fields, chunk by chunk if they are Dask's, and without halos.
 
     `function` may use `odd_rows`. Its result has the type and the shape of its first argument, except that x
-    is `x_ratio` times as long; on a fused backend it is stored in the fast order.
+    is `x_ratio` times as long; on a fused backend it has that argument's memory order.
     """
     if library_of(fields[0]) == "dask":
         from .blocked.graph import map_chunks
@@ -24,7 +24,7 @@ def map_blocks(function: Callable[..., Array], *fields: Array, x_ratio: Fraction
     fused = FUSED.get()
     with setting(FUSED, False):
         result = function(*fields)
-    return to_fast(result) if fused else result
+    return with_lanes(result, lanes_of(fields[0])) if fused else result
 
 
 def persist(*arrays: Array) -> tuple[Array, ...]:
@@ -32,12 +32,12 @@ def persist(*arrays: Array) -> tuple[Array, ...]:
 
     It returns when they are done, also on a cluster. Anything that is not lazy is returned as it came.
     """
-    return _kept(arrays)
+    return _persisted(arrays)
 
 
 def settle(*arrays: Array) -> tuple[Array, ...]:
     """Persist the fields among some arrays, and bring the others, such as sums, to the host."""
-    return tuple(array if is_field(array) else to_numpy(array) for array in _kept(arrays, fetch=True))
+    return tuple(array if is_field(array) else to_numpy(array) for array in _persisted(arrays, fetch=True))
 
 
 def on_cluster() -> bool:
@@ -51,16 +51,16 @@ def on_cluster() -> bool:
 
 def keep_on_cluster(field: Array) -> Array:
     """On a cluster, start to persist a field that many graphs will read. With threads it stays lazy."""
-    return _kept((field,), wait=False)[0] if on_cluster() else field
+    return _persisted((field,), wait=False)[0] if on_cluster() else field
 
 
-def _kept(arrays: tuple[Array, ...], **how: bool) -> tuple[Array, ...]:
+def _persisted(arrays: tuple[Array, ...], **options: bool) -> tuple[Array, ...]:
     lazy = [array for array in arrays if library_of(array) == "dask"]
     if not lazy:
         return arrays
-    from .blocked.persisting import keep
+    from .blocked.persisting import persist_arrays
 
-    kept = iter(keep(lazy, **how))
+    kept = iter(persist_arrays(lazy, **options))
     return tuple(next(kept) if library_of(array) == "dask" else array for array in arrays)
 
 

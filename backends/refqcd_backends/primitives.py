@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import X_AXIS, Array, in_precision, is_field, library_of, namespace, numpy_dtype
+from .arrays import X_AXIS, Array, in_precision, interior, is_field, library_of, namespace, numpy_dtype
 from .context import BLOCK, FUSED, Block
 from .errors import FieldError
 from .kernel import kernel
 from .tracing import primitives as traced
-from .tracing.axes import TRACE
+from .tracing.state import TRACE
 
 
 def shift(field: Array, mu: int, steps: int = 1, *, parity: int | None = None) -> Array:
@@ -100,8 +100,3 @@ def _reduce(field: Array, operation: str) -> Array:
     double = getattr(xp, in_precision(numpy_dtype(field), np.dtype(np.float64)).name)
     # Indexing turns NumPy's scalar into an array, and unlike asarray it keeps PyTorch's gradient.
     return getattr(xp, operation)(xp.astype(field, double, copy=False))[...]
-
-
-def interior(field: Array, halo: Sequence[int]) -> Array:
-    """Return a view of a padded block without its halo."""
-    return field[(..., *(slice(depth, -depth or None) for depth in halo), slice(None), slice(None))]

@@ -1,29 +1,24 @@
 """The backends by name, and how arrays get onto them."""
 
-import functools
 import importlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any, get_args
 
 import numpy as np
 
-from .arrays import LATTICE, Array, Region, is_field, library_of, namespace, to_numpy
+from .arrays import LATTICE, Array, Chunks, Region, is_field, library_of, namespace
+from .availability import why_unusable
 from .context import FUSED, setting
-from .errors import BackendUnavailableError
-from .memory import to_fast
+from .errors import BackendUnavailableError, ParameterError
+from .memory import Lanes
 from .movement import on_cluster
+from .placement import Placement, allow_double_precision, runs_fused
 
-Chunks: TypeAlias = Sequence[int | Sequence[int] | None]
-"""For x, y, z and t: the length of a chunk, the lengths of all chunks (a last of −1 takes the rest), or None."""
 DEFAULT_CHUNKS: ContextVar[Chunks | None] = ContextVar("chunks", default=None)
 """What `get_backend` gives a Dask backend that names no chunks. The option --chunks sets it."""
-
-_MODULES = {"numpy": "numpy", "cupy": "cupy", "strict": "array_api_strict", "jax": "jax.numpy"}
-_MODULES |= {"torch": "torch"}
-_EXTRAS = {"cupy": "cuda12 or cuda13", "jax": "jax", "torch": "torch"}
 
 
 @dataclass(frozen=True)
@@ -37,34 +32,45 @@ class Backend:
     blocked: bool = False
     chunks: Chunks | None = None
 
-    def asarray(self, array: Array) -> Array:
-        """Put an array on this backend: on its device, in its memory order and in its chunks."""
+    def asarray(self, array: Array, *, lanes: Lanes | None = None) -> Array:
+        """Put an array on this backend: on its device, in its memory order and in its chunks.
+
+        `lanes` declares the memory order of a field with a leading axis: "leading" for a fifth dimension or
+        right-hand sides, and "x" for directions. It changes the speed of fused kernels, and no result.
+        """
         if self.blocked and is_field(array):
             from .blocked.chunks import cut_field
 
-            return cut_field(array, self)
-        return self.place(array)
+            return cut_field(array, self._placement(lanes), self.chunks)
+        return self._placement(lanes).place(array)
 
-    def generate(self, fill: Callable[[Region], np.ndarray[Any, Any]], shape: tuple[int, ...], dtype: Any) -> Array:
-        """Make a field from `fill`, which returns a NumPy array for a box of sites.
+    def generate(
+        self,
+        fill: Callable[[Region], np.ndarray[Any, Any]],
+        shape: tuple[int, ...],
+        dtype: Any,
+        *,
+        lanes: Lanes | None = None,
+    ) -> Array:
+        """Make a field from `fill`, which returns a NumPy array for a box of sites. `lanes` is as in `asarray`.
 
         On Dask, `fill` is called lazily, once for each chunk and where that chunk lives.
         """
         if self.blocked:
             from .blocked.chunks import generate_field
 
-            return generate_field(fill, shape, np.dtype(dtype), self)
+            return generate_field(fill, shape, np.dtype(dtype), self._placement(lanes), self.chunks)
         t, z, y, x = (slice(0, extent) for extent in shape[LATTICE])
-        return self.place(np.asarray(fill((t, z, y, x)), dtype))
+        return self._placement(lanes).place(np.asarray(fill((t, z, y, x)), dtype))
 
     def place(self, array: Array) -> Array:
         """Put an array, or one chunk of it, in this backend's library and memory order."""
-        if library_of(array) != self.library:
-            module = importlib.import_module(_MODULES[self.library])
-            # PyTorch can share neither read-only memory nor negative strides.
-            host = np.array(to_numpy(array), order="C", copy=self.library == "torch" or None)
-            array = module.asarray(host)
-        return to_fast(array) if self.fused and is_field(array) else array
+        return self._placement(None).place(array)
+
+    def _placement(self, lanes: Lanes | None) -> Placement:
+        if lanes not in (None, *get_args(Lanes)):
+            raise ParameterError(f"lanes is 'x', 'leading' or None, not {lanes!r}")
+        return Placement(self.library, self.fused, lanes)
 
     def synchronize(self) -> None:
         """Wait until the device has finished its work."""
@@ -89,22 +95,6 @@ BACKENDS: dict[str, Backend] = {
 }
 
 
-@functools.cache
-def _why_unusable(library: str) -> str | None:
-    try:
-        module = importlib.import_module(_MODULES[library])
-    except ImportError as error:
-        return f"{error} (install refqcd with the extra {_EXTRAS.get(library, library)})"
-    if library == "cupy":
-        try:
-            module.zeros(1).get()
-        except (RuntimeError, OSError) as error:
-            return f"CuPy finds no usable GPU ({error})"
-    if library == "jax":
-        importlib.import_module("jax").config.update("jax_enable_x64", True)
-    return None
-
-
 def get_backend(name: str | Backend, *, chunks: Chunks | None = None) -> Backend:
     """Look a backend up, and raise `BackendUnavailableError` with the reason if it cannot run here.
 
@@ -113,8 +103,9 @@ def get_backend(name: str | Backend, *, chunks: Chunks | None = None) -> Backend
     backend = name if isinstance(name, Backend) else BACKENDS.get(name.strip().lower())
     if backend is None:
         raise BackendUnavailableError(f"unknown backend {name!r}; choose from {', '.join(BACKENDS)}")
-    if reason := _why_unusable(backend.library):
+    if reason := why_unusable(backend.library, backend.fused):
         raise BackendUnavailableError(f"backend {backend.name} cannot run: {reason}")
+    allow_double_precision(backend.library)
     if chunks is None and backend.blocked and backend.chunks is None:
         chunks = DEFAULT_CHUNKS.get()
     return backend if chunks is None else replace(backend, chunks=chunks)
@@ -127,7 +118,7 @@ def dask_is_set_up() -> bool:
 
 def available_backends() -> list[str]:
     """Name the backends that can run on this machine."""
-    return [name for name, backend in BACKENDS.items() if _why_unusable(backend.library) is None]
+    return [name for name, backend in BACKENDS.items() if why_unusable(backend.library, backend.fused) is None]
 
 
 @contextmanager
@@ -145,7 +136,7 @@ def backend_of(field: Array) -> Backend:
     """Return the backend that kernels on this field would run on now, with the field's own chunks."""
     blocked = library_of(field) == "dask"
     library = library_of(field._meta if blocked else field)
-    fused = (FUSED.get() and library in ("numpy", "cupy")) or (blocked and library == "cupy")
+    fused = runs_fused(field)
     for backend in BACKENDS.values():
         if (backend.library, backend.fused, backend.blocked) == (library, fused, blocked):
             return replace(backend, chunks=field.chunks[LATTICE][::-1]) if blocked else backend

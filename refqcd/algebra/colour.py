@@ -6,7 +6,7 @@ import operator
 
 import numpy as np
 
-from refqcd_backends import Array, constant, namespace
+from refqcd_backends import Array, FieldError, constant, full_precision_products, namespace
 
 _SERIES_TERMS = 14
 _SQUARINGS = 8
@@ -35,9 +35,15 @@ def traceless_antihermitian(matrix: Array) -> Array:
     return antihermitian - trace(antihermitian) * (1 / matrix.shape[-1]) * unit_like(matrix)
 
 
+def check_3x3(what: str, matrix: Array) -> None:
+    """Refuse matrices of another size, for which a formula for three colours would give wrong numbers."""
+    if tuple(matrix.shape[-2:]) != (3, 3):
+        raise FieldError(f"{what} takes 3×3 matrices in the last two axes, which here are {tuple(matrix.shape[-2:])}")
+
+
 def exp_su3(generator: Array) -> Array:
     """Return exp X for traceless anti-Hermitian 3×3 matrices X. See `expm1_su3` for the method."""
-    return unit_like(generator) + expm1_su3(generator)
+    return expm1_su3(generator) + unit_like(generator)
 
 
 def expm1_su3(generator: Array) -> Array:
@@ -48,10 +54,13 @@ def expm1_su3(generator: Array) -> Array:
     divides by differences of eigenvalues. A series for E = exp(iQ) − 1 and n squarings E ← 2E + E² need no
     division and no branch, and they keep the digits that squaring 1 + E would lose.
     """
+    check_3x3("the exponential of su(3)", generator)
     xp = namespace(generator)
     q = generator * (-1j / 2**_SQUARINGS)
-    q2 = q @ q
-    c1, c0 = xp.real(trace(q2)) * 0.5, xp.real(trace(q2 @ q)) * (1 / 3)
+    with full_precision_products(q):
+        q2 = q @ q
+        q3 = q2 @ q
+    c1, c0 = xp.real(trace(q2)) * 0.5, xp.real(trace(q3)) * (1 / 3)
     zero = xp.zeros_like(c0)
     powers = [(zero, zero + 1, zero)]
     for _ in range(1, _SERIES_TERMS):

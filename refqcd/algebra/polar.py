@@ -4,7 +4,7 @@ import math
 
 from refqcd_backends import Array, namespace
 
-from .colour import unit_like
+from .colour import check_3x3, unit_like
 
 # Two steps bring the ratio of any singular values below 1.5, and four more converge quadratically from there.
 _NEWTON_STEPS = 6
@@ -19,6 +19,7 @@ def project_u3(matrix: Array) -> Array:
     roundings times σ_max/σ_min, which is the problem's own condition. A singular matrix has no unique
     projection, but its result is still finite, and zero gives the unit matrix.
     """
+    check_3x3("the polar projection", matrix)
     xp = namespace(matrix)
     for step in range(_NEWTON_STEPS):
         matrix = _normalised(matrix)

@@ -22,7 +22,9 @@ from ..parameters import real_number
 
 def unit_links(extents: Sequence[int], *, precision: str = "double", backend: str | Backend = "numpy") -> Array:
     """Return the free field, `[4, t, z, y, x, 3, 3]`, on a lattice of `extents` (x, y, z, t)."""
-    return get_backend(backend).generate(_unit_sites, field_shape(extents, (4,), (3, 3)), complex_type(precision))
+    return get_backend(backend).generate(
+        _unit_sites, field_shape(extents, (4,), (3, 3)), complex_type(precision), lanes="x"
+    )
 
 
 def _unit_sites(region: Region) -> np.ndarray[Any, Any]:
@@ -56,7 +58,7 @@ def random_gauge_transformation(
 
 def _random_su3(shape: tuple[int, ...], seed: int, roughness: float, precision: str, backend: str | Backend) -> Array:
     with use_backend(backend):
-        gaussian = gaussian_field(shape, seed, "double", backend)
+        gaussian = gaussian_field(shape, seed, "double", backend, lanes="x")
         return with_precision(_exponentiate(gaussian, roughness), precision)
 
 

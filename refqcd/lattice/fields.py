@@ -11,6 +11,7 @@ from refqcd_backends import (
     Array,
     Backend,
     FieldError,
+    Lanes,
     ParameterError,
     Region,
     get_backend,
@@ -87,10 +88,12 @@ def field_shape(extents: Sequence[int], leading: Sequence[int], internal: Sequen
     return tuple(map(int, shape))
 
 
-def gaussian_field(shape: tuple[int, ...], seed: int, precision: str, backend: str | Backend) -> Array:
+def gaussian_field(
+    shape: tuple[int, ...], seed: int, precision: str, backend: str | Backend, lanes: Lanes | None = None
+) -> Array:
     """Draw complex numbers with ⟨|z|²⟩ = 1, the same on every backend and for every chunking."""
     fill = functools.partial(_gaussian_sites, shape, whole_number("the seed", seed))
-    return get_backend(backend).generate(fill, shape, complex_type(precision))
+    return get_backend(backend).generate(fill, shape, complex_type(precision), lanes=lanes)
 
 
 def _gaussian_sites(shape: tuple[int, ...], seed: int, region: Region) -> np.ndarray[Any, Any]:
@@ -123,4 +126,4 @@ def random_spinor(
     A seed gives the same field on every backend and for every chunking.
     """
     shape = field_shape(extents, () if ls is None else (ls,), (spins, colours))
-    return gaussian_field(shape, seed, precision, backend)
+    return gaussian_field(shape, seed, precision, backend, lanes="leading")

@@ -53,7 +53,7 @@ def _source(
         if coordinate is not None and coordinate not in range(extent):
             raise ParameterError(f"the source has {name} = {coordinate}, and the lattice has 0 to {extent - 1}")
     fill = functools.partial(_unit_vectors, site, spins, colours)
-    return get_backend(backend).generate(fill, shape, complex_type(precision))
+    return get_backend(backend).generate(fill, shape, complex_type(precision), lanes="leading")
 
 
 def _unit_vectors(site: Sequence[int | None], spins: int, colours: int, region: Region) -> np.ndarray[Any, Any]:

@@ -78,10 +78,10 @@ def test_gold_passes_on_a_cluster(name, request):
 def test_a_deep_halo_crosses_workers_and_chunks_keep_their_memory_order(client):
     psi = random_spinor(EXTENTS, seed=0, ls=2)
     with refqcd.use_backend("dask-fused", chunks=(None, None, None, 1)) as backend:
-        (moved,) = refqcd.persist(shift(backend.asarray(psi), 3, 3))
+        (moved,) = refqcd.persist(shift(backend.asarray(psi, lanes="leading"), 3, 3))
     np.testing.assert_array_equal(moved.compute(), np.roll(psi, -3, axis=1))
     chunk = client.gather(client.futures_of(moved)[0])
-    dense = tuple(16 * step for step in fast_strides(chunk.shape))
+    dense = tuple(16 * step for step in fast_strides(chunk.shape, "leading"))
     assert [got for got, n in zip(chunk.strides, chunk.shape, strict=True) if n > 1] == [
         want for want, n in zip(dense, chunk.shape, strict=True) if n > 1
     ]

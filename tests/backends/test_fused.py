@@ -16,7 +16,7 @@ from refqcd_backends.context import Block
 from refqcd_backends.fused import cpu, launch
 from refqcd_backends.fused.cuda_source import CudaEmitter
 from refqcd_backends.fused.llvm_compiler import target
-from refqcd_backends.fused.loops import Nest
+from refqcd_backends.fused.loop_nest import LoopNest
 from refqcd_backends.memory import fast_strides
 
 
@@ -116,5 +116,7 @@ def test_a_fused_backend_never_falls_back_to_eager():
 def test_gpu_indices_widen_beyond_two_to_the_31_elements(lattice, wide):
     marked = kernel(lambda a: shift(a, 3))
     program = marked.program([np.empty((24, 1, 1, 1, 1, 4, 3), np.complex64)], ())
-    nest = Nest(program, lattice, {0: fast_strides((24, *lattice, 4, 3))}, Block())
+    nest = LoopNest(
+        program, lattice, {0: fast_strides((24, *lattice, 4, 3), "leading")}, {0: "leading", 1: "leading"}, Block()
+    )
     assert ("long long i =" in CudaEmitter(nest, nest.digits(), 128, 1).source) == wide

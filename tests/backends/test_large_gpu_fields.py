@@ -20,8 +20,8 @@ def test_cupy_fused_on_48_cubed_by_96_with_ls_24():
         pytest.skip("this needs a GPU with 70 GB free")
     generator = cupy.random.default_rng(0)
 
-    def drawn(leading, internal):
-        field = empty_fast((leading, *LATTICE, *internal), cupy.empty(0, np.complex64))
+    def drawn(leading, internal, lanes):
+        field = empty_fast((leading, *LATTICE, *internal), cupy.empty(0, np.complex64), lanes)
         for t in range(LATTICE[0]):
             parts = generator.standard_normal((*field[:, t].shape, 2), dtype=np.float32)
             field[:, t] = parts.view(np.complex64)[..., 0]
@@ -33,7 +33,7 @@ def test_cupy_fused_on_48_cubed_by_96_with_ls_24():
     def around(field, t):
         return cupy.stack([field[:, (t + step) % LATTICE[0]] for step in (-1, 0, 1)], axis=1)
 
-    links, psi = drawn(4, (3, 3)), drawn(LS, (4, 3))
+    links, psi = drawn(4, (3, 3), "x"), drawn(LS, (4, 3), "leading")
     assert psi.size > 2**31
     times = (0, 33, 67, 68, 95)  # Element 2³¹ lies in the slice 67.
     along_s = FifthDimension(LS, 0.3, 1.4, b=1.3, c=1.1).diagonal_inverse

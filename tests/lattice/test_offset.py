@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import refqcd
 from refqcd import FieldError, ParameterError, to_numpy
 from refqcd.lattice import extract_block, insert_block, join_field, split_field
-from refqcd_backends.memory import is_fast
+from refqcd_backends.memory import stored_lanes
 
 BIG, SMALL = (8, 4, 6, 4), (4, 2, 2, 2)
 
@@ -110,8 +110,8 @@ def test_fused_results_are_in_the_fast_order():
     with refqcd.use_backend("numpy-fused") as backend:
         big = backend.asarray(draw(BIG, 0, internal=(4, 3)))
         small = extract_block(big, SMALL, (1, 0, 0, 0), parity=0)
-        assert is_fast(small)
-        assert is_fast(insert_block(big, small, (1, 0, 0, 0), parity=0))
+        assert stored_lanes(small)
+        assert stored_lanes(insert_block(big, small, (1, 0, 0, 0), parity=0))
 
 
 @pytest.mark.parametrize("parity", [None, 0])

@@ -152,7 +152,7 @@ def test_the_command_exits_with_2_for_a_request_that_cannot_be_used(run_refqcd, 
 
 def test_a_backend_that_cannot_run_is_skipped_or_if_named_an_error(run_refqcd, monkeypatch):
     monkeypatch.setattr(
-        "refqcd_backends.registry._why_unusable", lambda name: None if name == "numpy" else "it is away"
+        "refqcd_backends.registry.why_unusable", lambda name, _: None if name == "numpy" else "it is away"
     )
     run = run_refqcd("validate", "--only", "blas.axy", "--jobs", 1)
     assert run.returncode == 0

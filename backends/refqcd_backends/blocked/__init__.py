@@ -1,1 +1,1 @@
-"""Runs kernels on Dask arrays, chunk by chunk after an exchange of halos."""
+"""Runs kernels on Dask arrays, chunk by chunk with halos copied from the neighbouring chunks."""

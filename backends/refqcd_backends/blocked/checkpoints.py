@@ -20,9 +20,9 @@ from dask.core import flatten
 from dask.task_spec import Task
 
 from ..arrays import Array, is_field, library_of, to_numpy
-from ..registry import BACKENDS
+from ..placement import Placement
 from .chunks import lazy_array, new_name
-from .cluster import futures_of, memory_order, prepare_worker, submit, wait_for
+from .cluster import chunk_task, futures_of, memory_order, submit, wait_for
 
 LONGEST_HISTORY = 40
 """How many times in a row a field may be persisted before it is written. A CG iteration persists twice."""
@@ -91,6 +91,6 @@ def _write(chunk: Array, path: Path) -> tuple[int, ...]:
     return order
 
 
+@chunk_task
 def _read(library: str, path: Path, order: tuple[int, ...]) -> Array:
-    prepare_worker()
-    return BACKENDS[library].place(np.load(path, allow_pickle=False)).transpose(np.argsort(order).tolist())
+    return Placement(library).place(np.load(path, allow_pickle=False)).transpose(np.argsort(order).tolist())

@@ -7,19 +7,18 @@ import itertools
 import math
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import dask.array as da
 import numpy as np
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, GraphNode, Task
 
-from ..arrays import LATTICE, Array, Region, library_of, to_numpy
+from ..arrays import LATTICE, Array, Chunks, Region, library_of, to_numpy
 from ..errors import FieldError
-from .cluster import current_client, memory_per_thread, prepare_worker, submit
-
-if TYPE_CHECKING:
-    from ..registry import Backend, Chunks
+from ..memory import lanes_of
+from ..placement import Placement
+from .cluster import chunk_task, current_client, memory_per_thread, submit
 
 Cuts: TypeAlias = tuple[tuple[int, ...], ...]
 """The lengths of the chunks along t, z, y and x."""
@@ -35,7 +34,7 @@ _CHUNKS_IN_MEMORY = 32
 
 
 def choose_cuts(lattice: Sequence[int], chunks: Chunks | None) -> Cuts:
-    """Turn the caller's wish (in the order x, y, z, t) into cuts.
+    """Turn the requested chunks (in the order x, y, z, t) into cuts.
 
     The default leaves x whole and looks at t, z and y alone, so that links and whole, single-parity and
     five-dimensional fields on one lattice are all cut alike.
@@ -58,17 +57,17 @@ def _most_rows(lattice: Sequence[int]) -> float:
     return max(1, min(_ROWS_PER_CHUNK, rows / 3, affordable))
 
 
-def _lengths(name: str, extent: int, wish: int | Sequence[int] | None) -> tuple[int, ...]:
-    if wish is None:
+def _lengths(name: str, extent: int, requested: int | Sequence[int] | None) -> tuple[int, ...]:
+    if requested is None:
         return (extent,)
-    if isinstance(wish, int) and wish > 0:
-        return (wish,) * (extent // wish) + ((extent % wish,) if extent % wish else ())
-    if not isinstance(wish, int) and wish[-1] == -1:
-        edges = sorted({0, extent, *(min(edge, extent) for edge in itertools.accumulate(wish[:-1]))})
-        wish = [stop - start for start, stop in itertools.pairwise(edges)]
-    if isinstance(wish, int) or sum(wish) != extent or min(wish) < 1:
-        raise FieldError(f"chunks {wish} along {name} must be positive and add up to the extent {extent}")
-    return tuple(wish)
+    if isinstance(requested, int) and requested > 0:
+        return (requested,) * (extent // requested) + ((extent % requested,) if extent % requested else ())
+    if not isinstance(requested, int) and requested[-1] == -1:
+        edges = sorted({0, extent, *(min(edge, extent) for edge in itertools.accumulate(requested[:-1]))})
+        requested = [stop - start for start, stop in itertools.pairwise(edges)]
+    if isinstance(requested, int) or sum(requested) != extent or min(requested) < 1:
+        raise FieldError(f"chunks {requested} along {name} must be positive and add up to the extent {extent}")
+    return tuple(requested)
 
 
 def regions(cuts: Cuts) -> Iterator[tuple[Place, Region]]:
@@ -106,49 +105,62 @@ def lazy_array(
     return da.Array(graph, name, chunks, meta=np.empty_like(like, dtype, shape=(0,) * len(chunks)))
 
 
-def cut_field(field: Array, backend: Backend) -> Array:
-    """Put a field on a Dask backend. A Dask field keeps its cuts, unless the backend names others."""
+def cut_field(field: Array, placement: Placement, chunks: Chunks | None) -> Array:
+    """Put a field on a Dask backend. A Dask field keeps its cuts, unless `chunks` names others."""
     if library_of(field) == "dask":
-        keep = backend.chunks is None
-        field = recut(field, field.chunks[LATTICE] if keep else choose_cuts(field.shape[LATTICE], backend.chunks))
-        if library_of(field._meta) == backend.library and not backend.fused:
+        field = recut(field, field.chunks[LATTICE] if chunks is None else choose_cuts(field.shape[LATTICE], chunks))
+        if library_of(field._meta) == placement.library and not placement.fused:
             return field
-        return field.map_blocks(backend.place, meta=backend.place(np.empty(0, field.dtype)), name=new_name("place"))
+        place = functools.partial(_place, placement)
+        return field.map_blocks(place, meta=placement.place(np.empty(0, field.dtype)), name=new_name("place"))
     client = current_client()
-    whole = field if library_of(field) == backend.library and client is None else to_numpy(field)
+    whole = field if library_of(field) == placement.library and client is None else to_numpy(field)
+    placement = placement._replace(lanes=placement.lanes or lanes_of(whole))
 
     def make(key: tuple[Any, ...], region: Region) -> GraphNode:
-        part = whole[(..., *region, slice(None), slice(None))]
-        return Task(key, functools.partial(_place, backend, part)) if client else DataNode(key, backend.place(part))
+        # A copy, since the caller may change the array before the graph is computed.
+        part = whole[(..., *region, slice(None), slice(None))].copy(order="K")
+        if client:
+            return Task(key, functools.partial(_place, placement, part))
+        return DataNode(key, _place(placement, part))
 
-    lazy = _from_regions("field", make, whole.shape, whole.dtype, backend)
+    lazy = _from_regions("field", make, whole.shape, whole.dtype, placement, chunks)
     # Sent at once, the data is in one graph and not in every later one.
     return submit([lazy], client)[0] if client else lazy
 
 
 def generate_field(
-    fill: Callable[[Region], Array], shape: tuple[int, ...], dtype: np.dtype[Any], backend: Backend
+    fill: Callable[[Region], Array],
+    shape: tuple[int, ...],
+    dtype: np.dtype[Any],
+    placement: Placement,
+    chunks: Chunks | None,
 ) -> Array:
     """Make a Dask field whose chunks are filled where they are needed."""
 
     def make(key: tuple[Any, ...], region: Region) -> GraphNode:
-        return Task(key, functools.partial(_fill, fill, region, dtype, backend))
+        return Task(key, functools.partial(_fill, fill, region, dtype, placement))
 
-    return _from_regions("generate", make, shape, dtype, backend)
-
-
-def _fill(fill: Callable[[Region], Array], region: Region, dtype: np.dtype[Any], backend: Backend) -> Array:
-    return _place(backend, np.asarray(fill(region), dtype))
+    return _from_regions("generate", make, shape, dtype, placement, chunks)
 
 
-def _place(backend: Backend, part: Array) -> Array:
-    prepare_worker()
-    return backend.place(part)
+def _fill(fill: Callable[[Region], Array], region: Region, dtype: np.dtype[Any], placement: Placement) -> Array:
+    return _place(placement, np.asarray(fill(region), dtype))
+
+
+@chunk_task
+def _place(placement: Placement, part: Array) -> Array:
+    return placement.place(part)
 
 
 def _from_regions(
-    prefix: str, make: Callable[..., GraphNode], shape: tuple[int, ...], dtype: np.dtype[Any], backend: Backend
+    prefix: str,
+    make: Callable[..., GraphNode],
+    shape: tuple[int, ...],
+    dtype: np.dtype[Any],
+    placement: Placement,
+    chunks: Chunks | None,
 ) -> Array:
-    name, cuts = new_name(prefix), choose_cuts(shape[LATTICE], backend.chunks)
+    name, cuts = new_name(prefix), choose_cuts(shape[LATTICE], chunks)
     tasks = [make(chunk_key(name, len(shape), place), region) for place, region in regions(cuts)]
-    return lazy_array(name, tasks, [], field_chunks(shape, cuts), dtype, backend.place(np.empty(0)))
+    return lazy_array(name, tasks, [], field_chunks(shape, cuts), dtype, placement.place(np.empty(0)))

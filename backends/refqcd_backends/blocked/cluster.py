@@ -1,17 +1,21 @@
 """What refqcd needs to know of `dask.distributed`, on the client and on the workers."""
 
+import functools
 import itertools
 import sys
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, ParamSpec, TypeVar
 
 import dask
 import numpy as np
 from dask.base import get_scheduler
 from dask.core import flatten
 
-from ..arrays import LATTICE, Array, is_field
+from ..arrays import LATTICE, Array, is_field, library_of
 from ..memory import limit_idle_bytes
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 
 _IDLE_SHARE = 1 / 20
 """Of a worker's memory limit, what may lie in idle buffers. Dask can neither see nor spill them."""
@@ -102,8 +106,28 @@ def _serialize(array: Array, context: Any = None) -> Any:
 _prepared = False
 
 
-def prepare_worker() -> None:
-    """Fit this process to its work, if it is a worker. Every task that makes a chunk calls this."""
+def chunk_task(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Mark a function that Dask runs to make a chunk, so that any other thread or worker can read its result."""
+
+    @functools.wraps(function)
+    def task(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+        _prepare_worker()
+        result = function(*args, **kwargs)
+        # Only the legacy default stream, whose address is 0, keeps the work of different threads in order.
+        if "cupy" in sys.modules and (stream := _gpu_stream(result)) is not None and stream.ptr:
+            stream.synchronize()
+        return result
+
+    return task
+
+
+def _gpu_stream(result: Any) -> Any:
+    first = result[0] if isinstance(result, tuple | list) else result
+    return sys.modules["cupy"].cuda.get_current_stream() if library_of(first) == "cupy" else None
+
+
+def _prepare_worker() -> None:
+    """On a worker, register how fields are sent and limit the memory of idle buffers, once."""
     global _prepared
     if _prepared or "distributed" not in sys.modules:
         return

@@ -9,7 +9,7 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import dask.array as da
 import numpy as np
@@ -18,35 +18,32 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
 
 from ..arguments import is_coefficient_array
-from ..arrays import FIELD_RANK, LATTICE, Array, Region, is_field, namespace, to_numpy
+from ..arrays import FIELD_RANK, LATTICE, Array, Region, interior, is_field, namespace, to_numpy
 from ..context import BLOCK, FUSED, Block, setting
 from ..errors import FieldError
 from ..fused.launch import run_fused
-from ..memory import to_fast
-from ..primitives import interior
-from ..registry import backend_of
+from ..memory import lanes_of, with_lanes
+from ..placement import runs_fused
+from ..source import KernelSource
 from ..tracing.program import FieldResult, map_leaves
 from .chunks import Cuts, chunk_key, field_chunks, lazy_array, new_name, recut, regions
-from .cluster import prepare_worker
+from .cluster import chunk_task
 from .halo import Span, cut_out, halo_depths, pad, pieces
-
-if TYPE_CHECKING:
-    from ..kernel import Kernel
 
 
 @dataclass(frozen=True)
 class _BlockCall:
     """A kernel call on one block. Its fields arrive as their chunks and pieces of halo, in a row."""
 
-    kernel: Kernel
+    kernel: KernelSource
     values: tuple[Any, ...]
     names: tuple[str, ...]
     targets: dict[int, list[tuple[Span, ...]]]
     block: Block
     fused: bool
 
+    @chunk_task
     def __call__(self, *parts: Array) -> Any:
-        prepare_worker()
         # Eager code also computes in the halo, where what it finds may be meaningless.
         with setting(BLOCK, self.block), setting(FUSED, False), np.errstate(all="ignore"):
             values = self._arguments(flatten(parts))
@@ -77,22 +74,23 @@ def _row_parity(region: Region) -> int:
 
 
 def _common_cuts(fields: Sequence[Array]) -> Cuts:
-    """Take the cuts of the largest field, which would be the dearest to cut again."""
+    """Take the cuts of the largest field, which would be the most costly to cut again."""
     if len({type(field._meta) for field in fields}) > 1:
         raise FieldError("some of these Dask fields have their chunks on the GPU, and some on the host")
     return tuple(max(fields, key=lambda field: field.nbytes).chunks[LATTICE])
 
 
-def run_blocked(kernel: Kernel, values: Sequence[Any], names: tuple[str, ...]) -> Any:
+def run_blocked(kernel: KernelSource, values: Sequence[Any], names: tuple[str, ...]) -> Any:
     """Return a kernel's results as lazy arrays."""
-    values = [to_numpy(value) if is_coefficient_array(value) else value for value in values]
+    # Copies, since the caller may change a coefficient before the graph is computed.
+    values = [to_numpy(value).copy() if is_coefficient_array(value) else value for value in values]
     program = kernel.program(values, names)
     cuts = _common_cuts([value for value in values if is_field(value)])
     fields = {number: recut(value, cuts) for number, value in enumerate(values) if is_field(value)}
     first = next(iter(fields.values()))
     others = tuple(None if number in fields else value for number, value in enumerate(values))
     halo = halo_depths(cuts, frozenset().union(*program.reach.values()))
-    name, edge_name, fused = new_name(kernel.name), new_name("halo"), backend_of(first).fused
+    name, edge_name, fused = new_name(kernel.name), new_name("halo"), runs_fused(first)
     only = program.fields[0] if len(program.results) == len(program.fields) == 1 else None
     tasks: list[Task] = []
     keys = {}
@@ -123,7 +121,7 @@ def run_blocked(kernel: Kernel, values: Sequence[Any], names: tuple[str, ...]) -
             own_tasks = [Task(chunk_key(own_name, len(chunks), p), pick, TaskRef(k)) for p, k in keys.items()]
         else:
             chunks = ()
-            # A number is picked from the other results where they are, lest they travel with it.
+            # A number is picked from the other results where they are, so that they do not travel with it.
             parts = [TaskRef(k) for k in keys.values()] if len(program.results) == 1 else []
             own_tasks = [Task((f"part-{own_name}", *k[1:]), pick, TaskRef(k)) for k in keys.values() if not parts]
             fold = functools.partial(_fold, result.operation)
@@ -135,6 +133,7 @@ def run_blocked(kernel: Kernel, values: Sequence[Any], names: tuple[str, ...]) -
     return program.assemble(results)
 
 
+@chunk_task
 def _fold(operation: str, *parts: Array) -> Array:
     """Combine the chunks' reductions in a fixed order, so that every run gives the same digits."""
     xp = namespace(parts[0])
@@ -149,7 +148,7 @@ def map_chunks(function: Callable[..., Array], fields: Sequence[Array], x_ratio:
     edges = np.unique(np.cumsum([0, *along_x]) // step * step)
     along_x = tuple(np.diff(edges).tolist())
     fields = [recut(field, (*cuts, along_x)) for field in fields]
-    first, name, fused = fields[0], new_name("rearrange"), backend_of(fields[0]).fused
+    first, name, fused = fields[0], new_name("rearrange"), runs_fused(fields[0])
     tasks = [
         Task(
             chunk_key(name, first.ndim, place),
@@ -162,7 +161,8 @@ def map_chunks(function: Callable[..., Array], fields: Sequence[Array], x_ratio:
     return lazy_array(name, tasks, fields, chunks, first.dtype, first._meta)
 
 
+@chunk_task
 def _on_chunk(function: Callable[..., Array], block: Block, fused: bool, *chunks: Array) -> Array:
     with setting(BLOCK, block), setting(FUSED, False):
         result = function(*chunks)
-    return to_fast(result) if fused else result
+    return with_lanes(result, lanes_of(chunks[0])) if fused else result

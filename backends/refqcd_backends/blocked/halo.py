@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..arrays import Array
-from ..memory import empty_fast
+from ..memory import empty_fast, lanes_of
 from .chunks import Cuts, Place
+from .cluster import chunk_task
 
 Span = tuple[int, int]
 
@@ -65,6 +66,7 @@ def _box(spans: Sequence[Span]) -> tuple[object, ...]:
     return (..., *itertools.starmap(slice, spans), slice(None), slice(None))
 
 
+@chunk_task
 def cut_out(boxes: Sequence[Sequence[Span]], chunk: Array) -> list[Array]:
     """Copy pieces out of their chunk, so that they alone travel to another worker."""
     return [chunk[_box(spans)].copy(order="K") for spans in boxes]
@@ -76,7 +78,7 @@ def pad(parts: Sequence[Array], targets: Sequence[Sequence[Span]], halo: Sequenc
     if not any(halo):
         return chunk
     lattice = (extent + 2 * depth for extent, depth in zip(chunk.shape[-6:-2], halo, strict=True))
-    block = empty_fast((*chunk.shape[:-6], *lattice, *chunk.shape[-2:]), chunk)
+    block = empty_fast((*chunk.shape[:-6], *lattice, *chunk.shape[-2:]), chunk, lanes_of(chunk))
     if clear:
         block[...] = 0
     for part, target in zip(parts, targets, strict=True):

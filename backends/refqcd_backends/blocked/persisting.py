@@ -1,4 +1,4 @@
-"""Computing lazy arrays and keeping their chunks, with threads or on the current cluster."""
+"""Persists Dask arrays, with threads or on the current cluster."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +11,7 @@ from .checkpoints import checkpointed, history_of, record
 from .cluster import current_client, futures_of, submit, wait_for
 
 
-def keep(arrays: Sequence[Array], *, fetch: bool = False, wait: bool = True) -> list[Array]:
+def persist_arrays(arrays: Sequence[Array], *, fetch: bool = False, wait: bool = True) -> list[Array]:
     """Persist Dask arrays together. With `fetch`, those that are not fields come back as NumPy's."""
     client = current_client()
     wanted = [fetch and not is_field(array) for array in arrays]

@@ -16,7 +16,7 @@ from ..memory import empty_host
 from ..tracing.axes import Axis
 from .llvm_compiler import compile_kernel, vector_bytes
 from .llvm_source import LlvmEmitter
-from .loops import Nest
+from .loop_nest import LoopNest
 
 _OPERATIONS_PER_SHARE = 1_000_000
 """Less work than this does not repay waking a thread."""
@@ -35,15 +35,18 @@ def _pool(_process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max(1, (os.cpu_count() or 1)), thread_name_prefix="refqcd")
 
 
-def _tiles(nest: Nest) -> list[tuple[Axis, int]]:
+def _tiles(loop_nest: LoopNest) -> list[tuple[Axis, int]]:
     """Visit a stencil's sites in columns along t, so that most neighbours are still in the core's cache."""
-    whole = [(loop, nest.extents[loop]) for name in ("other", "x") for loop in nest.loop_named(name)]
-    tiles = [(nest.lanes, nest.extents[nest.lanes]), *(tile for tile in whole if tile[0] is not nest.lanes)]
-    if not nest.is_stencil:
+    whole = [(loop, loop_nest.extents[loop]) for name in ("other", "x") for loop in loop_nest.loop_named(name)]
+    tiles = [
+        (loop_nest.lanes, loop_nest.extents[loop_nest.lanes]),
+        *(tile for tile in whole if tile[0] is not loop_nest.lanes),
+    ]
+    if not loop_nest.is_stencil:
         return tiles[:1]
-    t, z, y, _ = nest.program.lattice
-    row_bytes = max(nest.strides[n][-4] * nest.dtypes[n].itemsize for n in nest.program.reach)
-    return [*tiles, (y, max(1, _TILE_BYTES // (4 * max(1, row_bytes)))), (z, 4), (t, nest.extents[t])]
+    t, z, y, _ = loop_nest.program.lattice
+    row_bytes = max(loop_nest.strides[n][-4] * loop_nest.dtypes[n].itemsize for n in loop_nest.program.reach)
+    return [*tiles, (y, max(1, _TILE_BYTES // (4 * max(1, row_bytes)))), (z, 4), (t, loop_nest.extents[t])]
 
 
 class CpuKernel:
@@ -51,21 +54,21 @@ class CpuKernel:
 
     empty = staticmethod(empty_host)
 
-    def __init__(self, nest: Nest) -> None:
-        program = nest.program
-        length = nest.extents[nest.lanes]
+    def __init__(self, loop_nest: LoopNest) -> None:
+        program = loop_nest.program
+        length = loop_nest.extents[loop_nest.lanes]
         widest = vector_bytes() // (4 if program.is_single_precision else 8)
         self._width = min(widest, 1 << (length - 1).bit_length())
-        written = sum(math.prod(f.shape_on(nest.lattice)) * f.dtype.itemsize for f in program.fields)
-        streaming, prefetching = written >= _STREAMED_BYTES, nest.is_stencil and written >= _PREFETCHED_BYTES
-        rows = nest.digits(_tiles(nest))[1:]
-        code = LlvmEmitter(nest, rows, self._width, streaming=streaming, prefetching=prefetching)
+        written = sum(math.prod(f.shape_on(loop_nest.lattice)) * f.dtype.itemsize for f in program.fields)
+        streaming, prefetching = written >= _STREAMED_BYTES, loop_nest.is_stencil and written >= _PREFETCHED_BYTES
+        rows = loop_nest.digits(_tiles(loop_nest))[1:]
+        code = LlvmEmitter(loop_nest, rows, self._width, streaming=streaming, prefetching=prefetching)
         self._function = compile_kernel(code.source)
         self._operands, self._scalars = code.operands, code.scalars
         self._sizes = (ctypes.c_int64 * len(code.sizes))(*code.sizes)
-        self._rows = nest.iterations // length
+        self._rows = loop_nest.iterations // length
         # Threads take shares as they come free, so a busy core holds nobody up.
-        work = nest.iterations * len(program.nodes)
+        work = loop_nest.iterations * len(program.nodes)
         self._shares = min(self._rows, 1 + work // _OPERATIONS_PER_SHARE, _SHARES_PER_THREAD * thread_count())
         self._reductions = program.reductions
 

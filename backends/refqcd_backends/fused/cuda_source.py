@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 from ..tracing.axes import Axis
 from ..tracing.nodes import Access, Node
 from .emitter import Emitter
-from .loops import Digit, Nest
+from .loop_nest import Digit, LoopNest
 
 _TYPES = {"f32": "float", "f64": "double", "bool": "bool"}
 _INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "lt": "<", "le": "<=", "eq": "==", "ne": "!="}
@@ -48,8 +48,8 @@ __device__ bool is_last_block(unsigned* finished) {
 class CudaEmitter(Emitter):
     """Makes `kernel(operands..., scalars...)`, followed by `finished, partial, totals...` if it reduces."""
 
-    def __init__(self, nest: Nest, digits: Sequence[Digit], threads: int, blocks_per_core: int) -> None:
-        super().__init__(nest)
+    def __init__(self, loop_nest: LoopNest, digits: Sequence[Digit], threads: int, blocks_per_core: int) -> None:
+        super().__init__(loop_nest)
         self.operands: list[int] = []
         self.scalars: list[tuple[int, int]] = []
         self._integer = "long long" if self._needs_64_bits() else "int"
@@ -57,21 +57,21 @@ class CudaEmitter(Emitter):
 
     def _needs_64_bits(self) -> bool:
         # Twice the extent of each loop leaves room for halos and for lookups.
-        bases = {self.nest.locate(access)[0] for access in self.nest.accesses}
-        spans = (sum(abs(term.stride) * self.nest.extents[term.loop] for term in base.terms) for base in bases)
+        bases = {self.loop_nest.locate(access)[0] for access in self.loop_nest.accesses}
+        spans = (sum(abs(term.stride) * self.loop_nest.extents[term.loop] for term in base.terms) for base in bases)
         lookups = (abs(stride) * max(index.values) for base in bases for index, stride in base.lookups)
-        return 2 * max(self.nest.iterations, *spans) + max(lookups, default=0) >= 2**31
+        return 2 * max([self.loop_nest.iterations, *spans]) + max(lookups, default=0) >= 2**31
 
     def _write(self, digits: Sequence[Digit], threads: int, blocks_per_core: int) -> str:
-        reductions, integer = self.nest.program.reductions, self._integer
+        reductions, integer = self.loop_nest.program.reductions, self._integer
         terms = [(r.operation, term) for r in reductions for term in r.terms]
-        self.known |= dict.fromkeys(self.nest.extents, "0")
+        self.known |= dict.fromkeys(self.loop_nest.extents, "0")
         self.decode("i", digits)
         self.body()
         for number, (operation, term) in enumerate(terms):
             value = self.value(term, "f64")
             self.lines.append(f"total{number} = fold_{operation}(total{number}, {value});")
-        results = {field.operand for field in self.nest.program.fields}
+        results = {field.operand for field in self.loop_nest.program.fields}
         parameters = [
             f"{'' if n in results else 'const '}{self._element(n)}* __restrict__ operand{n}" for n in self.operands
         ]
@@ -82,9 +82,9 @@ class CudaEmitter(Emitter):
             parameters += [f"double* result{number}" for number in range(len(reductions))]
             head = [f"double total{n} = {self.literal(_START[op], 'f64')};" for n, (op, _) in enumerate(terms)]
             head += [f"#pragma unroll {4 if len(self.lines) < 40 else 1}"]
-            head += [f"for ({first}; i < {self.nest.iterations}; i += gridDim.x * {threads}) {{"]
+            head += [f"for ({first}; i < {self.loop_nest.iterations}; i += gridDim.x * {threads}) {{"]
         else:
-            head = [f"{first};", f"if (i < {self.nest.iterations}) {{"]
+            head = [f"{first};", f"if (i < {self.loop_nest.iterations}) {{"]
         tables = [f"__constant__ int {name}[] = {{{str(list(v))[1:-1]}}};" for v, name in self.tables.items()]
         return "\n".join([
             _PRELUDE, *tables,
@@ -95,7 +95,7 @@ class CudaEmitter(Emitter):
     def _finish(self) -> list[str]:
         per_block: list[str] = []
         last_block: list[str] = []
-        for result, reduction in enumerate(self.nest.program.reductions):
+        for result, reduction in enumerate(self.loop_nest.program.reductions):
             fold = f"fold_{reduction.operation}"
             for part in range(len(reduction.terms)):
                 total, row = f"total{len(per_block)}", f"partial[{len(per_block)} * gridDim.x"
@@ -111,7 +111,7 @@ class CudaEmitter(Emitter):
         return [*per_block, "if (!is_last_block(finished)) return;", *last_block] if per_block else []
 
     def _element(self, operand: int) -> str:
-        real = "float" if self.nest.dtypes[operand].char in "fF" else "double"
+        real = "float" if self.loop_nest.dtypes[operand].char in "fF" else "double"
         return real + "2" if self.is_complex(operand) else real
 
     def _define(self, kind: str, expression: str) -> str:
@@ -120,7 +120,7 @@ class CudaEmitter(Emitter):
         return name
 
     def _element_at(self, access: Access) -> str:
-        base, constant = self.nest.locate(access)
+        base, constant = self.loop_nest.locate(access)
         if access.operand not in self.operands:
             self.operands.append(access.operand)
         if base not in self.known:
@@ -183,6 +183,6 @@ class CudaEmitter(Emitter):
         return self._define("int", f"{table}[{position}]")
 
     def wrap_once(self, coordinate: str, loop: Axis) -> str:
-        c, n = coordinate, self.nest.extents[loop]
+        c, n = coordinate, self.loop_nest.extents[loop]
         wrapped = f"{c} < 0 ? {c} + {n} : {c} >= {n} ? {c} - {n} : {c}"
-        return self._define("int", wrapped) if self.nest.periodic[loop] else coordinate
+        return self._define("int", wrapped) if self.loop_nest.periodic[loop] else coordinate

@@ -9,7 +9,7 @@ from collections.abc import Hashable, Sequence
 from ..tracing.axes import Axis, Index
 from ..tracing.nodes import Access, HalfStep, Node, Offset, Value, reachable
 from ..tracing.program import Store
-from .loops import Base, Digit, Nest, Term
+from .loop_nest import Base, Digit, LoopNest, Term
 
 
 class Emitter(ABC):
@@ -18,8 +18,8 @@ class Emitter(ABC):
     That order decides how many values are alive at once, which compilers do not repair in code this long.
     """
 
-    def __init__(self, nest: Nest) -> None:
-        self.nest = nest
+    def __init__(self, loop_nest: LoopNest) -> None:
+        self.loop_nest = loop_nest
         self.lines: list[str] = []
         self.known: dict[Hashable, str] = {}
         """The names of the values that are in scope: nodes, loop counters and integer expressions."""
@@ -69,7 +69,7 @@ class Emitter(ABC):
 
     def body(self) -> None:
         """Write all operations and stores of one iteration."""
-        program = self.nest.program
+        program = self.loop_nest.program
         ready: dict[Node | None, list[Store]] = defaultdict(list)
         for store in (store for field in program.fields for store in field.stores):
             computed = [value for value in store.values if isinstance(value, Node) and value.args]
@@ -98,10 +98,10 @@ class Emitter(ABC):
         self.known = outer_scope | dict(zip(sums, totals, strict=True))
 
     def kind_of(self, access: Access) -> str:
-        return "f32" if self.nest.dtypes[access.operand].char in "fF" else "f64"
+        return "f32" if self.loop_nest.dtypes[access.operand].char in "fF" else "f64"
 
     def is_complex(self, operand: int) -> bool:
-        return self.nest.dtypes[operand].kind == "c"
+        return self.loop_nest.dtypes[operand].kind == "c"
 
     def value(self, value: Value, kind: str) -> str:
         """Name a value, computing it first if need be. `kind` is the type that a constant should have."""
@@ -158,10 +158,10 @@ class Emitter(ABC):
         return self.table_entry(self.tables.setdefault(index.values, f"table{len(self.tables)}"), position)
 
     def _half_step(self, step: HalfStep) -> str:
-        start = self.size("row parity", self.nest.row_parity)
-        for axis in self.nest.program.lattice[:3]:
+        start = self.size("row parity", self.loop_nest.row_parity)
+        for axis in self.loop_nest.program.lattice[:3]:
             start = self.arithmetic("add", start, self.known[axis])
-        start = self.arithmetic("add", start, str(int(step.parity != self.nest.first_parity)))
+        start = self.arithmetic("add", start, str(int(step.parity != self.loop_nest.first_parity)))
         x = self.arithmetic("add", self.arithmetic("and", start, "1"), str(step.steps))
         return self.arithmetic("halve", x, "1")
 
@@ -169,7 +169,7 @@ class Emitter(ABC):
         """Bring a coordinate that the term's offset has moved back onto the periodic lattice."""
         offset = term.offset
         steps = offset.values if isinstance(offset, Index) else (offset if isinstance(offset, int) else offset[0],)
-        for _ in range(math.ceil(max(map(abs, steps)) / self.nest.extents[term.loop])):
+        for _ in range(math.ceil(max(map(abs, steps)) / self.loop_nest.extents[term.loop])):
             if ("wrap", coordinate, term.loop) not in self.known:
                 self.known["wrap", coordinate, term.loop] = self.wrap_once(coordinate, term.loop)
             coordinate = self.known["wrap", coordinate, term.loop]

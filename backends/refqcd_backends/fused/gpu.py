@@ -2,6 +2,7 @@
 
 import functools
 import math
+import threading
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,10 +10,11 @@ import cupy
 import numpy as np
 
 from ..arrays import Array
+from ..errors import FieldError
 from ..memory import empty_device
-from .cache import cached
 from .cuda_source import CudaEmitter
-from .loops import Nest
+from .loop_nest import LoopNest
+from .nvrtc import compile_kernel
 
 _WHOLE = 1 << 30
 _REDUCING_BLOCKS_PER_CORE = 4
@@ -24,27 +26,27 @@ class Launch(NamedTuple):
     """How iterations are dealt to threads."""
 
     tiles: tuple[tuple[str, int], ...] = ()
-    """Loops by name with the length of their tile, the fastest first. See `Nest.digits`."""
+    """Loops by name with the length of their tile, the fastest first. See `LoopNest.digits`."""
     threads: int = 256
     blocks_per_core: int = 1
     """Blocks that must fit on one multiprocessor. More of them leave fewer registers to a thread."""
 
 
-def choose_launch(nest: Nest) -> Launch:
+def choose_launch(loop_nest: LoopNest) -> Launch:
     """Pick the order of the sites and the register limit. docs/speed.md gives the measurements behind these rules."""
-    program = nest.program
-    if not nest.is_stencil:
+    program = loop_nest.program
+    if not loop_nest.is_stencil:
         if program.reductions and len(program.nodes) < 100:
             return Launch(threads=512)
         # A thread that makes only a few numbers needs few registers, and many such threads hide the latency.
         few = sum(len(field.stores) for field in program.fields) in range(1, 5)
         return Launch(threads=128, blocks_per_core=8 if few else 1)
-    x, y = (nest.extents[axis] for axis in program.lattice[:-3:-1])
-    site_bytes = max(nest.strides[n][-4] * nest.dtypes[n].itemsize for n in program.reach) / x
+    x, y = (loop_nest.extents[axis] for axis in program.lattice[:-3:-1])
+    site_bytes = max(loop_nest.strides[n][-4] * loop_nest.dtypes[n].itemsize for n in program.reach) / x
     rows = max(4, int(_SLAB_BYTES / (4 * x * max(1.0, site_bytes))))
-    if not nest.loop_named("lanes"):
+    if not loop_nest.loop_named("lanes"):
         # Long paths read each link many times, and more of those reads meet within a larger block.
-        threads = 256 if len(program.loads) > 160 and nest.loop_named("other") else 128
+        threads = 256 if len(program.loads) > 160 and loop_nest.loop_named("other") else 128
         return Launch((("x", _WHOLE), ("other", _WHOLE), ("y", rows), ("z", 4), ("t", _WHOLE)), threads)
     # With s on the lanes a block holds few sites. Those of a 2⁴ tile share most of their neighbours.
     tile = (("lanes", _WHOLE), *((name, 2) for name in "xyzt"))
@@ -52,29 +54,22 @@ def choose_launch(nest: Nest) -> Launch:
     return Launch((*tile, *slab), threads=128, blocks_per_core=4 if program.is_single_precision else 2)
 
 
-@functools.cache
-def _compile(source: str, device: int) -> Any:
-    nvrtc = cupy.cuda.nvrtc
-    options = (f"--gpu-architecture=sm_{cupy.cuda.Device(device).compute_capability}",)
-
-    def build() -> bytes:
-        program = nvrtc.createProgram(source, "kernel.cu", (), ())
-        try:
-            nvrtc.compileProgram(program, options)
-            return bytes(nvrtc.getCUBIN(program))
-        except nvrtc.NVRTCError as error:
-            raise RuntimeError(f"NVRTC cannot compile a kernel: {nvrtc.getProgramLog(program)}") from error
-        finally:
-            nvrtc.destroyProgram(program)
-
-    module = cupy.cuda.Module()
-    module.load(cached(f"nvrtc {nvrtc.getVersion()} {options}", source, build))
-    return module.get_function("kernel")
-
-
 @functools.lru_cache(maxsize=256)
-def _resident(content: bytes, dtype: np.dtype[Any], _device: int) -> Array:
-    return cupy.asarray(np.frombuffer(content, dtype))
+def _table_on_device(content: bytes, dtype: np.dtype[Any], _device: int) -> Array:
+    table = cupy.asarray(np.frombuffer(content, dtype))
+    cupy.cuda.get_current_stream().synchronize()  # Kernels on other streams will read it too.
+    return table
+
+
+class _SumBuffers(threading.local):
+    """The memory of a kernel's reductions, by the address of the stream. Launches on one stream run in turn.
+
+    Each thread has its own, because all per-thread default streams have one address but run at the same time.
+    """
+
+    def __init__(self) -> None:
+        self.scratch: dict[int, tuple[Array, Array]] = {}
+        self.next_totals: dict[int, list[Array]] = {}
 
 
 class GpuKernel:
@@ -82,42 +77,46 @@ class GpuKernel:
 
     empty = staticmethod(empty_device)
 
-    def __init__(self, nest: Nest, launch: Launch | None = None) -> None:
-        launch = launch or choose_launch(nest)
-        tiles = [(loop, size) for name, size in launch.tiles for loop in nest.loop_named(name)]
-        code = CudaEmitter(nest, nest.digits(tiles), launch.threads, launch.blocks_per_core)
+    def __init__(self, loop_nest: LoopNest, launch: Launch | None = None) -> None:
+        launch = launch or choose_launch(loop_nest)
+        tiles = [(loop, size) for name, size in launch.tiles for loop in loop_nest.loop_named(name)]
+        code = CudaEmitter(loop_nest, loop_nest.digits(tiles), launch.threads, launch.blocks_per_core)
         device = cupy.cuda.Device()
-        self._function = _compile(code.source, device.id)
+        self._device, self._function = device.id, compile_kernel(code.source, device.id)
         self._operands, self._scalars = code.operands, code.scalars
-        self._dtypes = [reduction.dtype for reduction in nest.program.reductions]
-        blocks = math.ceil(nest.iterations / launch.threads)
+        self._dtypes = [reduction.dtype for reduction in loop_nest.program.reductions]
+        blocks = math.ceil(loop_nest.iterations / launch.threads)
         if self._dtypes:
             blocks = min(blocks, device.attributes["MultiProcessorCount"] * _REDUCING_BLOCKS_PER_CORE)
         self._grid, self._block = (blocks, 1, 1), (launch.threads, 1, 1)
-        self._scratch: dict[int, tuple[Array, Array]] = {}
-        self._next_totals: dict[int, list[Array]] = {}
+        self._buffers = _SumBuffers()
 
     @staticmethod
     def upload(table: np.ndarray[Any, Any]) -> Array:
         """Copy coefficients to the device once: an operator passes the same ones on every call."""
-        return _resident(table.tobytes(), table.dtype, cupy.cuda.get_device_id())
+        return _table_on_device(table.tobytes(), table.dtype, cupy.cuda.get_device_id())
 
     def __call__(self, operands: Sequence[Any]) -> list[Array]:
         """Fill the results among the operands, and return the reductions."""
+        if (current := cupy.cuda.get_device_id()) != self._device:
+            raise FieldError(f"a kernel got fields on GPU {self._device}, but GPU {current} is current")
         arguments = [operands[number] for number in self._operands]
         for number, part in self._scalars:
             arguments.append(float(operands[number].imag if part else operands[number].real))
         if not self._dtypes:
             self._function(self._grid, self._block, tuple(arguments))
             return []
-        # Launches on one stream run in turn, so they can share their scratch memory.
-        stream = cupy.cuda.get_current_stream().ptr
-        if stream not in self._scratch:
-            self._scratch[stream] = cupy.zeros(1, np.uint32), cupy.empty(2 * len(self._dtypes) * self._grid[0])
-        totals = self._next_totals.pop(stream, None) or self._new_totals()
-        self._function(self._grid, self._block, (*arguments, *self._scratch[stream], *totals))
-        # A caller usually waits for a sum, so only work that is done while the kernel runs is free.
-        self._next_totals[stream] = self._new_totals()
+        stream, scratch, next_totals = (
+            cupy.cuda.get_current_stream().ptr,
+            self._buffers.scratch,
+            self._buffers.next_totals,
+        )
+        if stream not in scratch:
+            scratch[stream] = cupy.zeros(1, np.uint32), cupy.empty(2 * len(self._dtypes) * self._grid[0])
+        totals = next_totals.pop(stream, None) or self._new_totals()
+        self._function(self._grid, self._block, (*arguments, *scratch[stream], *totals))
+        # The caller usually waits for the sum, so allocating the next one while the kernel runs costs no time.
+        next_totals[stream] = self._new_totals()
         return totals
 
     def _new_totals(self) -> list[Array]:

@@ -12,12 +12,13 @@ from ..arguments import is_scalar
 from ..arrays import LATTICE, is_field, library_of, to_numpy
 from ..context import BLOCK, Block
 from ..errors import FieldError
-from ..memory import fast_strides, is_fast, to_fast
+from ..memory import fast_strides, has_lanes, with_lanes
+from ..source import KernelSource
 from ..tracing.program import FieldResult, Program
-from .loops import Nest
+from .loop_nest import LoopNest
+from .operand_lanes import choose_lanes
 
 if TYPE_CHECKING:
-    from ..kernel import Kernel
     from .cpu import CpuKernel
     from .gpu import GpuKernel
 
@@ -29,18 +30,19 @@ class Launcher:
         fields = {number: value for number, value in enumerate(values) if is_field(value)}
         first = next(iter(fields.values()))
         self._program = program
-        self._reordered = [number for number, field in fields.items() if not is_fast(field)]
+        lanes = choose_lanes(program, fields)
+        self._reordered = {n: lanes[n] for n, field in fields.items() if not has_lanes(field, lanes[n])}
         strides = {
-            number: fast_strides(field.shape)
+            number: fast_strides(field.shape, lanes[number])
             if number in self._reordered
             else tuple(stride // field.itemsize for stride in field.strides)
             for number, field in fields.items()
         }
-        self.nest = nest = Nest(program, first.shape[LATTICE], strides, block)
-        self.code = _compile(nest, library_of(first))
+        self.loop_nest = loop_nest = LoopNest(program, first.shape[LATTICE], strides, lanes, block)
+        self.code = _compile(loop_nest, library_of(first))
         self._reduced = [len(values) + n for n, r in enumerate(program.results) if not isinstance(r, FieldResult)]
         self._allocations = [
-            (f.shape_on(nest.lattice), f.dtype, tuple(n * f.dtype.itemsize for n in nest.strides[f.operand]))
+            (f.shape_on(loop_nest.lattice), f.dtype, tuple(n * f.dtype.itemsize for n in loop_nest.strides[f.operand]))
             if isinstance(f, FieldResult)
             else None
             for f in program.results
@@ -48,11 +50,11 @@ class Launcher:
 
     def __call__(self, values: Sequence[Any]) -> Any:
         operands = list(values)
-        for number in self._reordered:
-            operands[number] = to_fast(operands[number])
-        for number, order in self.nest.coefficient_orders.items():
+        for number, lanes in self._reordered.items():
+            operands[number] = with_lanes(operands[number], lanes)
+        for number, order in self.loop_nest.coefficient_orders.items():
             table = to_numpy(operands[number]).transpose(order)
-            operands[number] = self.code.upload(np.ascontiguousarray(table, self.nest.dtypes[number]))
+            operands[number] = self.code.upload(np.ascontiguousarray(table, self.loop_nest.dtypes[number]))
         for allocation in self._allocations:
             operands.append(allocation and self.code.empty(*allocation))
         for number, total in enumerate(self.code(operands)):
@@ -60,14 +62,14 @@ class Launcher:
         return self._program.assemble(operands[len(values) :])
 
 
-def _compile(nest: Nest, library: str) -> CpuKernel | GpuKernel:
+def _compile(loop_nest: LoopNest, library: str) -> CpuKernel | GpuKernel:
     if library == "numpy":
         from .cpu import CpuKernel
 
-        return CpuKernel(nest)
+        return CpuKernel(loop_nest)
     from .gpu import GpuKernel
 
-    return GpuKernel(nest)
+    return GpuKernel(loop_nest)
 
 
 _SIGNATURES: dict[type, Callable[[Any], object]] = {}
@@ -90,19 +92,27 @@ def _itself(value: Any) -> Any:
     return value
 
 
-def launch_key(values: Sequence[Any], names: tuple[str, ...]) -> Hashable:
+def _launch_key(values: Sequence[Any], names: tuple[str, ...]) -> Hashable:
     """Return what tells one launcher of a kernel from another. This runs on every call, so it is kept short."""
     return names, BLOCK.get(), *[(_SIGNATURES.get(type(v)) or _signature_for(v))(v) for v in values]
 
 
-def run_fused(kernel: Kernel, values: Sequence[Any], names: tuple[str, ...]) -> Any:
+def find_launcher(kernel: KernelSource, values: Sequence[Any], names: tuple[str, ...]) -> Callable[..., Any] | None:
+    """Return the launcher that an earlier call with such arguments made, if there was one."""
+    try:
+        return kernel.launchers.get(_launch_key(values, names))
+    except TypeError:  # An option cannot be hashed. Tracing will name it.
+        return None
+
+
+def run_fused(kernel: KernelSource, values: Sequence[Any], names: tuple[str, ...]) -> Any:
     """Run a kernel as compiled code. In a Dask block, the fields are views whose halo lies around them."""
-    key = launch_key(values, names)
-    if key not in kernel.launchers:
+    launcher = find_launcher(kernel, values, names)
+    if launcher is None:
         program = kernel.program(values, names)
         _check_devices(kernel.name, [value for value in values if is_field(value)])
-        kernel.launchers[key] = Launcher(program, values, BLOCK.get() or Block())
-    return kernel.launchers[key](values)
+        launcher = kernel.launchers[_launch_key(values, names)] = Launcher(program, values, BLOCK.get() or Block())
+    return launcher(values)
 
 
 def _check_devices(name: str, fields: Sequence[Any]) -> None:

@@ -14,7 +14,7 @@ from ..memory import CACHE_LINE
 from ..tracing.axes import Axis
 from ..tracing.nodes import Access, Node
 from .emitter import Emitter, operand_kind
-from .loops import Base, Digit, Nest, Term
+from .loop_nest import Base, Digit, LoopNest, Term
 
 _TYPES = {"f32": "float", "f64": "double", "bool": "i1"}
 _INSTRUCTIONS = {"add": "fadd contract", "sub": "fsub contract", "mul": "fmul contract", "div": "fdiv"}
@@ -41,11 +41,13 @@ class LlvmEmitter(Emitter):
     The kernel runs the iterations from `begin` to `end` of the outer digits, and for each the whole lane loop.
     """
 
-    def __init__(self, nest: Nest, digits: Sequence[Digit], width: int, *, streaming: bool, prefetching: bool) -> None:
-        super().__init__(nest)
+    def __init__(
+        self, loop_nest: LoopNest, digits: Sequence[Digit], width: int, *, streaming: bool, prefetching: bool
+    ) -> None:
+        super().__init__(loop_nest)
         self.width, self.streaming = width, streaming
-        self.masked = nest.extents[nest.lanes] % width != 0
-        self._order = _cheapest_order(width, 2 if nest.program.is_single_precision else 1)
+        self.masked = loop_nest.extents[loop_nest.lanes] % width != 0
+        self._order = _cheapest_order(width, 2 if loop_nest.program.is_single_precision else 1)
         self.sizes: list[int] = []
         self.operands: list[int] = []
         self.scalars: list[tuple[int, int]] = []
@@ -55,19 +57,19 @@ class LlvmEmitter(Emitter):
         self._block = "entry"
         self._next_row = next((digit.loop for digit in digits if digit.size > 1), None) if prefetching else None
         self._constants: dict[Base, list[int]] = defaultdict(list)
-        for base, constant in map(nest.locate, nest.program.loads):
+        for base, constant in map(loop_nest.locate, loop_nest.program.loads):
             self._constants[base].append(constant)
         self._prefetched: Counter[Base] = Counter()
         self.source = self._write(digits)
 
     def _write(self, digits: Sequence[Digit]) -> str:
-        terms = [(r.operation, term) for r in self.nest.program.reductions for term in r.terms]
+        terms = [(r.operation, term) for r in self.loop_nest.program.reductions for term in r.terms]
         totals = [self._accumulator(START[operation]) for operation, _ in terms]
         outer = self._open_loop("%begin")
         self.decode(outer, digits)
         # Summing each row by itself first keeps the rounding error of a long sum small.
         rows = [self._accumulator(START[operation], self.lines) for operation, _ in terms]
-        lane = self.known[self.nest.lanes] = self._open_loop("0")
+        lane = self.known[self.loop_nest.lanes] = self._open_loop("0")
         self.body()
         for (operation, term), row in zip(terms, rows, strict=True):
             value = self.value(term, "f64")
@@ -197,8 +199,8 @@ class LlvmEmitter(Emitter):
         return self._emit(f"load i64, ptr {self._emit(f'getelementptr i64, ptr @{table}, i64 {position}')}")
 
     def wrap_once(self, coordinate: str, loop: Axis) -> str:
-        extent = self.size(("extent", loop), self.nest.extents[loop])
-        period = self.size(("period", loop), self.nest.extents[loop] * self.nest.periodic[loop])
+        extent = self.size(("extent", loop), self.loop_nest.extents[loop])
+        period = self.size(("period", loop), self.loop_nest.extents[loop] * self.loop_nest.periodic[loop])
         for test, fix in ((f"slt i64 {coordinate}, 0", "add"), (f"sge i64 {coordinate}, {extent}", "sub")):
             outside, fixed = self._emit(f"icmp {test}"), self._emit(f"{fix} i64 {coordinate}, {period}")
             coordinate = self._emit(f"select i1 {outside}, i64 {fixed}, i64 {coordinate}")
@@ -217,11 +219,11 @@ class LlvmEmitter(Emitter):
         return [self._emit(f"load {self._vector(total.kind)}, ptr {slot}") for total, slot in pairs]
 
     def _lane_count(self) -> str:
-        return self.size(("extent", self.nest.lanes), self.nest.extents[self.nest.lanes])
+        return self.size(("extent", self.loop_nest.lanes), self.loop_nest.extents[self.loop_nest.lanes])
 
     def _lanes_below(self, end: str, parts: int) -> str:
         """Mask the lanes whose counter is below `end`, with `parts` bits for each lane."""
-        left = self._once(f"trunc i64 {self._once(f'sub i64 {end}, {self.known[self.nest.lanes]}')} to i32")
+        left = self._once(f"trunc i64 {self._once(f'sub i64 {end}, {self.known[self.loop_nest.lanes]}')} to i32")
         lanes = ", ".join(f"i32 {lane // parts}" for lane in range(self.width * parts))
         return self._once(f"icmp slt {self._vector('i32', parts)} <{lanes}>, {self._splat(left, 'i32', parts)}")
 
@@ -231,7 +233,7 @@ class LlvmEmitter(Emitter):
     def _pieces(self, term: Term, parts: int) -> list[tuple[str, str]]:
         """Split the lanes into runs that are evenly spaced in memory: (counter of lane 0, mask) for each."""
         counter, offset, valid = self.known[term.loop], self.offset(term.offset), self._valid(parts)
-        if offset == "0" or not self.nest.periodic[term.loop]:
+        if offset == "0" or not self.loop_nest.periodic[term.loop]:
             return [(self.arithmetic("add", counter, offset), valid)]
         offset = self.wrapped(offset, term)
         turn = self._once(f"sub i64 {self._lane_count()}, {offset}")
@@ -241,8 +243,8 @@ class LlvmEmitter(Emitter):
 
     def _address(self, access: Access) -> tuple[Base, Term | None, str, int]:
         """Return an access's base, its term along the lanes, the address without that term and a constant."""
-        base, constant = self.nest.locate(access)
-        lanes = next((term for term in base.terms if term.loop is self.nest.lanes), None)
+        base, constant = self.loop_nest.locate(access)
+        lanes = next((term for term in base.terms if term.loop is self.loop_nest.lanes), None)
         if base not in self.known:
             start = self._parameter(access.operand, "operands", "ptr", self.operands, access.operand)
             position = self.position(base, [term for term in base.terms if term is not lanes])
@@ -281,10 +283,10 @@ class LlvmEmitter(Emitter):
         # Most neighbours along y and x were read a moment ago.
         if not ahead or any(offset != 0 for offset in access.offsets[2:]):
             return
-        constants, per_line = self._constants[base], CACHE_LINE // self.nest.dtypes[access.operand].itemsize
+        constants, per_line = self._constants[base], CACHE_LINE // self.loop_nest.dtypes[access.operand].itemsize
         pointer, share = self._step(access, row, self.size(("ahead", base.operand, ahead), ahead)), 1
         if term is not None:
-            length = self.nest.extents[term.loop]
+            length = self.loop_nest.extents[term.loop]
             share = math.ceil(length / math.ceil(length / self.width))
             vector = self.arithmetic("div", self.known[term.loop], str(self.width))
             pointer = self._step(access, pointer, self.arithmetic("mul", vector, str(share * len(constants))))
@@ -326,7 +328,7 @@ class LlvmEmitter(Emitter):
         pointer = self._lane_pointers(access, row, term, self.known[term.loop], constant)
         if term.stride == 1 and not self.masked:
             # Results start on a cache line, so whole vectors are aligned to their own size.
-            alignment = min(CACHE_LINE, self.width * self.nest.dtypes[access.operand].itemsize)
+            alignment = min(CACHE_LINE, self.width * self.loop_nest.dtypes[access.operand].itemsize)
             hint = f"align {alignment}, !nontemporal !0" if self.streaming else "align 4"
             self.lines.append(f"store {vector} {value}, ptr {pointer}, {hint}")
         else:

@@ -12,6 +12,7 @@ import numpy as np
 from ..errors import TraceError
 from . import nodes
 from .axes import Axis, Index, LatticeAxis
+from .state import current_trace
 
 Part: TypeAlias = np.ndarray[Any, Any]
 Axes: TypeAlias = tuple[Axis | None, ...]
@@ -93,9 +94,7 @@ class Traced:
         return self.permuted((*range(self.ndim - 2), self.ndim - 1, self.ndim - 2))
 
     def __array_namespace__(self, *, api_version: str | None = None) -> Any:
-        from . import namespace
-
-        return namespace
+        return current_trace().namespace
 
     def like(self, parts: Sequence[Any], axes: Axes | None = None) -> Traced:
         """Make an array of the same precision from other expressions."""

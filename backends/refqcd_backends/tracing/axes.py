@@ -7,16 +7,12 @@ elements one by one (it indexes, sums or contracts it), the trace starts again w
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from contextvars import ContextVar
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NoReturn
+from dataclasses import dataclass
+from typing import Any, NoReturn
 
 import numpy as np
 
 from ..errors import TraceError
-
-if TYPE_CHECKING:
-    from .nodes import Node
 
 
 class Axis:
@@ -114,25 +110,3 @@ def combine(function: Callable[..., Any], *indices: Index | int) -> Index | int:
 
 class SumAxis(Axis):
     """The counter of a loop that each site runs by itself."""
-
-
-@dataclass
-class Trace:
-    """The state of one attempt to trace a kernel."""
-
-    unrolled: set[Hashable]
-    lattice: tuple[Axis, ...] = field(default_factory=lambda: tuple(map(LatticeAxis, "tzyx")))
-    nodes: dict[Hashable, Node] = field(default_factory=dict)
-    stacks: int = 0
-    in_sum: bool = False
-
-
-TRACE: ContextVar[Trace | None] = ContextVar("trace", default=None)
-
-
-def current_trace() -> Trace:
-    """Return the trace in progress."""
-    trace = TRACE.get()
-    if trace is None:
-        raise TraceError("a traced array was used after its kernel had returned")
-    return trace

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
-from .axes import Axis, Index, SumAxis, current_trace, loops_of
+from .axes import Axis, Index, SumAxis, loops_of
+from .state import current_trace
 
 
 class HalfStep(NamedTuple):
@@ -110,7 +111,7 @@ def node(op: str, args: tuple[Value, ...], kind: str, detail: Hashable = None) -
     nodes, key = current_trace().nodes, (op, args, kind, detail)
     if key not in nodes:
         nodes[key] = Node(op, args, kind, detail, len(nodes))
-    return nodes[key]
+    return cast("Node", nodes[key])
 
 
 def apply(op: str, *args: Value) -> Value:

@@ -9,8 +9,9 @@ from ..arrays import LATTICE
 from ..errors import TraceError
 from . import namespace, nodes
 from .array import Traced, each, kind_of
-from .axes import Axis, Index, SumAxis, combine, current_trace, loops_of, table_of, tabulate
+from .axes import Axis, Index, SumAxis, combine, loops_of, table_of, tabulate
 from .nodes import Access, HalfStep, Offset
+from .state import current_trace
 
 
 def shift(field: Traced, mu: int | Index, steps: int, parity: int | None) -> Traced:

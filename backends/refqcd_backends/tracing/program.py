@@ -11,11 +11,12 @@ from ..arguments import ArraySpec, ScalarSpec, Spec
 from ..arrays import LATTICE
 from ..context import setting
 from ..errors import TraceError
-from . import nodes
+from . import namespace, nodes
 from .array import Axes, Traced
-from .axes import TRACE, Axis, LatticeAxis, Trace, Unroll, loops_of, table_of
+from .axes import Axis, LatticeAxis, Unroll, loops_of, table_of
 from .nodes import Access, HalfStep, Node, Offset, Value
 from .primitives import Reduction
+from .state import TRACE, Trace
 
 
 class Store(NamedTuple):
@@ -96,7 +97,7 @@ class Program:
         return {operand: frozenset(offsets) for operand, offsets in found.items()}
 
     def assemble(self, results: Sequence[Any]) -> Any:
-        """Nest computed results as the source did."""
+        """Put computed results into the tuples and dictionaries that the source returned."""
         return map_leaves(results.__getitem__, self.structure)
 
 
@@ -120,7 +121,7 @@ def trace(call: Callable[[list[Any]], Any], specs: tuple[Spec, ...]) -> Program:
     """Trace a kernel, unrolling axes until it needs no more of them spelled out."""
     unrolled: set[Hashable] = set()
     while True:
-        state = Trace(unrolled)
+        state = Trace(namespace, unrolled)
         try:
             with setting(TRACE, state):
                 return _record(call([_symbol(state, *entry) for entry in enumerate(specs)]), specs, state)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..arguments import ArraySpec
 from ..context import Block
-from ..memory import fast_order, fast_strides
+from ..memory import Lanes, fast_order, fast_strides
 from ..tracing.axes import Axis, Index, LatticeAxis, SumAxis, loops_of
 from ..tracing.nodes import Access, HalfStep, Offset
 from ..tracing.program import Program
@@ -38,14 +38,21 @@ class Digit(NamedTuple):
     weight: int
 
 
-class Nest:
+class LoopNest:
     """A program's loops in the order of memory, outermost first. The last is spread over the lanes."""
 
     def __init__(
-        self, program: Program, lattice: Sequence[int], strides: Mapping[int, tuple[int, ...]], block: Block
+        self,
+        program: Program,
+        lattice: Sequence[int],
+        strides: Mapping[int, tuple[int, ...]],
+        lanes: Mapping[int, Lanes],
+        block: Block,
     ) -> None:
         self.program, self.lattice = program, tuple(lattice)
-        self.strides = dict(strides) | {f.operand: fast_strides(f.shape_on(lattice)) for f in program.fields}
+        self.strides = dict(strides) | {
+            f.operand: fast_strides(f.shape_on(lattice), lanes[f.operand]) for f in program.fields
+        }
         self.dtypes = {n: spec.dtype for n, spec in enumerate(program.specs) if isinstance(spec, ArraySpec)}
         self.dtypes |= {field.operand: field.dtype for field in program.fields}
         self.periodic = {axis: depth == 0 for axis, depth in zip(program.lattice, block.halo, strict=True)}
@@ -56,7 +63,7 @@ class Nest:
         self.row_parity = (block.row_parity + (self.first_parity or 0)) % 2
         self._tabulated = {loop.root for access in self.accesses for loop in loops_of(*access.entries, *access.offsets)}
         extents = dict(zip(program.lattice, lattice, strict=True)) | {a: a.extent for a in program.loops}
-        self.extents = {loop: extents[loop] for loop in self._ordered_loops()}
+        self.extents = {loop: extents[loop] for loop in self._ordered_loops(lanes)}
         self.lanes = list(self.extents)[-1]
         self.coefficient_orders = {
             operand: self._lay_out_coefficient(operand, spec.shape)
@@ -100,7 +107,7 @@ class Nest:
             done[loop] *= size
         return digits
 
-    def _ordered_loops(self) -> list[Axis]:
+    def _ordered_loops(self, operand_lanes: Mapping[int, Lanes]) -> list[Axis]:
         def shape_of(access: Access) -> tuple[int, ...]:
             stored = [field for field in self.program.fields if field.operand == access.operand]
             spec = stored[0] if stored else self.program.specs[access.operand]
@@ -108,8 +115,10 @@ class Nest:
 
         x = self.program.lattice[-1]
         on_lattice = [access for access in self.accesses if access.offsets]
+        if not on_lattice:  # A reduction that reads no field.
+            return [*self.program.loops, *self.program.lattice]
         model = max(on_lattice, key=lambda a: sum(isinstance(entry, Axis) for entry in a.entries))
-        entries = [model.entries[axis] for axis in fast_order(shape_of(model))]
+        entries = [model.entries[axis] for axis in fast_order(shape_of(model), operand_lanes[model.operand])]
         ordered = [entry.root for entry in entries if isinstance(entry, Axis)]
         usable = isinstance(entries[-1], Axis) and ordered[-1] not in self._tabulated
         lanes = ordered[-1] if usable else x
