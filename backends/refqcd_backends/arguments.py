@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .arrays import LATTICE, Array, in_precision, is_field, lattice_extents, library_of, numpy_dtype
-from .errors import FieldError
+from .errors import FieldError, TraceError
 
 _SCALAR_TYPES = (float, complex, np.inexact)
 _FIELD_TYPES = ("complex128", "complex64", "float64", "float32")
@@ -79,5 +79,15 @@ def describe(values: Sequence[Any]) -> tuple[Spec, ...]:
         elif is_coefficient_array(value):
             specs.append(ArraySpec(tuple(value.shape), in_precision(numpy_dtype(value), precision), False))
         else:
-            specs.append(Option(value))
+            specs.append(_option(value))
     return tuple(specs)
+
+
+def _option(value: Any) -> Option:
+    try:
+        hash(value)
+    except TypeError:
+        raise TraceError(
+            f"an option of a kernel must be hashable, and {value!r} is not; pass a tuple, or an array of coefficients"
+        ) from None
+    return Option(value.item() if isinstance(value, np.generic) else value)

@@ -9,10 +9,11 @@ import numpy as np
 
 from .arrays import X_AXIS, Array, in_precision, interior, is_field, library_of, namespace, numpy_dtype
 from .context import BLOCK, FUSED, Block
-from .errors import FieldError
+from .errors import FieldError, ParameterError
 from .kernel import kernel
 from .tracing import primitives as traced
 from .tracing.state import TRACE
+from .tracing.symbols import Symbol
 
 
 def shift(field: Array, mu: int, steps: int = 1, *, parity: int | None = None) -> Array:
@@ -21,13 +22,15 @@ def shift(field: Array, mu: int, steps: int = 1, *, parity: int | None = None) -
     `mu` is 0, 1, 2, 3 for x, y, z, t. For a single-parity field give `parity`, that of the sites of the
     *result*; `field` lives on the other parity if `steps` is odd.
     """
+    is_direction = isinstance(mu, Symbol) or mu in range(4)
+    is_whole = isinstance(steps, Symbol) or steps % 1 == 0
+    if not (is_field(field) and is_direction and is_whole and parity in (None, 0, 1)):
+        raise FieldError(
+            "shift takes a field [..., t, z, y, x, i, j], a direction from 0 to 3, whole steps and a parity of 0, 1 "
+            f"or None; got shape {getattr(field, 'shape', ())}, direction {mu!r}, steps {steps!r} and parity {parity}"
+        )
     if library_of(field) == "traced":
         return traced.shift(field, mu, steps, parity)
-    if not is_field(field) or mu not in range(4) or parity not in (None, 0, 1):
-        raise FieldError(
-            "shift takes a field [..., t, z, y, x, i, j], a direction from 0 to 3 and a parity of 0, 1 or "
-            f"None; got shape {tuple(field.shape)}, direction {mu} and parity {parity}"
-        )
     if FUSED.get() or library_of(field) == "dask":
         return _shift_kernel(field, int(mu), int(steps), parity)
     xp = namespace(field)
@@ -51,15 +54,17 @@ def odd_rows(field: Array, parity: int) -> Array:
     return namespace(field).asarray(odd[..., None, None, None], device=getattr(field, "device", None))
 
 
-def stack_over(rows: Sequence[Sequence[int]], body: Callable[..., Array]) -> Array:
+def stack_over(rows: Sequence[Sequence[Any]], body: Callable[..., Array]) -> Array:
     """Return `stack([body(*row) for row in rows])`, compiling `body` once for all rows.
 
-    Inside a fused kernel the entries of a row are symbols. Use them as directions of `shift`, as the first
-    index of a field that is an argument of the kernel, and as terms of `sum_over`.
+    A row holds integers, and tuples or lists of them. Inside a fused kernel the integers are symbols. Use them as
+    the direction or the steps of `shift`, as the first index of an argument of the kernel, and in the rows of
+    `sum_over`. If the rows differ in other values or in their lengths, `body` is compiled for each.
     """
+    table = _table("stack_over", [tuple(row) for row in rows])
     if TRACE.get() is not None:
-        return traced.stack_over(rows, body)
-    results = [body(*row) for row in rows]
+        return traced.stack_over(table, body)
+    results = [body(*row) for row in table]
     return namespace(results[0]).stack(results)
 
 
@@ -68,11 +73,17 @@ def sum_over(terms: Sequence[Any], body: Callable[..., Array]) -> Array:
 
     A loop keeps long sums of paths within the registers. The terms are used as in `stack_over`.
     """
-    rows = [term if isinstance(term, tuple) else (term,) for term in terms]
-    trace = TRACE.get()
-    if trace is not None and not trace.in_sum and len(rows) > 1:
-        return traced.sum_over(rows, body)
-    return functools.reduce(operator.add, (body(*row) for row in rows))
+    table = _table("sum_over", [tuple(term) if isinstance(term, tuple) else (term,) for term in terms])
+    if TRACE.get() is not None:
+        return traced.sum_over(table, body)
+    return functools.reduce(operator.add, (body(*row) for row in table))
+
+
+def _table(name: str, rows: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    """Refuse an empty table. NumPy's integers become Python's, which leave the precision of a field as it is."""
+    if not rows:
+        raise ParameterError(f"{name} needs at least one row")
+    return [tuple(int(entry) if isinstance(entry, np.integer) else entry for entry in row) for row in rows]
 
 
 def compute_index(function: Callable[..., int], *entries: int) -> int:
@@ -93,6 +104,8 @@ def largest(field: Array) -> Array:
 def _reduce(field: Array, operation: str) -> Array:
     if library_of(field) == "traced":
         return traced.Reduction(operation, field)
+    if operation == "max" and numpy_dtype(field).kind == "c":
+        raise FieldError("largest takes a real field")
     xp = namespace(field)
     block = BLOCK.get()
     if block is not None:

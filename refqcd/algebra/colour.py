@@ -61,8 +61,8 @@ def expm1_su3(generator: Array) -> Array:
         q2 = q @ q
         q3 = q2 @ q
     c1, c0 = xp.real(trace(q2)) * 0.5, xp.real(trace(q3)) * (1 / 3)
-    zero = xp.zeros_like(c0)
-    powers = [(zero, zero + 1, zero)]
+    zero, one = constant([[0.0]], c0), constant([[1.0]], c0)
+    powers = [(zero, one, zero)]
     for _ in range(1, _SERIES_TERMS):
         p0, p1, p2 = powers[-1]
         powers.append((p2 * c0, p0 + p2 * c1, p1))

@@ -17,10 +17,10 @@ def active_directions(directions: Sequence[int]) -> tuple[int, ...]:
     return active
 
 
-def _rows(directions: Sequence[int], depth: int) -> list[tuple[int, ...]]:
-    """List each direction μ with each set of `depth` others, as (μ, *the set, *the remaining directions)."""
+def _rows(directions: Sequence[int], depth: int) -> list[tuple[int, tuple[int, ...]]]:
+    """List each direction μ with the others, once for each set of `depth` of them, which is put first."""
     return [
-        (mu, *chosen, *(nu for nu in directions if nu != mu and nu not in chosen))
+        (mu, (*chosen, *(nu for nu in directions if nu != mu and nu not in chosen)))
         for mu in directions
         for chosen in itertools.combinations([nu for nu in directions if nu != mu], depth)
     ]
@@ -34,7 +34,7 @@ def stack_links(
     With a `depth`, each μ has a row for every set of that many other directions, and that set comes first in
     `others`. `DressedLinks` finds these rows again.
     """
-    return stack_over(_rows(directions, depth), lambda mu, *others: body(mu, others))
+    return stack_over(_rows(directions, depth), body)
 
 
 class DressedLinks(NamedTuple):
@@ -51,7 +51,7 @@ class DressedLinks(NamedTuple):
         """Return V(μ; K), where K is the first `depth` directions of `within`."""
         if self.depth == 0:
             return self.field[mu, ...]
-        keys = [row[: 1 + self.depth] for row in _rows(self.directions, self.depth)]
+        keys = [(nu, *others[: self.depth]) for nu, others in _rows(self.directions, self.depth)]
         row = compute_index(lambda mu, *chosen: keys.index((mu, *sorted(chosen))), mu, *within[: self.depth])
         return self.field[row, ...]
 

@@ -156,10 +156,10 @@ class _PathSums:
         return self.sum(tuple(_Term(row, links[:-1]) for row, links in terms)) @ self._factor(terms[0].links)
 
     def _over_directions(self, placeholder: int, terms: _Terms) -> Array:
-        def towards(direction: int, *others: int) -> Array:
+        def towards(direction: int, others: tuple[int, ...]) -> Array:
             return replace(self, directions={**self.directions, placeholder: direction}, others=others).sum(terms)
 
-        return sum_over([(nu, *self.others[:n], *self.others[n + 1 :]) for n, nu in enumerate(self.others)], towards)
+        return sum_over([(nu, self.others[:n] + self.others[n + 1 :]) for n, nu in enumerate(self.others)], towards)
 
     def _factor(self, links: Sequence[_Link]) -> Array:
         """Return the matrix of the last step of a path from x."""

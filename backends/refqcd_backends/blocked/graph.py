@@ -88,6 +88,7 @@ def run_blocked(kernel: KernelSource, values: Sequence[Any], names: tuple[str, .
     cuts = _common_cuts([value for value in values if is_field(value)])
     fields = {number: recut(value, cuts) for number, value in enumerate(values) if is_field(value)}
     first = next(iter(fields.values()))
+    program.check_lattice(first.shape[LATTICE])
     others = tuple(None if number in fields else value for number, value in enumerate(values))
     halo = halo_depths(cuts, frozenset().union(*program.reach.values()))
     name, edge_name, fused = new_name(kernel.name), new_name("halo"), runs_fused(first)

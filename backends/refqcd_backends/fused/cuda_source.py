@@ -159,7 +159,7 @@ class CudaEmitter(Emitter):
 
     def open_sum(self, loop: Axis, sums: list[Node]) -> list[str]:
         accumulators, counter = [self.fresh() for _ in sums], self.fresh()
-        self.lines += [f"{_TYPES[total.kind]} {name} = 0;" for total, name in zip(sums, accumulators, strict=True)]
+        self.lines += [f"{_TYPES[total.kind]} {name} = -0.0;" for total, name in zip(sums, accumulators, strict=True)]
         self.lines += ["#pragma unroll 1", f"for (int {counter} = 0; {counter} < {loop.extent}; ++{counter}) {{"]
         self.known[loop] = counter
         return accumulators

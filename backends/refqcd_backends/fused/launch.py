@@ -29,6 +29,7 @@ class Launcher:
     def __init__(self, program: Program, values: Sequence[Any], block: Block) -> None:
         fields = {number: value for number, value in enumerate(values) if is_field(value)}
         first = next(iter(fields.values()))
+        program.check_lattice([None if depth else n for n, depth in zip(first.shape[LATTICE], block.halo, strict=True)])
         self._program = program
         lanes = choose_lanes(program, fields)
         self._reordered = {n: lanes[n] for n, field in fields.items() if not has_lanes(field, lanes[n])}

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..memory import CACHE_LINE
 from ..tracing.axes import Axis
-from ..tracing.nodes import Access, Node
+from ..tracing.nodes import Access, Node, rounded
 from .emitter import Emitter, operand_kind
 from .loop_nest import Base, Digit, LoopNest, Term
 
@@ -171,8 +171,9 @@ class LlvmEmitter(Emitter):
         return self._call(name, vector, [(vector, arg) for arg in args])
 
     def literal(self, value: float, kind: str) -> str:
-        rounded = float(np.float32(value)) if kind == "f32" else value
-        return f"splat ({_TYPES[kind]} 0x{struct.pack('>d', rounded).hex()})"
+        if kind == "bool":
+            return f"splat (i1 {int(value)})"
+        return f"splat ({_TYPES[kind]} 0x{struct.pack('>d', rounded(value, kind)).hex()})"
 
     def operation(self, node: Node, args: list[str]) -> str:
         kind = operand_kind(node)
@@ -207,7 +208,7 @@ class LlvmEmitter(Emitter):
         return coordinate
 
     def open_sum(self, loop: Axis, sums: list[Node]) -> list[str]:
-        slots = [self._accumulator(0.0, self.lines, total.kind) for total in sums]
+        slots = [self._accumulator(-0.0, self.lines, total.kind) for total in sums]
         self.known[loop] = self._open_loop("0")
         return slots
 

@@ -90,8 +90,19 @@ class LoopNest:
             elif isinstance(entry, Index):
                 lookups.append((entry, stride))
             elif entry.root in self.extents:
-                terms.append(Term(entry.root, stride, offsets.get(entry, 0)))
+                terms.append(Term(entry.root, stride, self._within_two_periods(entry, offsets.get(entry, 0))))
         return Base(access.operand, tuple(terms), tuple(lookups)), constant
+
+    def _within_two_periods(self, axis: Axis, offset: Offset) -> Offset:
+        """Drop whole turns around the lattice from a long shift, since each would cost code."""
+        if offset == 0 or not self.periodic[axis]:
+            return offset
+        period = 2 * self.lattice[self.program.lattice.index(axis)]
+        if isinstance(offset, HalfStep):
+            return offset._replace(steps=int(math.fmod(offset.steps, period)))
+        if isinstance(offset, Index):
+            return Index(offset.loops, tuple(int(math.fmod(steps, period)) for steps in offset.values))
+        return int(math.fmod(offset, period))
 
     def digits(self, tiles: Sequence[tuple[Axis, int]] = ()) -> list[Digit]:
         """Order the iterations, fastest digit first: the tiles, and then what is left of each loop.

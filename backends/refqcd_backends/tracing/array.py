@@ -4,23 +4,31 @@ from __future__ import annotations
 
 import functools
 import operator
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
 from ..errors import TraceError
-from . import nodes
+from . import complex_numbers, nodes
 from .axes import Axis, Index, LatticeAxis
+from .nodes import ABSENT
 from .state import current_trace
+from .symbols import Symbol, is_index
 
 Part: TypeAlias = np.ndarray[Any, Any]
 Axes: TypeAlias = tuple[Axis | None, ...]
 
+BOOL, DOUBLE = np.dtype(bool), np.dtype(np.float64)
+_KINDS = {"?": "bool", "f": "f32", "F": "f32", "d": "f64", "D": "f64"}
+
 
 def kind_of(dtype: np.dtype[Any]) -> str:
     """Name the type of the real numbers that make up an element."""
-    return "bool" if dtype.kind == "b" else f"f{np.finfo(dtype).bits}"
+    if dtype.char not in _KINDS:
+        raise TraceError(f"a kernel computes in single or double precision, not in {dtype}")
+    return _KINDS[dtype.char]
 
 
 def each(function: Callable[..., Any], *parts: Part) -> Part:
@@ -43,19 +51,24 @@ class Traced:
         self.axes, self.weak = axes, weak
         self.dtype = np.result_type(dtype, np.complex64) if len(parts) == 2 else _real(dtype)
         self.operand: int | None = None
+        self._body = current_trace().body
+        self._base: Traced | None = None
+        self._views: list[weakref.ref[Traced]] = []
 
     @classmethod
     def of(cls, value: Any) -> Traced:
-        """Make a constant of a number or a NumPy array."""
+        """Make a constant of a number or a NumPy array. Integers count as doubles."""
         if isinstance(value, Traced):
             return value
         host = np.asarray(value)
         if host.dtype.kind not in "biufc":
             raise TraceError(f"a kernel cannot compute with {value!r}")
-        weak = not isinstance(value, np.ndarray) or host.dtype.kind in "iu"
-        parts = [host.real, host.imag] if host.dtype.kind == "c" else [host]
-        dtype = np.dtype(np.float64) if weak else host.dtype
-        return cls([p.astype(float).astype(object) for p in parts], (None,) * host.ndim, dtype, weak=weak)
+        parts = [part.astype(float).astype(object) for part in (host.real, host.imag)[: 1 + np.iscomplexobj(host)]]
+        if isinstance(value, np.ndarray) or value != 0:
+            for part in parts:
+                part[part == 0] = ABSENT
+        weak = not isinstance(value, np.ndarray | np.generic)
+        return cls(parts, (None,) * host.ndim, DOUBLE if host.dtype.kind in "iu" else host.dtype, weak=weak)
 
     @classmethod
     def loaded(
@@ -81,13 +94,17 @@ class Traced:
     def shape(self) -> tuple[Any, ...]:
         """The lengths of the axes. Those of the lattice are opaque objects, good only for `reshape`."""
         return tuple(
-            length if axis is None else axis if isinstance(axis, LatticeAxis) else axis.extent
+            length if axis is None else axis.length if isinstance(axis, LatticeAxis) else axis.extent
             for length, axis in zip(self.parts[0].shape, self.axes, strict=True)
         )
 
     @property
     def is_complex(self) -> bool:
         return len(self.parts) == 2
+
+    @property
+    def is_bool(self) -> bool:
+        return self.dtype.kind == "b"
 
     @property
     def mT(self) -> Traced:
@@ -100,8 +117,21 @@ class Traced:
         """Make an array of the same precision from other expressions."""
         return Traced(parts, self.axes if axes is None else axes, self.dtype, weak=self.weak)
 
+    def computed(self, parts: Sequence[Any], axes: Axes) -> Traced:
+        """Make a result of arithmetic, in which constants are rounded as eager code would round them."""
+        if kind_of(self.dtype) == "f32":
+            parts = [each(lambda value: nodes.rounded(value, "f32"), part) for part in parts]
+        return self.like(parts, axes)
+
+    def view(self, parts: Sequence[Any], axes: Axes | None = None) -> Traced:
+        """Make an array that in eager code may share its memory with this one."""
+        view = self.like(parts, axes)
+        view._base = self if self._base is None else self._base
+        view._base._views.append(weakref.ref(view))
+        return view
+
     def permuted(self, order: Sequence[int]) -> Traced:
-        return self.like([part.transpose(order) for part in self.parts], tuple(self.axes[i] for i in order))
+        return self.view([part.transpose(order) for part in self.parts], tuple(self.axes[i] for i in order))
 
     def spell_out(self, *positions: int) -> None:
         """Insist that the axes at these positions are not loops."""
@@ -118,79 +148,150 @@ class Traced:
         return Traced(parts, self.axes, dtype, weak=weak)
 
     def complex_parts(self) -> tuple[Any, Any]:
-        return self.parts[0], self.parts[1] if self.is_complex else 0.0
+        return self.parts[0], self.parts[1] if self.is_complex else ABSENT
 
     def __getitem__(self, key: Any) -> Traced:
         key = key if isinstance(key, tuple) else (key,)
-        if key and isinstance(key[0], Index):
-            return self._row(key[0])[key[1:]]
+        if key and isinstance(key[0], Symbol):
+            return self._row(key[0].index)[(*key[1:],)]
+        for entry in key:
+            if isinstance(entry, Symbol):
+                raise TraceError(Symbol.refusal)
+            if not (is_index(entry) or isinstance(entry, slice) or entry is None or entry is ...):
+                raise TraceError(f"a kernel can index with integers, slices, None and ..., not {entry!r}")
         rest = (slice(None),) * (self.ndim - sum(entry is not None and entry is not ... for entry in key))
         split = next((i for i, entry in enumerate(key) if entry is ...), len(key))
         key = (*key[:split], *rest, *key[split + 1 :])
+        if sum(entry is not None for entry in key) > self.ndim or any(entry is ... for entry in key):
+            raise TraceError(f"too many indices for an array with {self.ndim} axes")
         axes: list[Axis | None] = []
         position = 0
         for entry in key:
-            if entry is not None and not isinstance(entry, slice | int | np.integer):
-                raise TraceError(f"a kernel can index with integers, slices, None and ..., not {entry!r}")
             if entry is not None and entry != slice(None):
                 self.spell_out(position)
             if entry is None or isinstance(entry, slice):
                 axes.append(None if entry is None else self.axes[position])
             position += entry is not None
-        return self.like([part[key] for part in self.parts], tuple(axes))
+        return self.view([part[key] for part in self.parts], tuple(axes))
 
     def _row(self, row: Index) -> Traced:
         if self.operand is None:
             raise TraceError("a symbol of stack_over or sum_over can index only the kernel's own arguments")
+        if isinstance(self.axes[0], LatticeAxis):
+            self.axes[0].unroll()
+        rows = self.shape[0]
+        if outside := [value for value in row.values if not -rows <= value < rows]:
+            raise TraceError(f"the index {outside[0]} in the rows of a loop lies outside an axis of length {rows}")
+        row = Index(row.loops, tuple(value % rows for value in row.values))
         index = [axis or range(length) for axis, length in zip(self.axes, self.parts[0].shape, strict=True)]
-        is_field = any(isinstance(axis, LatticeAxis) for axis in self.axes)
-        return Traced.loaded(self.operand, [row, *index[1:]], self.dtype, is_field)
+        loaded = Traced.loaded(self.operand, [row, *index[1:]], self.dtype, self._varies_by_site())
+        return self.view(loaded.parts, loaded.axes)
 
     def __neg__(self) -> Traced:
-        return self.like([-part for part in self.parts])
+        (a,) = _numbers("-", self)
+        return a.like([-part for part in a.parts])
 
     def __add__(self, other: Any) -> Traced:
+        if are_truth_values(self, other):
+            return either(self, other)
         return _linear(operator.add, self, other)
 
+    def __radd__(self, other: Any) -> Traced:
+        # The integer 0 is how a sum in Python starts, and no term of it.
+        starts_a_sum = type(other) is int and other == 0 and not self.is_bool
+        return self.like(self.parts) if starts_a_sum else self + other
+
     def __sub__(self, other: Any) -> Traced:
-        return _linear(operator.sub, self, other)
+        return _linear(operator.sub, *_numbers("-", self, other))
 
     def __rsub__(self, other: Any) -> Traced:
-        return _linear(operator.sub, other, self)
+        return Traced.of(other) - self
 
     def __mul__(self, other: Any) -> Traced:
+        if are_truth_values(self, other):
+            return both(self, other)
         (a, b), axes = align(self, other)
-        return a.like(_add_product((0.0, 0.0), a.parts, b.parts), axes)
+        return a.computed(_add_product((ABSENT, ABSENT), a.parts, b.parts), axes)
 
     def __truediv__(self, other: Any) -> Traced:
         (a, b), axes = align(self, other)
-        if not b.is_complex:
-            return a.like([part / b.parts[0] for part in a.parts], axes)
-        re, im = b.parts
-        inverse_norm = 1.0 / (re * re + im * im)
-        return a * b.like([re * inverse_norm, -im * inverse_norm])
+        if not (a.is_complex or b.is_complex):
+            return a.computed([each(nodes.divide, a.parts[0], b.parts[0])], axes)
+        divide = functools.partial(complex_numbers.quotient, kind=kind_of(a.dtype))
+        return a.computed(np.frompyfunc(divide, 4, 2)(*a.complex_parts(), *b.complex_parts()), axes)
 
     def __rtruediv__(self, other: Any) -> Traced:
         return Traced.of(other) / self
 
     def __pow__(self, exponent: Any) -> Traced:
-        if not isinstance(exponent, int) or exponent < 1:
+        if not is_index(exponent) or exponent < 1:
             raise TraceError("a kernel can raise only to positive integer powers; use sqrt, exp and log")
-        return functools.reduce(operator.mul, [self] * exponent)
+        (base,) = _numbers("**", self)
+        power = base = promote(base, exponent)[0]
+        for digit in f"{exponent:b}"[1:]:
+            power = power * power * base if digit == "1" else power * power
+        return power
+
+    def __and__(self, other: Any) -> Traced:
+        return both(*_truth_values("&", self, other))
+
+    def __or__(self, other: Any) -> Traced:
+        return either(*_truth_values("|", self, other))
+
+    def __invert__(self) -> Traced:
+        return choose(_truth_values("~", self)[0], False, True)
+
+    def __iadd__(self, other: Any) -> Traced:
+        return self._updated(self + other)
+
+    def __isub__(self, other: Any) -> Traced:
+        return self._updated(self - other)
+
+    def __imul__(self, other: Any) -> Traced:
+        return self._updated(self * other)
+
+    def __itruediv__(self, other: Any) -> Traced:
+        return self._updated(self / other)
+
+    def __imatmul__(self, other: Any) -> Traced:
+        return self._updated(self @ other)
+
+    def __ipow__(self, other: Any) -> Traced:
+        return self._updated(self**other)
+
+    def __iand__(self, other: Any) -> Traced:
+        return self._updated(self & other)
+
+    def __ior__(self, other: Any) -> Traced:
+        return self._updated(self | other)
+
+    def _updated(self, new: Traced) -> Traced:
+        """Change the array in place, as eager code would, if no other array can see that."""
+        if self.weak:
+            return new
+        trace = current_trace()
+        is_shared = self.operand is not None or self._base is not None or any(v() is not None for v in self._views)
+        if is_shared or self._body != trace.body or (new.dtype, new.ndim) != (self.dtype, self.ndim):
+            raise TraceError(
+                "a kernel cannot change this array in place, since it is an argument, shares its memory, was made "
+                "outside this loop or would change its type; write a = a + b"
+            )
+        self.parts, self.axes = new.parts, new.axes
+        return self
 
     def __matmul__(self, other: Any) -> Traced:
-        a, b = promote(self, other)
+        a, b = promote(*_numbers("@", self, other))
         if min(a.ndim, b.ndim) < 2 or a.shape[-1] != b.shape[-2]:
             raise TraceError(f"cannot multiply matrices of shapes {a.shape[-2:]} and {b.shape[-2:]}")
         # Spelling out a field's free axis lets one site reuse the other factor. That of a coefficient stays
         # a loop, so that a dense matrix along the fifth dimension costs code in proportion to its size.
         a.spell_out(-1, *([-2] if a._varies_by_site() else []))
         b.spell_out(-2, *([-1] if b._varies_by_site() else []))
-        product: Sequence[Any] = (0.0, 0.0)
+        product: Sequence[Any] = (ABSENT, ABSENT)
         for k in range(a.shape[-1]):
             (column, row), axes = align(a[..., k : k + 1], b[..., k : k + 1, :])
             product = _add_product(product, column.parts, row.parts)
-        return a.like(product, axes)
+        return a.computed(product, axes)
 
     def __rmatmul__(self, other: Any) -> Traced:
         return Traced.of(other) @ self
@@ -219,21 +320,38 @@ class Traced:
     def _has_no_value(self, *_: object, **__: object) -> NoReturn:
         raise TraceError("a kernel cannot branch on a value or convert it to a number; use where")
 
-    __radd__ = __add__
-    __rmul__ = __mul__
-    __bool__ = __float__ = __complex__ = __int__ = __array__ = _has_no_value
+    __rmul__, __rand__, __ror__ = __mul__, __and__, __or__
+    __bool__ = __float__ = __complex__ = __int__ = __index__ = __array__ = _has_no_value
 
 
 def _real(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    return dtype if dtype.kind == "b" else np.finfo(dtype).dtype
+    return dtype if kind_of(dtype) == "bool" else np.finfo(dtype).dtype
+
+
+def are_truth_values(*values: Any) -> bool:
+    """Say whether NumPy would combine these as truth values. Python's own bools alone count as numbers."""
+    arrays = [Traced.of(value) for value in values]
+    return all(array.is_bool for array in arrays) and not all(array.weak for array in arrays)
+
+
+def _truth_values(what: str, *values: Any) -> list[Traced]:
+    if not are_truth_values(*values):
+        raise TraceError(f"in a kernel, {what} takes arrays of truth values only")
+    return [Traced.of(value) for value in values]
+
+
+def _numbers(what: str, *values: Any) -> list[Traced]:
+    if are_truth_values(*values):
+        raise TraceError(f"in a kernel, {what} does not take truth values; convert them with astype or where")
+    return [array.converted(DOUBLE, weak=True) if array.weak else array for array in map(Traced.of, values)]
 
 
 def promote(*values: Any) -> list[Traced]:
-    """Bring arrays and numbers to their common precision."""
+    """Bring arrays and numbers to their common precision. Truth values become 0 and 1."""
     arrays = [Traced.of(value) for value in values]
-    strong = [array.dtype for array in arrays if not array.weak and array.dtype.kind != "b"]
-    dtype = np.result_type(*strong) if strong else np.dtype(np.float64)
-    return [array.converted(dtype, weak=not strong) for array in arrays]
+    strong = [array.dtype for array in arrays if not array.weak and not array.is_bool]
+    dtype = np.result_type(*strong) if strong else DOUBLE
+    return [array.converted(dtype, weak=all(array.weak for array in arrays)) for array in arrays]
 
 
 def broadcast_axes(*arrays: Traced) -> Axes:
@@ -257,18 +375,51 @@ def align(*values: Any) -> tuple[list[Traced], Axes]:
 
 
 def real_function(op: str, *values: Any) -> Traced:
-    """Apply a function that is defined on real numbers only."""
-    arrays, axes = align(*values)
+    """Apply a comparison, or a function that is defined on real numbers only."""
+    if op in ("max", "min") and are_truth_values(*values):
+        return either(*values) if op == "max" else both(*values)
+    arrays, axes = align(*(values if op in nodes.COMPARISONS else _numbers(op, *values)))
     if any(array.is_complex for array in arrays):
         raise TraceError(f"in a kernel, {op} takes real arguments only")
     part = each(functools.partial(nodes.apply, op), *(array.parts[0] for array in arrays))
-    return Traced([part], axes, np.dtype(bool)) if op in nodes.COMPARISONS else arrays[0].like([part], axes)
+    if op in nodes.COMPARISONS:
+        return Traced([part], axes, BOOL, weak=arrays[0].weak)
+    return as_array(arrays[0].computed([part], axes))
+
+
+def as_array(value: Any) -> Traced:
+    """Make an array of a Python number, as NumPy's functions do. Its precision then counts in a promotion."""
+    array = Traced.of(value)
+    return Traced(array.parts, array.axes, array.dtype) if array.weak else array
+
+
+def choose(condition: Any, if_true: Any, if_false: Any) -> Traced:
+    """Return `where(condition, if_true, if_false)`. A condition that is a number holds unless it is zero."""
+    condition, a, b = map(Traced.of, (condition, if_true, if_false))
+    if condition.is_complex:
+        raise TraceError("in a kernel, the condition of where must be truth values or real numbers")
+    if not (a.is_bool and b.is_bool):
+        a, b = promote(a, b)
+    axes, holds = broadcast_axes(condition, a, b), condition.converted(BOOL).parts[0]
+    select = functools.partial(nodes.select, kind=kind_of(a.dtype))
+    pairs = list(zip(a.complex_parts(), b.complex_parts(), strict=True))[: 1 + (a.is_complex or b.is_complex)]
+    return Traced([each(select, holds, *pair) for pair in pairs], axes, a.dtype)
+
+
+def both(a: Any, b: Any) -> Traced:
+    """Return the logical and of truth values."""
+    return choose(a, b, False)
+
+
+def either(a: Any, b: Any) -> Traced:
+    """Return the logical or of truth values."""
+    return choose(a, True, b)
 
 
 def _linear(function: Callable[[Any, Any], Any], first: Any, second: Any) -> Traced:
     (a, b), axes = align(first, second)
     count = max(len(a.parts), len(b.parts))
-    return a.like(list(map(function, a.complex_parts(), b.complex_parts()))[:count], axes)
+    return a.computed(list(map(function, a.complex_parts(), b.complex_parts()))[:count], axes)
 
 
 def _add_product(start: Sequence[Any], a: Sequence[Part], b: Sequence[Part]) -> list[Any]:

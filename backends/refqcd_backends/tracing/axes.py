@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..errors import TraceError
+from .opaque import RefusesOperators
 
 
 class Axis:
@@ -45,12 +46,21 @@ class Axis:
         raise Unroll(self.root._origins)
 
 
+class LatticeLength(RefusesOperators):
+    """What the shape of a traced field has for a lattice axis. Only `reshape` can use it."""
+
+    refusal = "a kernel cannot read the lattice's extents, since on a chunk it would see the wrong ones"
+
+    def __repr__(self) -> str:
+        return "L"
+
+
 class LatticeAxis(Axis):
     """One of t, z, y, x. Its length is hidden, since a kernel on a chunk would see the wrong one."""
 
     def __init__(self, name: str) -> None:
         super().__init__(0, name)
-        self.name = name
+        self.name, self.length = name, LatticeLength()
 
     def unroll(self) -> NoReturn:
         raise TraceError(
@@ -74,14 +84,10 @@ class Index:
     values: tuple[int, ...]
 
     def spread(self, loops: tuple[Axis, ...]) -> np.ndarray[Any, Any]:
-        """Return the table with one axis for each of `loops`, which include its own in the same order."""
-        return np.reshape(self.values, [loop.extent if loop in self.loops else 1 for loop in loops])
-
-    def __index__(self) -> int:
-        raise TraceError(
-            "a symbol of stack_over or sum_over can only be a direction of shift, the first index of an "
-            "argument or a term of sum_over"
-        )
+        """Return the table with one axis for each of `loops`, which include its own."""
+        table = np.reshape(self.values, [loop.extent for loop in self.loops])
+        table = table.transpose([self.loops.index(loop) for loop in loops if loop in self.loops])
+        return table.reshape([loop.extent if loop in self.loops else 1 for loop in loops])
 
 
 def tabulate(loops: tuple[Axis, ...], table: Any) -> Index | int:

@@ -7,10 +7,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ..errors import TraceError
-from . import nodes
-from .array import Traced, align, broadcast_axes, each, kind_of, promote, real_function
+from . import complex_numbers
+from .array import Traced, as_array, broadcast_axes, choose, each, kind_of, promote, real_function
+from .axes import LatticeLength
 
 float32, float64, complex64, complex128 = map(np.dtype, ("float32", "float64", "complex64", "complex128"))
 finfo, isdtype, pi = np.finfo, np.isdtype, math.pi
@@ -33,57 +35,64 @@ def __getattr__(name: str) -> Any:
 
 
 def asarray(values: Any, /, *, dtype: Any = None, device: None = None) -> Traced:
-    array = values if isinstance(values, Traced) else Traced.of(np.asarray(values))
-    return array if dtype is None else astype(array, dtype)
+    array = as_array(values if isinstance(values, Traced) else np.asarray(values))
+    return array if dtype is None else astype(array, dtype, copy=False)
 
 
 def astype(x: Traced, dtype: Any, /, *, copy: bool = True) -> Traced:
     dtype = np.dtype(dtype)
     if dtype.kind not in "fc" or (x.is_complex and dtype.kind != "c"):
         raise TraceError(f"a kernel cannot convert {x.dtype} to {dtype}")
+    if not copy and dtype == x.dtype:
+        return as_array(x)
     x = x.converted(dtype)
-    return x.like(x.complex_parts()) if dtype.kind == "c" else x
+    return x.like([x.parts[0], 0.0]) if dtype.kind == "c" and not x.is_complex else x
 
 
 def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:
-    return np.result_type(*(getattr(entry, "dtype", entry) for entry in arrays_and_dtypes))
+    def stand_in(entry: Any) -> Any:
+        if not isinstance(entry, Traced):
+            return entry
+        return entry.dtype.type().item() if entry.weak else entry.dtype
+
+    return np.result_type(*map(stand_in, arrays_and_dtypes))
 
 
 def zeros_like(x: Traced, /) -> Traced:
-    return x.like([np.full(part.shape, 0.0, object) for part in x.parts])
+    return _filled_like(as_array(x), 0.0)
 
 
 def ones_like(x: Traced, /) -> Traced:
-    return zeros_like(x) + 1.0
+    return _filled_like(as_array(x), 1.0)
+
+
+def _filled_like(x: Traced, value: float) -> Traced:
+    return x.like([np.full(x.parts[0].shape, part, object) for part in (value, 0.0)[: len(x.parts)]])
 
 
 def real(x: Traced, /) -> Traced:
-    return x.like(x.parts[:1])
+    return x.view(x.parts[:1])
 
 
 def imag(x: Traced, /) -> Traced:
-    return x.like(x.parts[1:]) if x.is_complex else zeros_like(x)
+    return x.view(x.parts[1:]) if x.is_complex else _filled_like(x, 0.0)
 
 
 def conj(x: Traced, /) -> Traced:
-    return x.like([x.parts[0], -x.parts[1]]) if x.is_complex else x
+    if x.is_bool:
+        raise TraceError("in a kernel, conj does not take truth values; convert them with astype or where")
+    return as_array(x.like([x.parts[0], -x.parts[1]] if x.is_complex else x.parts))
 
 
 def abs(x: Traced, /) -> Traced:
+    x = as_array(x)
     if not x.is_complex:
         return real_function("abs", x)
-    # In double precision the squares of single-precision numbers can neither overflow nor vanish.
-    wide = x.converted(float64)
-    return sqrt(real(wide * conj(wide))).converted(x.dtype, weak=x.weak)
+    return x.computed([each(functools.partial(complex_numbers.modulus, kind=kind_of(x.dtype)), *x.parts)], x.axes)
 
 
 def where(condition: Traced, x1: Any, x2: Any, /) -> Traced:
-    (a, b), _ = align(x1, x2)
-    condition = Traced.of(condition)
-    axes = broadcast_axes(condition, a, b)
-    choose = functools.partial(nodes.select, kind=kind_of(a.dtype))
-    pairs = list(zip(a.complex_parts(), b.complex_parts(), strict=True))[: 1 + (a.is_complex or b.is_complex)]
-    return a.like([each(choose, condition.parts[0], *pair) for pair in pairs], axes)
+    return choose(condition, x1, x2)
 
 
 def matmul(x1: Traced, x2: Traced, /) -> Traced:
@@ -100,12 +109,12 @@ def permute_dims(x: Traced, /, axes: Sequence[int]) -> Traced:
 
 def moveaxis(x: Traced, source: int, destination: int, /) -> Traced:
     order = list(range(x.ndim))
-    order.insert(destination % x.ndim, order.pop(source))
+    order.insert(normalize_axis_index(destination, x.ndim), order.pop(source))
     return x.permuted(order)
 
 
 def expand_dims(x: Traced, /, axis: int = 0) -> Traced:
-    return x[(*[slice(None)] * (axis % (x.ndim + 1)), None)]
+    return as_array(x)[(*[slice(None)] * normalize_axis_index(axis, x.ndim + 1), None)]
 
 
 def reshape(x: Traced, /, shape: Sequence[Any]) -> Traced:
@@ -113,21 +122,32 @@ def reshape(x: Traced, /, shape: Sequence[Any]) -> Traced:
     old, new = x.shape, tuple(shape)
 
     def common(a: Sequence[Any], b: Sequence[Any]) -> int:
-        return next((i for i, (m, n) in enumerate(zip(a, b, strict=False)) if m != n), min(len(a), len(b)))
+        return next((i for i, (m, n) in enumerate(zip(a, b, strict=False)) if not _same(m, n)), min(len(a), len(b)))
 
     head = common(old, new)
     tail = common(old[head:][::-1], new[head:][::-1])
     stop, middle = x.ndim - tail, new[head : len(new) - tail]
     x.spell_out(*range(head, stop))
     parts = [part.reshape(part.shape[:head] + middle + part.shape[stop:]) for part in x.parts]
-    return x.like(parts, (*x.axes[:head], *[None] * len(middle), *x.axes[stop:]))
+    return x.view(parts, (*x.axes[:head], *[None] * len(middle), *x.axes[stop:]))
+
+
+def _same(a: Any, b: Any) -> bool:
+    """Compare two lengths, either of which may be that of a lattice axis."""
+    return a is b if isinstance(a, LatticeLength) or isinstance(b, LatticeLength) else bool(a == b)
 
 
 def concat(arrays: Sequence[Traced], /, *, axis: int = 0) -> Traced:
-    arrays = promote(*arrays)
+    arrays = list(map(as_array, arrays))
+    axis = normalize_axis_index(axis, arrays[0].ndim)
+    first, *others = [(*array.shape[:axis], 0, *array.shape[axis + 1 :]) for array in arrays]
+    if any(array.ndim != len(first) for array in arrays) or not all(all(map(_same, first, s)) for s in others):
+        raise TraceError(f"cannot join arrays of the shapes {[array.shape for array in arrays]} along axis {axis}")
+    if not all(array.is_bool for array in arrays):
+        arrays = promote(*arrays)
     for array in arrays:
         array.spell_out(axis)
-    before = (slice(None),) * (axis % arrays[0].ndim)
+    before = (slice(None),) * axis
     axes = broadcast_axes(*(array[(*before, slice(1))] for array in arrays))
     if any(array.is_complex for array in arrays):
         arrays = [array.like(array.complex_parts()) for array in arrays]
@@ -140,20 +160,20 @@ def stack(arrays: Sequence[Traced], /, *, axis: int = 0) -> Traced:
 
 
 def sum(x: Traced, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> Traced:
-    return _fold(operator.add, x, axis, keepdims)
+    return _fold(operator.add, promote(as_array(x))[0], axis, keepdims)
 
 
 def max(x: Traced, /, *, axis: int | tuple[int, ...] | None = None, keepdims: bool = False) -> Traced:
-    return _fold(maximum, x, axis, keepdims)
+    return _fold(maximum, as_array(x), axis, keepdims)
 
 
 def _fold(
     function: Callable[[Traced, Traced], Traced], x: Traced, axis: int | tuple[int, ...] | None, keep: bool
 ) -> Traced:
-    chosen = range(x.ndim) if axis is None else [axis] if isinstance(axis, int) else axis
-    for position in sorted((entry % x.ndim for entry in chosen), reverse=True):
+    chosen = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
+    for position in sorted(chosen, reverse=True):
         x.spell_out(position)
         before = (slice(None),) * position
         rows = (x[(*before, slice(i, i + 1) if keep else i)] for i in range(x.shape[position]))
         x = functools.reduce(function, rows)
-    return x
+    return x.like(x.parts)

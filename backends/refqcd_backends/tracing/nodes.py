@@ -1,7 +1,8 @@
-"""Real expressions at one site. Equal ones are one object, and 0, ±1 and signs are folded away."""
+"""Real expressions at one site. Equal ones are one object, and only what changes no bit is simplified."""
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple, TypeAlias, cast
@@ -30,6 +31,31 @@ class Access(NamedTuple):
     offsets: tuple[Offset, ...] = ()
 
 
+class _Absent:
+    """A zero that is left out of sums and products, even of those with an infinity, a NaN or −0.
+
+    It is a zero entry of a constant array, or a part that a number lacks. This is why γ matrices cost nothing.
+    """
+
+    def __add__(self, other: Any) -> Any:
+        return self if isinstance(other, float) and other == 0 else other
+
+    def __sub__(self, other: Any) -> Any:
+        return -other
+
+    def __mul__(self, other: Any) -> Any:
+        return NotImplemented if isinstance(other, np.ndarray) else self
+
+    def __neg__(self) -> Any:
+        return self
+
+    __radd__ = __rsub__ = __add__
+    __rmul__ = __mul__
+
+
+ABSENT: Any = _Absent()
+
+
 class Node:
     """An operation on `args`. Its `kind` is "f32", "f64" or "bool"; constants are plain floats.
 
@@ -53,7 +79,7 @@ class Node:
 
     def __add__(self, other: Value) -> Value:
         if not isinstance(other, Node):
-            return self if other == 0 else node("add", (self, other), self.kind)
+            return self if other is ABSENT else node("add", (self, other), self.kind)
         if other.op == "neg":
             return self - other.args[0]
         if self.op == "neg":
@@ -61,12 +87,9 @@ class Node:
         return node("add", _sorted(self, other), self.kind)
 
     def __sub__(self, other: Value) -> Value:
+        # Neither −(b − a) nor −(a + b) can stand for a difference: where it vanishes, they are −0.
         if not isinstance(other, Node) or other.op == "neg":
             return self + -other
-        if self.op == "neg":
-            return -(self.args[0] + other)
-        if other.order < self.order:  # So that a - b and b - a are computed once.
-            return -(other - self)
         return node("sub", (self, other), self.kind)
 
     def __mul__(self, other: Value) -> Value:
@@ -76,20 +99,14 @@ class Node:
             if other.op == "neg":
                 return -(self * other.args[0])
             return node("mul", _sorted(self, other), self.kind)
+        if other is ABSENT:
+            return cast("Value", ABSENT)
         if other < 0:
             return -(self * -other)
-        return 0.0 if other == 0 else self if other == 1 else node("mul", (self, other), self.kind)
-
-    def __truediv__(self, other: Value) -> Value:
-        if not isinstance(other, Node) and other != 0:
-            return self * (1 / other)
-        return node("div", (self, other), self.kind)
-
-    def __rtruediv__(self, other: float) -> Value:
-        return node("div", (other, self), self.kind)
+        return self if other == 1 else node("mul", (self, other), self.kind)
 
     def __rsub__(self, other: float) -> Value:
-        return -self if other == 0 else node("sub", (other, self), self.kind)
+        return -self if other is ABSENT else node("sub", (other, self), self.kind)
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -98,7 +115,7 @@ class Node:
 Value: TypeAlias = Node | float
 
 COMPARISONS = ("lt", "le", "eq", "ne")
-_ON_CONSTANTS: dict[str, Callable[..., Any]] = {"max": np.maximum, "min": np.minimum}
+_ON_CONSTANTS: dict[str, Callable[..., Any]] = {"max": np.maximum, "min": np.minimum, "div": np.divide}
 _ON_CONSTANTS |= {name: getattr(operator, name) for name in COMPARISONS}
 
 
@@ -106,9 +123,19 @@ def _sorted(a: Node, b: Node) -> tuple[Node, Node]:
     return (a, b) if a.order <= b.order else (b, a)
 
 
+def explicit(value: Value) -> Value:
+    """Turn an absent term into the number zero."""
+    return 0.0 if value is ABSENT else value
+
+
+def _identity(value: Value) -> Hashable:
+    """Tell constants apart by their bits, since 0.0 equals −0.0."""
+    return value if isinstance(value, Node) else float(value).hex()
+
+
 def node(op: str, args: tuple[Value, ...], kind: str, detail: Hashable = None) -> Node:
     """Return the one node for an operation."""
-    nodes, key = current_trace().nodes, (op, args, kind, detail)
+    nodes, key = current_trace().nodes, (op, kind, detail, *map(_identity, args))
     if key not in nodes:
         nodes[key] = Node(op, args, kind, detail, len(nodes))
     return cast("Node", nodes[key])
@@ -116,24 +143,43 @@ def node(op: str, args: tuple[Value, ...], kind: str, detail: Hashable = None) -
 
 def apply(op: str, *args: Value) -> Value:
     """Apply a named function or a comparison to real values of one kind."""
+    args = tuple(map(explicit, args))
     kind = next((arg.kind for arg in args if isinstance(arg, Node)), None)
     if kind is None:
         return float((_ON_CONSTANTS.get(op) or getattr(np, op))(*args))
     return node(op, args, "bool" if op in COMPARISONS else kind)
 
 
+def divide(dividend: Value, divisor: Value) -> Value:
+    """Divide two real values. Only the inverse of a power of two is exact, and can be multiplied by instead."""
+    divisor = explicit(divisor)
+    if not isinstance(divisor, Node) and 2.0**-100 < abs(divisor) < 2.0**100 and abs(math.frexp(divisor)[0]) == 0.5:
+        return dividend * (1 / divisor)
+    return apply("div", dividend, divisor)
+
+
 def select(condition: Value, if_true: Value, if_false: Value, kind: str) -> Value:
     """Choose between two values."""
     if not isinstance(condition, Node):
-        return if_true if condition else if_false
-    return if_true if if_true == if_false else node("select", (condition, if_true, if_false), kind)
+        return if_true if explicit(condition) else if_false
+    choices = explicit(if_true), explicit(if_false)
+    return choices[0] if _identity(choices[0]) == _identity(choices[1]) else node("select", (condition, *choices), kind)
 
 
 def convert(value: Value, kind: str) -> Value:
-    """Round or widen a value. A truth value becomes 0 or 1."""
-    if not isinstance(value, Node) or value.kind == kind:
+    """Round or widen a value. A truth value becomes 0 or 1, and any number but 0 becomes true."""
+    if value is ABSENT or (isinstance(value, Node) and value.kind == kind):
         return value
+    if kind == "bool":
+        return apply("ne", value, 0.0)
+    if not isinstance(value, Node):
+        return rounded(value, kind)
     return select(value, 1.0, 0.0, kind) if value.kind == "bool" else node("convert", (value,), kind)
+
+
+def rounded(value: Value, kind: str) -> Value:
+    """Round a constant that was worked out in double precision to the precision of its array."""
+    return float(np.float32(value)) if kind == "f32" and isinstance(value, float) else value
 
 
 def reachable(roots: Iterable[Value]) -> list[Node]:

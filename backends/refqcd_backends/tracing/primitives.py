@@ -1,36 +1,41 @@
 """Shifts, loops and reductions of traced arrays."""
 
+import functools
+import operator
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import Any, cast
 
 import numpy as np
 
 from ..arrays import LATTICE
-from ..errors import TraceError
+from ..errors import FieldError, TraceError
 from . import namespace, nodes
-from .array import Traced, each, kind_of
+from .array import Traced, as_array, each, kind_of
 from .axes import Axis, Index, SumAxis, combine, loops_of, table_of, tabulate
 from .nodes import Access, HalfStep, Offset
+from .opaque import RefusesOperators
 from .state import current_trace
+from .symbols import Symbol, as_index, as_symbol, can_be_looped, has_symbols, symbolic_row
 
 
-def shift(field: Traced, mu: int | Index, steps: int, parity: int | None) -> Traced:
+def shift(field: Traced, direction: int | Symbol, distance: int | Symbol, parity: int | None) -> Traced:
     """Move every load that the field's expressions make."""
-    trace = current_trace()
+    trace, mu, steps = current_trace(), as_index(direction), as_index(distance)
     if field.axes[LATTICE] != trace.lattice:
         raise TraceError("shift takes a field with the axes [..., t, z, y, x, i, j]")
-    if parity is not None and isinstance(mu, Index):
+    if isinstance(mu, Index) and not set(mu.values) <= {0, 1, 2, 3}:
+        raise FieldError(f"shift takes a direction from 0 to 3, and the rows of its loop give {sorted(set(mu.values))}")
+    if parity is not None and loops_of(mu, steps):
         raise TraceError("a single-parity field cannot be shifted by a symbol of stack_over or sum_over")
     if trace.in_sum and any(node.op == "sum" for node in nodes.reachable(np.stack(field.parts).flat)):
         raise TraceError("inside sum_over, the result of another sum_over cannot be shifted; use two kernels")
 
-    def along(direction: int, offset: Offset) -> Offset:
-        if direction == 0 and parity is not None and (mu == 0 or isinstance(offset, HalfStep)):
-            before = offset.steps if isinstance(offset, HalfStep) else 0
-            return HalfStep(before + (steps if mu == 0 else 0), parity)
+    def along(axis: int, offset: Offset) -> Offset:
+        if axis == 0 and parity is not None and (mu == 0 or isinstance(offset, HalfStep)):
+            return _half_step(offset, cast("int", mu), cast("int", steps), parity)
         if isinstance(offset, HalfStep):
             raise TraceError("every shift of a single-parity field needs its parity")
-        return combine(lambda old, taken: old + steps * (taken == direction), offset, mu)
+        return combine(lambda old, taken, count: old + count * (taken == axis), offset, mu, steps)
 
     moved: dict[tuple[Offset, ...], tuple[Offset, ...]] = {(): ()}
 
@@ -44,57 +49,77 @@ def shift(field: Traced, mu: int | Index, steps: int, parity: int | None) -> Tra
     return field.like(list(values.reshape(parts.shape)))
 
 
-def stack_over(rows: Sequence[Sequence[int]], body: Callable[..., Traced]) -> Traced:
-    """Trace `body` once, and give its result a leading axis that is a loop."""
+def _half_step(before: Offset, mu: int, steps: int, parity: int) -> HalfStep:
+    """Follow a single-parity field's earlier offset along x by a shift onto sites of `parity`."""
+    if not isinstance(before, HalfStep):
+        if before != 0:
+            raise TraceError("every shift of a single-parity field needs its parity")
+        return HalfStep(steps, parity)
+    if before.parity != (parity + steps) % 2:
+        raise TraceError(
+            f"a shift by {steps} onto sites of parity {parity} cannot take a field that an earlier shift has put "
+            f"onto sites of parity {before.parity}"
+        )
+    return HalfStep(before.steps + (steps if mu == 0 else 0), parity)
+
+
+def _trace_body(loop: Axis, body: Callable[..., Any], row: Sequence[Any]) -> Traced:
+    trace = current_trace()
+    outer, was_in_sum = trace.body, trace.in_sum
+    trace.body, trace.in_sum = loop, was_in_sum or isinstance(loop, SumAxis)
+    result = body(*row)
+    trace.body, trace.in_sum = outer, was_in_sum
+    return Traced.of(result)
+
+
+def stack_over(rows: Sequence[tuple[Any, ...]], body: Callable[..., Traced]) -> Traced:
+    """Trace `body` once, and give its result a leading axis that is a loop. Other rows than integers are unrolled."""
     trace = current_trace()
     trace.stacks += 1
     origin = ("stack", trace.stacks)
-    if origin in trace.unrolled or len(rows) == 1 or loops_of(*(entry for row in rows for entry in row)):
+    if origin in trace.unrolled or len(rows) == 1 or has_symbols(rows) or not can_be_looped(rows):
         return namespace.stack([body(*row) for row in rows])
     loop = Axis(len(rows), origin)
-    result = body(*(tabulate((loop,), column) for column in zip(*rows, strict=True)))
+    result = as_array(_trace_body(loop, body, symbolic_row(rows, lambda column: tabulate((loop,), column))))
     return result.like([part[None] for part in result.parts], (loop, *result.axes))
 
 
-def sum_over(rows: Sequence[tuple[Index | int, ...]], body: Callable[..., Traced]) -> Traced:
-    """Trace `body` once, and sum it in a loop."""
-    trace = current_trace()
+def sum_over(rows: Sequence[tuple[Any, ...]], body: Callable[..., Traced]) -> Traced:
+    """Trace `body` once, and sum it in a loop. Sums within sums, and other rows than integers, are unrolled."""
     loop = SumAxis(len(rows), "sum")
 
-    def symbol(column: Sequence[Index | int]) -> Index | int:
+    def tabulated(column: Sequence[Index | int]) -> Index | int:
         outer = loops_of(*column)
         shape = [axis.extent for axis in outer]
         tables = [np.broadcast_to(table_of(entry, outer), shape) for entry in column]
         return tabulate((*outer, loop), np.stack(tables, axis=-1))
 
-    trace.in_sum = True
-    term = body(*map(symbol, zip(*rows, strict=True)))
-    trace.in_sum = False
+    def summed(value: nodes.Value, kind: str) -> nodes.Value:
+        return nodes.node("sum", (value,), kind, loop) if isinstance(value, nodes.Node) else value * len(rows)
 
-    def summed(value: nodes.Value) -> nodes.Value:
-        if not isinstance(value, nodes.Node):
-            return value * len(rows)
-        return nodes.node("sum", (value,), kind_of(term.dtype), loop)
+    if not current_trace().in_sum and len(rows) > 1 and can_be_looped(rows):
+        term = _trace_body(loop, body, symbolic_row(rows, tabulated))
+        if not term.is_bool:
+            add_up = functools.partial(summed, kind=kind_of(term.dtype))
+            return term.computed([each(add_up, part) for part in term.parts], term.axes)
+    return functools.reduce(operator.add, (body(*row) for row in rows))
 
-    return term.like([each(summed, part) for part in term.parts])
 
-
-def compute_index(function: Callable[..., int], entries: Sequence[Index | int]) -> Any:
+def compute_index(function: Callable[..., int], entries: Sequence[Symbol | int]) -> Any:
     """Tabulate a function of integers for every iteration of the loops that its arguments depend on."""
-    return combine(np.vectorize(function, otypes=[int]), *entries)
+    return as_symbol(combine(np.vectorize(function, otypes=[int]), *map(as_index, entries)))
 
 
-class Reduction:
+class Reduction(RefusesOperators):
     """The sum or the maximum of a traced field."""
 
+    refusal = "a kernel can only return a total or a maximum; compute with it in the caller"
+    __array_namespace__ = RefusesOperators._refuse
+
     def __init__(self, operation: str, field: Traced) -> None:
+        if not isinstance(field, Traced):
+            raise TraceError(self.refusal)
         if operation == "max" and field.is_complex:
             raise TraceError("largest takes a real field")
         self.operation = operation
         self.terms = field.converted(namespace.float64)
-
-    def _is_final(self, *_: Any) -> NoReturn:
-        raise TraceError("a kernel can only return a total or a maximum; compute with it in the caller")
-
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __neg__ = _is_final
-    __truediv__ = __rtruediv__ = __array_namespace__ = _is_final

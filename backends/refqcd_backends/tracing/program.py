@@ -1,6 +1,7 @@
 """The outcome of a trace: what a kernel loads, computes and stores, for a lattice of any size."""
 
 import functools
+import traceback
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -10,10 +11,10 @@ import numpy as np
 from ..arguments import ArraySpec, ScalarSpec, Spec
 from ..arrays import LATTICE
 from ..context import setting
-from ..errors import TraceError
+from ..errors import FieldError, RefqcdError, TraceError
 from . import namespace, nodes
 from .array import Axes, Traced
-from .axes import Axis, LatticeAxis, Unroll, loops_of, table_of
+from .axes import Axis, LatticeAxis, SumAxis, Unroll, loops_of, table_of
 from .nodes import Access, HalfStep, Node, Offset, Value
 from .primitives import Reduction
 from .state import TRACE, Trace
@@ -96,6 +97,16 @@ class Program:
             found.setdefault(operand, set()).update(_possible(offsets))
         return {operand: frozenset(offsets) for operand, offsets in found.items()}
 
+    def check_lattice(self, lattice: Sequence[int | None]) -> None:
+        """Refuse lengths of t, z, y and x on which the program would be wrong. None is an axis that does not wrap."""
+        if 0 in lattice:
+            raise FieldError("a compiled or chunked kernel cannot run on a lattice without sites")
+        for load in self.loads:
+            if load.offsets and isinstance(load.offsets[-1], HalfStep):
+                for name, offset, extent in zip("tzy", load.offsets, lattice, strict=False):
+                    if offset != 0 and extent is not None and extent % 2:
+                        raise FieldError(f"a single-parity field needs an even extent along {name}, not {extent}")
+
     def assemble(self, results: Sequence[Any]) -> Any:
         """Put computed results into the tuples and dictionaries that the source returned."""
         return map_leaves(results.__getitem__, self.structure)
@@ -123,10 +134,21 @@ def trace(call: Callable[[list[Any]], Any], specs: tuple[Spec, ...]) -> Program:
     while True:
         state = Trace(namespace, unrolled)
         try:
-            with setting(TRACE, state):
+            with setting(TRACE, state), np.errstate(all="ignore"):
                 return _record(call([_symbol(state, *entry) for entry in enumerate(specs)]), specs, state)
         except Unroll as request:
             unrolled |= request.origins
+        except (TypeError, AttributeError, ValueError, IndexError) as error:
+            if isinstance(error, RefqcdError) or not _is_limit_of_tracer(error):
+                raise
+            raise TraceError(f"the kernel cannot be traced: {error}; see docs/backends.md") from error
+
+
+def _is_limit_of_tracer(error: Exception) -> bool:
+    """Tell what the tracer lacks or refuses from a ValueError or an IndexError of the source's own."""
+    packages = [str(frame.f_globals.get("__package__")) for frame, _ in traceback.walk_tb(error.__traceback__)]
+    innermost = next(package for package in reversed(packages) if not package.startswith("numpy"))
+    return innermost == __package__ or isinstance(error, TypeError | AttributeError)
 
 
 def _symbol(state: Trace, operand: int, spec: Spec) -> Any:
@@ -157,12 +179,26 @@ def _record(returned: Any, specs: tuple[Spec, ...], state: Trace) -> Program:
     arrays = [leaf.terms if isinstance(leaf, Reduction) else leaf for leaf in leaves]
     if not arrays or not all(isinstance(a, Traced) and a.axes[LATTICE] == state.lattice for a in arrays):
         raise TraceError("a kernel must return fields [..., t, z, y, x, i, j], or their total or largest")
+    if any(0 in [length for length in array.shape if isinstance(length, int)] for array in arrays):
+        raise TraceError("a kernel cannot return or reduce a field without elements")
     loops = _common_loops([array.axes for array in arrays])
     results = tuple(
         _reduced(leaf) if isinstance(leaf, Reduction) else _stored(leaf, len(specs) + number)
         for number, leaf in enumerate(leaves)
     )
-    return Program(specs, state.lattice, loops, results, structure)
+    program = Program(specs, state.lattice, loops, results, structure)
+    _check_loops_are_closed(program, [value for array in arrays for part in array.parts for value in part.flat])
+    return program
+
+
+def _check_loops_are_closed(program: Program, values: list[Value]) -> None:
+    """Refuse a result that depends on a symbol whose loop has ended."""
+    tabulated = {loop for load in program.loads for loop in loops_of(*load.entries, *load.offsets)}
+    stacks = {loop.root for loop in tabulated if not isinstance(loop, SumAxis)}
+    terms = [(node.detail if node.op == "sum" else node.loop, arg) for node in program.nodes for arg in node.args]
+    terms += [(None, value) for value in values]
+    if not stacks <= set(program.loops) or any(isinstance(v, Node) and v.loop not in (None, at) for at, v in terms):
+        raise TraceError("a value from the body of stack_over or sum_over can leave it only by being returned")
 
 
 def _common_loops(all_axes: list[Axes]) -> tuple[Axis, ...]:
@@ -181,7 +217,7 @@ def _stored(array: Traced, operand: int) -> FieldResult:
     stores = [
         Store(
             Access(operand, tuple(a or i for a, i in zip(array.axes, position, strict=True)), (0, 0, 0, 0)),
-            tuple(part.item(position) for part in array.parts),
+            tuple(nodes.explicit(part.item(position)) for part in array.parts),
         )
         for position in np.ndindex(array.parts[0].shape)
     ]
@@ -192,5 +228,5 @@ def _reduced(reduction: Reduction) -> ReducedResult:
     def fold(a: Value, b: Value) -> Value:
         return a + b if reduction.operation == "sum" else nodes.apply("max", a, b)
 
-    parts: list[list[Value]] = [list(part.flat) for part in reduction.terms.parts]
+    parts: list[list[Value]] = [list(map(nodes.explicit, part.flat)) for part in reduction.terms.parts]
     return ReducedResult(reduction.operation, tuple(functools.reduce(fold, part) for part in parts))

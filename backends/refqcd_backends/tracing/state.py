@@ -23,6 +23,8 @@ class Trace:
     """Every expression so far, by its operation and its operands."""
     stacks: int = 0
     in_sum: bool = False
+    body: Axis | None = None
+    """The innermost loop of `stack_over` or `sum_over` whose body is being traced."""
 
 
 TRACE: ContextVar[Trace | None] = ContextVar("trace", default=None)
