@@ -57,6 +57,14 @@ def test_the_order_changes_no_result(fused, declared):
             np.testing.assert_allclose(mine, eager, rtol=0, atol=1e-13)
 
 
+def test_a_chunk_in_the_other_order_keeps_its_halo():
+    psi = random_spinor(EXTENTS, seed=0, ls=3)
+    with refqcd.use_backend("dask-fused", chunks=(None, None, 1, 1)) as backend:
+        fields = [backend.asarray(psi, lanes=declared) for declared in ("x", "leading")]
+        got = kernel(lambda a, b: shift(a, 3) + b)(*fields)
+    assert np.array_equal(got.compute(), np.roll(psi, -1, axis=1) + psi)
+
+
 def test_an_unknown_order_is_refused(fused):
     with pytest.raises(refqcd.ParameterError, match="lanes is 'x', 'leading' or None"):
         fused.asarray(random_links(EXTENTS, seed=0), lanes="t")

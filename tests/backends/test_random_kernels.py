@@ -35,7 +35,7 @@ def agrees_with_eager(seed, backend):
     return True
 
 
-@pytest.mark.parametrize(("name", "step"), [("numpy-fused", 1), ("dask-fused", 6), ("cupy-fused", 1)])
+@pytest.mark.parametrize(("name", "step"), [("numpy-fused", 1), ("dask-fused", 2), ("cupy-fused", 1)])
 def test_random_kernels_give_the_eager_result(name, step):
     try:
         backend = refqcd.get_backend(name, chunks=CHUNKS)

@@ -12,7 +12,7 @@ from ..arguments import is_scalar
 from ..arrays import LATTICE, is_field, library_of, to_numpy
 from ..context import BLOCK, Block
 from ..errors import FieldError
-from ..memory import fast_strides, has_lanes, with_lanes
+from ..memory import fast_strides, has_lanes, stored_lanes, with_lanes
 from ..source import KernelSource
 from ..tracing.program import FieldResult, Program
 from .loop_nest import LoopNest
@@ -32,7 +32,9 @@ class Launcher:
         program.check_lattice([None if depth else n for n, depth in zip(first.shape[LATTICE], block.halo, strict=True)])
         self._program = program
         lanes = choose_lanes(program, fields)
-        self._reordered = {n: lanes[n] for n, field in fields.items() if not has_lanes(field, lanes[n])}
+        # A padded block already has one of the two orders, and a copy of it would leave its halo behind.
+        padded = {n for n in program.reach if any(block.halo) and stored_lanes(fields[n])}
+        self._reordered = {n: lanes[n] for n in fields.keys() - padded if not has_lanes(fields[n], lanes[n])}
         strides = {
             number: fast_strides(field.shape, lanes[number])
             if number in self._reordered
