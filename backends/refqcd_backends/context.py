@@ -1,4 +1,4 @@
-"""What the code that is running now needs to know of its caller."""
+"""Context variables that tell a kernel its backend and its Dask block, and the number of threads."""
 
 import os
 from collections.abc import Iterator

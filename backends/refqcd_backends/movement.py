@@ -1,4 +1,4 @@
-"""Data movement that is not a kernel."""
+"""Rearranging fields chunk by chunk, and persisting lazy ones."""
 
 import sys
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""What a kernel may do besides site-local algebra."""
+"""Shifts, loops and reductions: what a kernel may do besides site-local algebra."""
 
 import functools
 import operator
@@ -87,7 +87,7 @@ def _table(name: str, rows: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
 
 
 def compute_index(function: Callable[..., int], *entries: int) -> int:
-    """Return `function(*entries)`, also if they are symbols of `stack_over` or `sum_over`. So is the result then."""
+    """Return `function(*entries)`, which is a symbol if some of the entries are symbols of a loop."""
     return traced.compute_index(function, entries) if TRACE.get() is not None else function(*entries)
 
 

@@ -1,4 +1,4 @@
-"""Bounding what a scheduler remembers of a long loop.
+"""Checkpoints, which limit the number of tasks that a scheduler keeps during a long loop.
 
 A scheduler keeps every task that led to a persisted chunk, to run it again if the chunk's worker dies. In a loop
 that history grows for ever. So from time to time a field is written to files and read back: reading is then all

@@ -19,7 +19,7 @@ from .llvm_source import LlvmEmitter
 from .loop_nest import LoopNest
 
 _OPERATIONS_PER_SHARE = 1_000_000
-"""Less work than this does not repay waking a thread."""
+"""Less work than this takes less time than waking a thread."""
 _SHARES_PER_THREAD = 4
 _TILE_BYTES = 400_000
 """Three such tiles of a shifted field, for t − 1, t and t + 1, should fit in a core's own cache."""

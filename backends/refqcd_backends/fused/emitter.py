@@ -9,7 +9,7 @@ from collections.abc import Hashable, Sequence
 from ..tracing.axes import Axis, Index
 from ..tracing.nodes import Access, HalfStep, Node, Offset, Value, reachable
 from ..tracing.program import Store
-from .loop_nest import Base, Digit, LoopNest, Term
+from .loop_nest import AddressBase, AddressTerm, Digit, LoopNest
 
 
 class Emitter(ABC):
@@ -165,7 +165,7 @@ class Emitter(ABC):
         x = self.arithmetic("add", self.arithmetic("and", start, "1"), str(step.steps))
         return self.arithmetic("halve", x, "1")
 
-    def wrapped(self, coordinate: str, term: Term) -> str:
+    def wrapped(self, coordinate: str, term: AddressTerm) -> str:
         """Bring a coordinate that the term's offset has moved back onto the periodic lattice."""
         offset = term.offset
         steps = offset.values if isinstance(offset, Index) else (offset if isinstance(offset, int) else offset[0],)
@@ -175,7 +175,7 @@ class Emitter(ABC):
             coordinate = self.known["wrap", coordinate, term.loop]
         return coordinate
 
-    def position(self, base: Base, terms: Sequence[Term]) -> str:
+    def position(self, base: AddressBase, terms: Sequence[AddressTerm]) -> str:
         """Name the number of elements that the lookups of a base and some of its terms add up to."""
         position = "0"
         for number, (index, stride) in enumerate(base.lookups):

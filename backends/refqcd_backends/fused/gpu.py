@@ -22,8 +22,8 @@ _SLAB_BYTES = 3_600_000
 """A stencil sweeps a slab of four z planes along t. Three time slices of it should stay in the L2 cache."""
 
 
-class Launch(NamedTuple):
-    """How iterations are dealt to threads."""
+class ThreadLayout(NamedTuple):
+    """How iterations are assigned to threads."""
 
     tiles: tuple[tuple[str, int], ...] = ()
     """Loops by name with the length of their tile, the fastest first. See `LoopNest.digits`."""
@@ -32,26 +32,26 @@ class Launch(NamedTuple):
     """Blocks that must fit on one multiprocessor. More of them leave fewer registers to a thread."""
 
 
-def choose_launch(loop_nest: LoopNest) -> Launch:
+def choose_thread_layout(loop_nest: LoopNest) -> ThreadLayout:
     """Pick the order of the sites and the register limit. docs/speed.md gives the measurements behind these rules."""
     program = loop_nest.program
     if not loop_nest.is_stencil:
         if program.reductions and len(program.nodes) < 100:
-            return Launch(threads=512)
+            return ThreadLayout(threads=512)
         # A thread that makes only a few numbers needs few registers, and many such threads hide the latency.
         few = sum(len(field.stores) for field in program.fields) in range(1, 5)
-        return Launch(threads=128, blocks_per_core=8 if few else 1)
+        return ThreadLayout(threads=128, blocks_per_core=8 if few else 1)
     x, y = (loop_nest.extents[axis] for axis in program.lattice[:-3:-1])
     site_bytes = max(loop_nest.strides[n][-4] * loop_nest.dtypes[n].itemsize for n in program.reach) / x
     rows = max(4, int(_SLAB_BYTES / (4 * x * max(1.0, site_bytes))))
     if not loop_nest.loop_named("lanes"):
         # Long paths read each link many times, and more of those reads meet within a larger block.
         threads = 256 if len(program.loads) > 160 and loop_nest.loop_named("other") else 128
-        return Launch((("x", _WHOLE), ("other", _WHOLE), ("y", rows), ("z", 4), ("t", _WHOLE)), threads)
+        return ThreadLayout((("x", _WHOLE), ("other", _WHOLE), ("y", rows), ("z", 4), ("t", _WHOLE)), threads)
     # With s on the lanes a block holds few sites. Those of a 2⁴ tile share most of their neighbours.
     tile = (("lanes", _WHOLE), *((name, 2) for name in "xyzt"))
     slab = (("x", _WHOLE), ("y", min(rows, y) // 2 or 1), ("z", 2), ("t", _WHOLE))
-    return Launch((*tile, *slab), threads=128, blocks_per_core=4 if program.is_single_precision else 2)
+    return ThreadLayout((*tile, *slab), threads=128, blocks_per_core=4 if program.is_single_precision else 2)
 
 
 @functools.lru_cache(maxsize=256)
@@ -77,18 +77,18 @@ class GpuKernel:
 
     empty = staticmethod(empty_device)
 
-    def __init__(self, loop_nest: LoopNest, launch: Launch | None = None) -> None:
-        launch = launch or choose_launch(loop_nest)
-        tiles = [(loop, size) for name, size in launch.tiles for loop in loop_nest.loop_named(name)]
-        code = CudaEmitter(loop_nest, loop_nest.digits(tiles), launch.threads, launch.blocks_per_core)
+    def __init__(self, loop_nest: LoopNest, layout: ThreadLayout | None = None) -> None:
+        layout = layout or choose_thread_layout(loop_nest)
+        tiles = [(loop, size) for name, size in layout.tiles for loop in loop_nest.loop_named(name)]
+        code = CudaEmitter(loop_nest, loop_nest.digits(tiles), layout.threads, layout.blocks_per_core)
         device = cupy.cuda.Device()
         self._device, self._function = device.id, compile_kernel(code.source, device.id)
         self._operands, self._scalars = code.operands, code.scalars
         self._dtypes = [reduction.dtype for reduction in loop_nest.program.reductions]
-        blocks = math.ceil(loop_nest.iterations / launch.threads)
+        blocks = math.ceil(loop_nest.iterations / layout.threads)
         if self._dtypes:
             blocks = min(blocks, device.attributes["MultiProcessorCount"] * _REDUCING_BLOCKS_PER_CORE)
-        self._grid, self._block = (blocks, 1, 1), (launch.threads, 1, 1)
+        self._grid, self._block = (blocks, 1, 1), (layout.threads, 1, 1)
         self._buffers = _SumBuffers()
 
     @staticmethod

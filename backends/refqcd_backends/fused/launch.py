@@ -1,4 +1,4 @@
-"""From a kernel's arguments to its compiled code and back. After the first call this is one look-up."""
+"""Finds or compiles the code for a kernel's arguments, and runs it. After the first call that is one look-up."""
 
 from __future__ import annotations
 

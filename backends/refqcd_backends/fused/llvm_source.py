@@ -14,7 +14,7 @@ from ..memory import CACHE_LINE
 from ..tracing.axes import Axis
 from ..tracing.nodes import Access, Node, rounded
 from .emitter import Emitter, operand_kind
-from .loop_nest import Base, Digit, LoopNest, Term
+from .loop_nest import AddressBase, AddressTerm, Digit, LoopNest
 
 _TYPES = {"f32": "float", "f64": "double", "bool": "i1"}
 _INSTRUCTIONS = {"add": "fadd contract", "sub": "fsub contract", "mul": "fmul contract", "div": "fdiv"}
@@ -56,10 +56,10 @@ class LlvmEmitter(Emitter):
         self._declarations: dict[str, None] = {}
         self._block = "entry"
         self._next_row = next((digit.loop for digit in digits if digit.size > 1), None) if prefetching else None
-        self._constants: dict[Base, list[int]] = defaultdict(list)
+        self._constants: dict[AddressBase, list[int]] = defaultdict(list)
         for base, constant in map(loop_nest.locate, loop_nest.program.loads):
             self._constants[base].append(constant)
-        self._prefetched: Counter[Base] = Counter()
+        self._prefetched: Counter[AddressBase] = Counter()
         self.source = self._write(digits)
 
     def _write(self, digits: Sequence[Digit]) -> str:
@@ -231,7 +231,7 @@ class LlvmEmitter(Emitter):
     def _valid(self, parts: int) -> str:
         return self._lanes_below(self._lane_count(), parts) if self.masked else "splat (i1 true)"
 
-    def _pieces(self, term: Term, parts: int) -> list[tuple[str, str]]:
+    def _pieces(self, term: AddressTerm, parts: int) -> list[tuple[str, str]]:
         """Split the lanes into runs that are evenly spaced in memory: (counter of lane 0, mask) for each."""
         counter, offset, valid = self.known[term.loop], self.offset(term.offset), self._valid(parts)
         if offset == "0" or not self.loop_nest.periodic[term.loop]:
@@ -242,7 +242,7 @@ class LlvmEmitter(Emitter):
         after = self._once(f"xor {mask} {before}, {valid}")
         return [(self.arithmetic("add", counter, offset), before), (self._once(f"sub i64 {counter}, {turn}"), after)]
 
-    def _address(self, access: Access) -> tuple[Base, Term | None, str, int]:
+    def _address(self, access: Access) -> tuple[AddressBase, AddressTerm | None, str, int]:
         """Return an access's base, its term along the lanes, the address without that term and a constant."""
         base, constant = self.loop_nest.locate(access)
         lanes = next((term for term in base.terms if term.loop is self.loop_nest.lanes), None)
@@ -256,7 +256,7 @@ class LlvmEmitter(Emitter):
         element = f"[{1 + self.is_complex(access.operand)} x {_TYPES[self.kind_of(access)]}]"
         return self._once(f"getelementptr {element}, ptr {pointer}, i64 {elements}")
 
-    def _lane_pointers(self, access: Access, row: str, term: Term, first: str, constant: int) -> str:
+    def _lane_pointers(self, access: Access, row: str, term: AddressTerm, first: str, constant: int) -> str:
         """Point at the first lane's element or, if the lanes are not neighbours, at every real number."""
         parts = 1 + self.is_complex(access.operand)
         pointer = self._step(access, row, self.arithmetic("mul", first, str(term.stride)))
@@ -267,7 +267,7 @@ class LlvmEmitter(Emitter):
         element = _TYPES[self.kind_of(access)]
         return self._emit(f"getelementptr {element}, ptr {pointer}, {self._vector('i64', parts)} <{', '.join(steps)}>")
 
-    def _masked(self, verb: str, term: Term, kind: str, parts: int) -> tuple[str, str]:
+    def _masked(self, verb: str, term: AddressTerm, kind: str, parts: int) -> tuple[str, str]:
         """Name the intrinsic that moves masked lanes, and the type of its pointer."""
         count = self.width * parts
         if term.stride == 1:

@@ -14,7 +14,7 @@ from ..tracing.program import Program
 _LONGEST_MERGED_LANE_LOOP = 4096
 
 
-class Term(NamedTuple):
+class AddressTerm(NamedTuple):
     """The part (counter + offset)·stride of an address."""
 
     loop: Axis
@@ -22,11 +22,11 @@ class Term(NamedTuple):
     offset: Offset
 
 
-class Base(NamedTuple):
+class AddressBase(NamedTuple):
     """The part of an address that changes from one iteration to the next. It counts elements."""
 
     operand: int
-    terms: tuple[Term, ...]
+    terms: tuple[AddressTerm, ...]
     lookups: tuple[tuple[Index, int], ...]
 
 
@@ -80,7 +80,7 @@ class LoopNest:
     def is_stencil(self) -> bool:
         return bool(self.program.reach)
 
-    def locate(self, access: Access) -> tuple[Base, int]:
+    def locate(self, access: Access) -> tuple[AddressBase, int]:
         """Split the address of an element into a base and a constant."""
         offsets = dict(zip(self.program.lattice, access.offsets, strict=False))
         terms, lookups, constant = [], [], 0
@@ -90,8 +90,8 @@ class LoopNest:
             elif isinstance(entry, Index):
                 lookups.append((entry, stride))
             elif entry.root in self.extents:
-                terms.append(Term(entry.root, stride, self._within_two_periods(entry, offsets.get(entry, 0))))
-        return Base(access.operand, tuple(terms), tuple(lookups)), constant
+                terms.append(AddressTerm(entry.root, stride, self._within_two_periods(entry, offsets.get(entry, 0))))
+        return AddressBase(access.operand, tuple(terms), tuple(lookups)), constant
 
     def _within_two_periods(self, axis: Axis, offset: Offset) -> Offset:
         """Drop whole turns around the lattice from a long shift, since each would cost code."""
@@ -172,5 +172,5 @@ class LoopNest:
         return loop.extent if isinstance(loop, SumAxis) else self.extents[loop.root]
 
 
-def _stride(base: Base, loop: Axis) -> int:
+def _stride(base: AddressBase, loop: Axis) -> int:
     return sum(term.stride for term in base.terms if term.loop is loop)

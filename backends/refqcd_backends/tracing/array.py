@@ -31,7 +31,7 @@ def kind_of(dtype: np.dtype[Any]) -> str:
     return _KINDS[dtype.char]
 
 
-def each(function: Callable[..., Any], *parts: Part) -> Part:
+def map_elements(function: Callable[..., Any], *parts: Part) -> Part:
     """Apply a function of expressions element by element."""
     return np.asarray(np.frompyfunc(function, len(parts), 1)(*parts), dtype=object)
 
@@ -74,7 +74,7 @@ class Traced:
     def loaded(
         cls, operand: int, index: Sequence[Axis | Index | range], dtype: np.dtype[Any], is_field: bool
     ) -> Traced:
-        """Make the array of loads from an argument. A range spells an axis out, and an `Index` removes it."""
+        """Make the array of loads from an argument. A range unrolls an axis, and an `Index` removes it."""
         choices = [entry if isinstance(entry, range) else (entry,) for entry in index]
         parts = [np.empty([len(choice) for choice in choices], object) for _ in range(1 + (dtype.kind == "c"))]
         for position in np.ndindex(parts[0].shape):
@@ -120,7 +120,7 @@ class Traced:
     def computed(self, parts: Sequence[Any], axes: Axes) -> Traced:
         """Make a result of arithmetic, in which constants are rounded as eager code would round them."""
         if kind_of(self.dtype) == "f32":
-            parts = [each(lambda value: nodes.rounded(value, "f32"), part) for part in parts]
+            parts = [map_elements(lambda value: nodes.rounded(value, "f32"), part) for part in parts]
         return self.like(parts, axes)
 
     def view(self, parts: Sequence[Any], axes: Axes | None = None) -> Traced:
@@ -133,8 +133,8 @@ class Traced:
     def permuted(self, order: Sequence[int]) -> Traced:
         return self.view([part.transpose(order) for part in self.parts], tuple(self.axes[i] for i in order))
 
-    def spell_out(self, *positions: int) -> None:
-        """Insist that the axes at these positions are not loops."""
+    def require_unrolled(self, *positions: int) -> None:
+        """Start the trace again, unrolled, if an axis at one of these positions is a loop."""
         for position in positions:
             if (axis := self.axes[position]) is not None:
                 axis.unroll()
@@ -144,7 +144,7 @@ class Traced:
         kind = kind_of(dtype)
         parts = self.parts
         if kind != kind_of(self.dtype):
-            parts = tuple(each(lambda value: nodes.convert(value, kind), part) for part in parts)
+            parts = tuple(map_elements(lambda value: nodes.convert(value, kind), part) for part in parts)
         return Traced(parts, self.axes, dtype, weak=weak)
 
     def complex_parts(self) -> tuple[Any, Any]:
@@ -168,7 +168,7 @@ class Traced:
         position = 0
         for entry in key:
             if entry is not None and entry != slice(None):
-                self.spell_out(position)
+                self.require_unrolled(position)
             if entry is None or isinstance(entry, slice):
                 axes.append(None if entry is None else self.axes[position])
             position += entry is not None
@@ -216,7 +216,7 @@ class Traced:
     def __truediv__(self, other: Any) -> Traced:
         (a, b), axes = align(self, other)
         if not (a.is_complex or b.is_complex):
-            return a.computed([each(nodes.divide, a.parts[0], b.parts[0])], axes)
+            return a.computed([map_elements(nodes.divide, a.parts[0], b.parts[0])], axes)
         divide = functools.partial(complex_numbers.quotient, kind=kind_of(a.dtype))
         return a.computed(np.frompyfunc(divide, 4, 2)(*a.complex_parts(), *b.complex_parts()), axes)
 
@@ -283,10 +283,10 @@ class Traced:
         a, b = promote(*_numbers("@", self, other))
         if min(a.ndim, b.ndim) < 2 or a.shape[-1] != b.shape[-2]:
             raise TraceError(f"cannot multiply matrices of shapes {a.shape[-2:]} and {b.shape[-2:]}")
-        # Spelling out a field's free axis lets one site reuse the other factor. That of a coefficient stays
+        # Unrolling a field's free axis lets one site reuse the other factor. That of a coefficient stays
         # a loop, so that a dense matrix along the fifth dimension costs code in proportion to its size.
-        a.spell_out(-1, *([-2] if a._varies_by_site() else []))
-        b.spell_out(-2, *([-1] if b._varies_by_site() else []))
+        a.require_unrolled(-1, *([-2] if a._varies_by_site() else []))
+        b.require_unrolled(-2, *([-1] if b._varies_by_site() else []))
         product: Sequence[Any] = (ABSENT, ABSENT)
         for k in range(a.shape[-1]):
             (column, row), axes = align(a[..., k : k + 1], b[..., k : k + 1, :])
@@ -381,7 +381,7 @@ def real_function(op: str, *values: Any) -> Traced:
     arrays, axes = align(*(values if op in nodes.COMPARISONS else _numbers(op, *values)))
     if any(array.is_complex for array in arrays):
         raise TraceError(f"in a kernel, {op} takes real arguments only")
-    part = each(functools.partial(nodes.apply, op), *(array.parts[0] for array in arrays))
+    part = map_elements(functools.partial(nodes.apply, op), *(array.parts[0] for array in arrays))
     if op in nodes.COMPARISONS:
         return Traced([part], axes, BOOL, weak=arrays[0].weak)
     return as_array(arrays[0].computed([part], axes))
@@ -403,7 +403,7 @@ def choose(condition: Any, if_true: Any, if_false: Any) -> Traced:
     axes, holds = broadcast_axes(condition, a, b), condition.converted(BOOL).parts[0]
     select = functools.partial(nodes.select, kind=kind_of(a.dtype))
     pairs = list(zip(a.complex_parts(), b.complex_parts(), strict=True))[: 1 + (a.is_complex or b.is_complex)]
-    return Traced([each(select, holds, *pair) for pair in pairs], axes, a.dtype)
+    return Traced([map_elements(select, holds, *pair) for pair in pairs], axes, a.dtype)
 
 
 def both(a: Any, b: Any) -> Traced:

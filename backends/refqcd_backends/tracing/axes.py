@@ -42,7 +42,7 @@ class Axis:
         mine._origins |= theirs._origins
 
     def unroll(self) -> NoReturn:
-        """Start the trace again, with the elements along this axis spelled out."""
+        """Start the trace again, with one expression for each element along this axis."""
         raise Unroll(self.root._origins)
 
 

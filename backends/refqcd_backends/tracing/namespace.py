@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ..errors import TraceError
 from . import complex_numbers
-from .array import Traced, as_array, broadcast_axes, choose, each, kind_of, promote, real_function
+from .array import Traced, as_array, broadcast_axes, choose, kind_of, map_elements, promote, real_function
 from .axes import LatticeLength
 
 float32, float64, complex64, complex128 = map(np.dtype, ("float32", "float64", "complex64", "complex128"))
@@ -88,7 +88,8 @@ def abs(x: Traced, /) -> Traced:
     x = as_array(x)
     if not x.is_complex:
         return real_function("abs", x)
-    return x.computed([each(functools.partial(complex_numbers.modulus, kind=kind_of(x.dtype)), *x.parts)], x.axes)
+    modulus = functools.partial(complex_numbers.modulus, kind=kind_of(x.dtype))
+    return x.computed([map_elements(modulus, *x.parts)], x.axes)
 
 
 def where(condition: Traced, x1: Any, x2: Any, /) -> Traced:
@@ -127,7 +128,7 @@ def reshape(x: Traced, /, shape: Sequence[Any]) -> Traced:
     head = common(old, new)
     tail = common(old[head:][::-1], new[head:][::-1])
     stop, middle = x.ndim - tail, new[head : len(new) - tail]
-    x.spell_out(*range(head, stop))
+    x.require_unrolled(*range(head, stop))
     parts = [part.reshape(part.shape[:head] + middle + part.shape[stop:]) for part in x.parts]
     return x.view(parts, (*x.axes[:head], *[None] * len(middle), *x.axes[stop:]))
 
@@ -146,7 +147,7 @@ def concat(arrays: Sequence[Traced], /, *, axis: int = 0) -> Traced:
     if not all(array.is_bool for array in arrays):
         arrays = promote(*arrays)
     for array in arrays:
-        array.spell_out(axis)
+        array.require_unrolled(axis)
     before = (slice(None),) * axis
     axes = broadcast_axes(*(array[(*before, slice(1))] for array in arrays))
     if any(array.is_complex for array in arrays):
@@ -172,7 +173,7 @@ def _fold(
 ) -> Traced:
     chosen = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
     for position in sorted(chosen, reverse=True):
-        x.spell_out(position)
+        x.require_unrolled(position)
         before = (slice(None),) * position
         rows = (x[(*before, slice(i, i + 1) if keep else i)] for i in range(x.shape[position]))
         x = functools.reduce(function, rows)

@@ -1,4 +1,4 @@
-"""What a stand-in for a value answers to the Python operators that it does not have."""
+"""The base of objects that stand for a value which is not known while a kernel is traced."""
 
 from typing import Any, ClassVar, NoReturn
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import LATTICE
 from ..errors import FieldError, TraceError
 from . import namespace, nodes
-from .array import Traced, as_array, each, kind_of
+from .array import Traced, as_array, kind_of, map_elements
 from .axes import Axis, Index, SumAxis, combine, loops_of, table_of, tabulate
 from .nodes import Access, HalfStep, Offset
 from .opaque import RefusesOperators
@@ -101,7 +101,7 @@ def sum_over(rows: Sequence[tuple[Any, ...]], body: Callable[..., Traced]) -> Tr
         term = _trace_body(loop, body, symbolic_row(rows, tabulated))
         if not term.is_bool:
             add_up = functools.partial(summed, kind=kind_of(term.dtype))
-            return term.computed([each(add_up, part) for part in term.parts], term.axes)
+            return term.computed([map_elements(add_up, part) for part in term.parts], term.axes)
     return functools.reduce(operator.add, (body(*row) for row in rows))
 
 

@@ -129,7 +129,7 @@ def map_leaves(function: Callable[[Any], Any], nested: Any) -> Any:
 
 
 def trace(call: Callable[[list[Any]], Any], specs: tuple[Spec, ...]) -> Program:
-    """Trace a kernel, unrolling axes until it needs no more of them spelled out."""
+    """Trace a kernel, again and again, until all axes that cannot be loops are unrolled."""
     unrolled: set[Hashable] = set()
     while True:
         state = Trace(namespace, unrolled)
