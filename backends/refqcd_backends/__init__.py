@@ -22,7 +22,7 @@ from .errors import BackendUnavailableError, FieldError, ParameterError, RefqcdE
 from .field_cache import FieldCache
 from .kernel import kernel
 from .memory import Lanes
-from .movement import keep_on_cluster, map_blocks, persist, repeat, settle
+from .movement import checked, keep_on_cluster, map_blocks, persist, repeat, settle
 from .primitives import compute_index, largest, odd_rows, shift, stack_over, sum_over, total
 from .registry import (
     BACKENDS,
@@ -50,6 +50,7 @@ __all__ = [
     "TraceError",
     "available_backends",
     "backend_of",
+    "checked",
     "compute_index",
     "constant",
     "dask_is_set_up",

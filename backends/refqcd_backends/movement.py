@@ -1,10 +1,11 @@
 """Rearranging fields chunk by chunk, and persisting lazy ones."""
 
+import functools
 import sys
 from collections.abc import Callable
 from fractions import Fraction
 
-from .arrays import Array, is_field, library_of, to_numpy
+from .arrays import Array, is_field, is_jax_tracer, library_of, to_numpy
 from .context import FUSED, setting
 from .memory import lanes_of, with_lanes
 
@@ -25,6 +26,18 @@ def map_blocks(function: Callable[..., Array], *fields: Array, x_ratio: Fraction
     with setting(FUSED, False):
         result = function(*fields)
     return with_lanes(result, lanes_of(fields[0])) if fused else result
+
+
+def checked(check: Callable[[Array], None], field: Array) -> Array:
+    """Return a field, after `check` has seen its values: at once, or on Dask chunk by chunk as they are computed.
+
+    Under `jax.jit` and `jax.grad` there are no values to see, and nothing is checked.
+    """
+    if library_of(field) == "dask":
+        return map_blocks(functools.partial(checked, check), field)
+    if not is_jax_tracer(field):
+        check(field)
+    return field
 
 
 def persist(*arrays: Array) -> tuple[Array, ...]:

@@ -2,12 +2,15 @@
 
 import numpy as np
 
-from refqcd_backends import Array, constant, kernel, namespace, stack_over
+from refqcd_backends import Array, ParameterError, constant, kernel, namespace, stack_over
 
 from ..algebra.colour import unit_like
 from ..algebra.gamma import GAMMA
 from ..gauge.planes import PLANES
+from ..lattice.fields import epsilon_of
 from .site_term import pack, unpack_twice
+
+_SINGULAR_ROUNDINGS = 100
 
 
 @kernel
@@ -43,6 +46,15 @@ def inverse_blocks(blocks: Array, mu: float, phase: complex) -> Array:
         return pack(phase * _gauss_jordan(matrix + (1j * mu) * unit_like(matrix)))
 
     return stack_over([(0,), (1,)], block)
+
+
+def check_inverse(term_size: float, inverse: Array) -> None:
+    """Refuse the inverse of blocks that have an eigenvalue within the rounding of terms of this size."""
+    xp = namespace(inverse)
+    if not xp.max(xp.abs(inverse)) * term_size * _SINGULAR_ROUNDINGS * epsilon_of(inverse) < 1:
+        raise ParameterError(
+            "the clover term has no inverse: for this mass and csw a site's block is singular, or the links hold a NaN"
+        )
 
 
 def _gauss_jordan(matrix: Array) -> Array:

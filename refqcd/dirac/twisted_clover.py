@@ -13,7 +13,7 @@ from ..lattice.parity import check_parity
 from ..operators.operator import Operator, Scale
 from ..operators.prepared import PreparedField
 from ..parameters import positive_number, real_number
-from .clover_term import clover_blocks, inverse_blocks
+from .clover_term import check_inverse, clover_blocks, inverse_blocks
 from .even_odd import DiracOperator
 from .hop import WilsonHop
 from .site_term import SiteTerm
@@ -53,8 +53,9 @@ class TwistedClover(DiracOperator):
         if csw or csw_temporal:
             blocks = clover_blocks(field_strength(links, traceless=False), self._centre, csw / xi_0, csw_temporal)
             self._blocks = PreparedField(lambda: blocks)
-            self._inverse = PreparedField(lambda: inverse_blocks(blocks, mu, 1 + 0j))
-            self._inverse_twist = PreparedField(lambda: inverse_blocks(blocks, mu, 1j)) if mu else None
+            check = functools.partial(check_inverse, abs(self._centre) + abs(csw / xi_0) + abs(csw_temporal))
+            self._inverse = PreparedField(lambda: inverse_blocks(blocks, mu, 1 + 0j), check)
+            self._inverse_twist = PreparedField(lambda: inverse_blocks(blocks, mu, 1j), check) if mu else None
 
     def diagonal(self, parity: int | None = None) -> Operator:
         check_parity(parity)

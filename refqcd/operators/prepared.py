@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from refqcd_backends import Array, FieldCache, FieldError, kernel, lattice_extents, namespace, shift
+from refqcd_backends import Array, FieldCache, FieldError, checked, kernel, lattice_extents, namespace, shift
 
 from ..algebra.colour import adjoint
 from ..lattice.fields import DIRECTIONS, precision_of, with_precision
@@ -12,8 +12,9 @@ from ..lattice.parity import take_parity
 class PreparedField:
     """A field on the whole lattice, kept for each parity and precision from the first time it is needed."""
 
-    def __init__(self, make: Callable[[], Array]) -> None:
-        self._make = make
+    def __init__(self, make: Callable[[], Array], check: Callable[[Array], None] | None = None) -> None:
+        """`check` may raise an error about the sites that are used. On Dask it does so when they are computed."""
+        self._make, self._check = make, check
         self._kept = FieldCache()
 
     def on(self, parity: int | None, psi: Array) -> Array:
@@ -33,7 +34,8 @@ class PreparedField:
         self._kept.persist()
 
     def _sites(self, parity: int | None) -> Array:
-        return self._make() if parity is None else take_parity(self._make(), parity)
+        field = self._make() if parity is None else take_parity(self._make(), parity)
+        return checked(self._check, field) if self._check else field
 
 
 @kernel

@@ -9,8 +9,9 @@ from path_walks import BOUNDARY, EXTENTS, assert_at_sites, at
 from refqcd.dirac import Clover, TwistedClover, TwistedMass, Wilson, twisted_clover
 from refqcd.dirac.clover_term import inverse_blocks
 from refqcd.dirac.site_term import pack, unpack_twice
-from refqcd.gauge import random_links
+from refqcd.gauge import random_links, unit_links
 from refqcd.lattice import EVEN, ODD, random_spinor, take_parity
+from refqcd.measurements import point_source
 from refqcd_backends.kernel import Kernel
 
 LINKS, PSI = random_links(EXTENTS, seed=1), random_spinor(EXTENTS, seed=2)
@@ -107,3 +108,20 @@ def test_persisting_keeps_the_inverse_too():
 def test_mistakes_are_named(build, cause):
     with pytest.raises(refqcd.RefqcdError, match=cause):
         build()
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_singular_block_is_an_error_on_its_parity_alone(backend):
+    links, psi = random_links((2, 2, 2, 2), seed=1), random_spinor((1, 2, 2, 2), seed=2)
+    with refqcd.use_backend("numpy"):
+        block = Clover(links, 0.0, 1.5).diagonal()(point_source((2, 2, 2, 2)))[:, 0, 0, 0, 0].reshape(12, 12)
+    dirac = Clover(backend.asarray(links), -np.linalg.eigvalsh(block)[0], 1.5)
+    assert np.isfinite(refqcd.to_numpy(dirac.diagonal_inverse(1)(backend.asarray(psi)))).all()
+    with pytest.raises(refqcd.ParameterError, match="singular"):
+        refqcd.to_numpy(dirac.diagonal_inverse(0)(backend.asarray(psi)))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_clover_term_that_vanishes_has_no_inverse():
+    with pytest.raises(refqcd.ParameterError, match="singular"):
+        Clover(unit_links((2, 2, 2, 2)), -4.0, 1.0).diagonal_inverse()(random_spinor((2, 2, 2, 2), seed=2))
