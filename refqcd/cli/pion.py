@@ -1,6 +1,8 @@
 """The pion correlator of `refqcd measure`, for any action of the catalogue."""
 
 import math
+import sys
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -84,7 +86,10 @@ class Pion:
                 tolerance=self.tolerance,
                 progress=report,
             )
-        correlator = to_numpy(pion_correlator(quark)).tolist()
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            correlator = to_numpy(pion_correlator(quark)).tolist()
+        for warning in caught:
+            print(f"refqcd: warning: {warning.message}", file=sys.stderr)
         # A staggered correlator may alternate, so its mass is taken from slices of one parity.
         masses = _effective_masses(correlator, distance=2 if spins == 1 else 1)
         width, iterations = self.smearing or (None, None)
@@ -97,7 +102,10 @@ class Pion:
             "source_iterations": iterations,
             "iterations": quark.iterations,
             "residual": quark.residual,
-            "results": [{"t": t, "correlator": c, "effective_mass": masses[t]} for t, c in enumerate(correlator)],
+            "results": [
+                {"t": t, "correlator": None if math.isnan(c) else c, "effective_mass": masses[t]}
+                for t, c in enumerate(correlator)
+            ],
         }
 
 

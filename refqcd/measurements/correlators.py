@@ -1,16 +1,19 @@
 """Meson correlators at zero momentum.
 
 Each is a vector over the lattice's t, not over the distance from the source, in double precision and on the
-propagator's backend. None has a volume factor.
+propagator's backend. None has a volume factor. On a slice that the solve could not resolve, a correlator is NaN,
+with a warning.
 """
 
 import functools
 import re
+import warnings
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
-from refqcd_backends import Array, FieldError, ParameterError, kernel, namespace
+from refqcd_backends import Array, FieldError, ParameterError, constant, kernel, namespace
 
 from ..algebra.blas import conj_times
 from ..algebra.gamma import GAMMA, GAMMA5
@@ -37,14 +40,14 @@ def pion_correlator(quark: Propagator | Array) -> Array:
     """Return C(t) = Σ |S|², summed over space, spin, colour and columns. It also serves staggered fermions."""
     columns = _columns(quark)
     check_spinor(columns, spins=None)
-    return _by_time(site_norm2(columns))
+    return _nan_on(_unresolved(quark), _by_time(site_norm2(columns)))
 
 
 def midpoint_correlator(quark: Propagator) -> Array:
     """Return ⟨J5q(t) P(0)⟩ of domain-wall fermions. Its ratio to `pion_correlator` tends to the residual mass."""
     if getattr(quark, "midpoint", None) is None:
         raise ParameterError("the midpoint correlator needs the Propagator of domain-wall fermions with an even Ls")
-    return pion_correlator(quark.midpoint)
+    return _nan_on(quark.unresolved_midpoint, pion_correlator(quark.midpoint))
 
 
 def meson_correlator(
@@ -67,11 +70,35 @@ def meson_correlator(
         )
     at_source = -GAMMA[3] @ gamma_structure(sink if source is None else source).conj().T @ GAMMA[3] @ GAMMA5
     mixed = _mix_columns(np.kron(at_source.T, np.eye(colours)), columns)
-    return _by_time(_overlap(others, GAMMA5 @ gamma_structure(sink), mixed))
+    correlator = _by_time(_overlap(others, GAMMA5 @ gamma_structure(sink), mixed))
+    return _nan_on({*_unresolved(quark), *_unresolved(antiquark)}, correlator)
 
 
 def _columns(quark: Propagator | Array) -> Array:
     return quark.columns if isinstance(quark, Propagator) else quark
+
+
+def _unresolved(quark: Propagator | Array) -> tuple[int, ...]:
+    return quark.unresolved if isinstance(quark, Propagator) else ()
+
+
+def _nan_on(times: Collection[int], correlator: Array) -> Array:
+    """Replace the correlator by NaN on these slices, and warn of it."""
+    if not times:
+        return correlator
+    warnings.warn(
+        f"the solve does not resolve t = {_ranges(times)}, so the correlator has no value there: the propagator "
+        "underflows or cancels on those slices, or the solver reached max_iterations",
+        RuntimeWarning,
+        stacklevel=3,
+    )
+    return correlator * constant(np.where(np.isin(range(correlator.shape[0]), list(times)), np.nan, 1.0), correlator)
+
+
+def _ranges(times: Collection[int]) -> str:
+    """Write 3, 4, 5 and 9 as "3 to 5, 9"."""
+    firsts, lasts = (sorted(t for t in times if t + step not in times) for step in (-1, 1))
+    return ", ".join(f"{a}" if a == b else f"{a} to {b}" for a, b in zip(firsts, lasts, strict=True))
 
 
 @kernel

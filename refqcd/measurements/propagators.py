@@ -13,7 +13,8 @@ from ..dirac.mobius import Mobius
 from ..lattice.fields import check_spinor
 from ..operators.operator import IDENTITY
 from ..parameters import whole_number
-from ..solvers.even_odd import solve
+from ..solvers.slices import solve_every_slice
+from ..solvers.solution import Numbers
 
 _ELEMENTS_AT_ONCE = 1 << 24
 """Columns are solved together as long as one field of the solver then stays within 256 MiB."""
@@ -31,6 +32,10 @@ class Propagator:
     """The largest true residual of any column."""
     iterations: int
     """The most iterations that any column took."""
+    unresolved: tuple[int, ...] = ()
+    """The time slices on which `columns` misses the tolerance. Correlators are NaN there."""
+    unresolved_midpoint: tuple[int, ...] = ()
+    """The same for `midpoint`."""
 
 
 def propagator(dirac: DiracOperator, sources: Array, *, at_once: int | None = None, **options: Any) -> Propagator:
@@ -41,7 +46,8 @@ def propagator(dirac: DiracOperator, sources: Array, *, at_once: int | None = No
     Orginos, arXiv:1206.5214.
 
     `at_once` columns are solved together: by default all on a small lattice, and one on a large one. The
-    options are those of `solve`, except for `guess` and `batched`.
+    options are those of `solve`, except for `guess` and `batched`. The tolerance holds on every time slice,
+    relative to the solution's size there, so the far tail of a heavy quark is as accurate as the rest.
     """
     check_spinor(sources, spins=None)
     if sources.ndim > 7:
@@ -65,6 +71,8 @@ def propagator(dirac: DiracOperator, sources: Array, *, at_once: int | None = No
         joined([part.midpoint for part in parts]),
         max(part.residual for part in parts),
         max(part.iterations for part in parts),
+        tuple(sorted({t for part in parts for t in part.unresolved})),
+        tuple(sorted({t for part in parts for t in part.unresolved_midpoint})),
     )
 
 
@@ -79,17 +87,24 @@ def _check_four_dimensional(dirac: DiracOperator, column: Array) -> int:
 def _solve_together(dirac: DiracOperator, sources: Array, options: dict[str, Any]) -> Propagator:
     batched = sources.ndim == 7
     if not isinstance(dirac, Mobius):
-        solution = solve(dirac, sources, batched=batched, **options)
-        return Propagator(solution.x, None, solution.residual, solution.iterations)
+        solution, resolved = solve_every_slice(dirac, sources, batched=batched, **options)
+        return Propagator(solution.x, None, solution.residual, solution.iterations, _unresolved_times(resolved))
     check_spinor(sources)
     ls, c = dirac.fifth.ls, dirac.fifth.c
     walls = np.zeros((ls, 4))
     walls[0, :2] = walls[-1, 2:] = 1
     one_minus_c_wilson = (1 - c * (4 - dirac.m5)) * IDENTITY + (c / 2) * dirac.hop.onto()
-    solution = solve(dirac, one_minus_c_wilson(_spread(walls, sources)), batched=batched, **options)
+    source = one_minus_c_wilson(_spread(walls, sources))
+    solution, resolved = solve_every_slice(dirac, source, batched=batched, **options)
     midpoint = None if ls % 2 else _chiral_halves(solution.x, ls // 2 - 1, ls // 2)
     columns, midpoint = persist(_chiral_halves(solution.x, ls - 1, 0), midpoint)
-    return Propagator(columns, midpoint, solution.residual, solution.iterations)
+    at_walls = _unresolved_times(resolved[:, [0, -1]])
+    at_midpoint = () if ls % 2 else _unresolved_times(resolved[:, [ls // 2 - 1, ls // 2]])
+    return Propagator(columns, midpoint, solution.residual, solution.iterations, at_walls, at_midpoint)
+
+
+def _unresolved_times(resolved: Numbers) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(~resolved.all(axis=(0, 1))).tolist())
 
 
 @kernel
