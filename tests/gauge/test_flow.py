@@ -51,6 +51,21 @@ def test_the_iterator_refuses_mistakes_before_it_is_used():
         gauge.flow_steps(LINKS, float("nan"))
 
 
+@pytest.mark.parametrize(("c1", "limit"), [(0.0, 0.157), (gauge.SYMANZIK_C1, 0.0942), (gauge.IWASAKI_C1, 0.043)])
+def test_a_step_size_is_refused_just_where_the_flow_turns_unstable(c1, limit):
+    def growth(epsilon):
+        links = smooth = gauge.random_links((2, 2, 2, 2), seed=1, roughness=1e-3)
+        for _ in range(25):
+            links = gauge.symanzik_flow(links, epsilon, c1=c1)
+        return (1 - gauge.plaquette(links)) / (1 - gauge.plaquette(smooth))
+
+    assert growth(0.97 * limit) < 1 < growth(1.03 * limit)
+    next(gauge.flow_steps(LINKS, 0.99 * limit, c1=c1))
+    for flow in (gauge.flow_steps, gauge.symanzik_flow):
+        with pytest.raises(refqcd.ParameterError, match=f"unstable with a step size of {1.01 * limit}"):
+            flow(LINKS, 1.01 * limit, steps=2, c1=c1)
+
+
 def test_dask_graphs_stay_bounded():
     links = refqcd.get_backend("dask", chunks=(None, None, None, (1, -1))).asarray(LINKS)
     short, long = (gauge.wilson_flow(links, 0.01, steps=steps) for steps in (5, 9))
