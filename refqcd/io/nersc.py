@@ -17,8 +17,9 @@ from .payload import Payload, SiteMajor
 _T = TypeVar("_T")
 
 _LONGEST_HEADER = 1 << 16
-_BEGIN = re.compile(rb"(\xef\xbb\xbf)?\s*BEGIN_HEADER", re.IGNORECASE)
-_END = re.compile(rb"[\r\n][ \t]*END_HEADER[ \t]*(\r?\n|\r)", re.IGNORECASE)
+_COMMENT = r"(?:#|//|!)[^\r\n]*+"
+_BEGIN = re.compile(rf"(?:\xef\xbb\xbf)?(?:\s|{_COMMENT})*+BEGIN_HEADER".encode(), re.IGNORECASE)
+_END = re.compile(rf"[\r\n][ \t]*END_HEADER[ \t]*(?:{_COMMENT})?(\r?\n|\r)".encode(), re.IGNORECASE)
 _MOST_BLANKS = 16
 
 _TWO_ROWS = {"4D_SU3_GAUGE": True, "4D_SU3_GAUGE_3X3": False}
@@ -29,12 +30,12 @@ _PLAQUETTE_TOLERANCE, _LINK_TRACE_TOLERANCE = 1e-5, 1e-6
 
 
 class _Header:
-    """The values of a header, whatever its letter case, spaces and line ends."""
+    """The values of a header, whatever its letter case, spaces, line ends and comments."""
 
     def __init__(self, path: Path, text: bytes) -> None:
         self._path = path
         self._values: dict[str, set[str]] = defaultdict(set)
-        for line in text.decode("utf-8", "replace").upper().splitlines():
+        for line in re.sub(_COMMENT, "", text.decode("utf-8", "replace")).upper().splitlines():
             if entry := re.fullmatch(r"\s*(\w+)(.*)", line):
                 self._values[entry[1]].add(entry[2].strip().removeprefix("=").strip())
 

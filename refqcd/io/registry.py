@@ -16,7 +16,8 @@ from .openqcd import OPENQCD
 # openQCD has no magic number, so it is tried last.
 FORMATS = {format.name: format for format in (ILDG, SCIDAC, NERSC, MILC, NPY, OPENQCD)}
 
-_TELLING_BYTES = 256
+_TELLING_BYTES = 1 << 16
+"""Comments may stand before a NERSC header."""
 _ARCHIVES = {b"\x1f\x8b": "gzip", b"BZh": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"PK": "zip or .npz"}
 
 
