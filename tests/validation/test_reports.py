@@ -86,7 +86,7 @@ def test_json_has_the_documented_keys_and_no_infinity(tmp_path):
 def test_junit_is_well_formed_and_counts_by_family(tmp_path):
     root = ElementTree.fromstring(written(REPORT.write_junit, tmp_path))
     counts = [[node.get(key) for key in ("name", "tests", "failures", "skipped")] for node in (root, *root)]
-    assert counts == [["refqcd", "4", "2", "1"], ["wilson", "3", "1", "1"], ["stout", "1", "1", "0"]]
+    assert counts == [["refqcd", "4", "2", None], ["wilson", "3", "1", "1"], ["stout", "1", "1", "0"]]
     failure = root.find("testsuite/testcase/failure")
     assert failure.get("type") == "dagger"
     assert "the adjoint was applied <script>" in failure.text

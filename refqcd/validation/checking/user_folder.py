@@ -69,7 +69,7 @@ def check_folder(
         results[case.name] = replace(result, replay=replay)
         if progress:
             progress(done, len(cases))
-    return Report(tuple(_with_stages(case, cases, results) for case in cases))
+    return Report(tuple(_with_stages(case, cases, results) for case in cases), folder=folder)
 
 
 def _flags(options: Mapping[str, Any], override: Mapping[str, Any], gauge: Any) -> list[str]:

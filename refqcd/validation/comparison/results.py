@@ -103,6 +103,8 @@ class Report:
     results: tuple[Result, ...]
     gold_sources: Mapping[str, list[str]] | None = None
     """For `validate`: the programs that each kernel's gold comes from. A kernel that is not listed has none."""
+    folder: Path | None = None
+    """For `check`: the case folder."""
 
     @property
     def failures(self) -> list[Result]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 from xml.etree import ElementTree
 
 from ..comparison.results import Report, Result
@@ -17,11 +18,14 @@ def junit_xml(report: Report) -> str:
     for result in report.results:
         families[result.family].append(result)
     root = ElementTree.Element("testsuites", _counts(report.results), name="refqcd")
-    without_gold = report.without_gold
+    without_gold, seen = report.without_gold, Counter[str]()
     for family, results in families.items():
         suite = ElementTree.SubElement(root, "testsuite", _counts(results), name=family)
+        suite.set("skipped", str(sum(result.status == "skip" for result in results)))  # Jenkins allows it only here.
         for result in results:
-            name = f"{result.case} ({result.backend}, {result.precision}, against {result.against})"
+            name = _test_name(result, report.folder)
+            seen[name] += 1
+            name += f" #{seen[name]}" if seen[name] > 1 else ""
             case = ElementTree.SubElement(suite, "testcase", classname=f"refqcd.{family}.{result.kernel}", name=name)
             if result.status == "fail":
                 kind = result.causes[0].id if result.causes else "mismatch"
@@ -36,6 +40,14 @@ def junit_xml(report: Report) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{body}\n'
 
 
+def _test_name(result: Result, folder: Path | None) -> str:
+    """CI servers merge the tests of one name, also across reports, so the name holds the folder too."""
+    name = f"{result.case} ({result.backend}, {result.precision}, against {result.against})"
+    if folder is None:
+        return name
+    # The folder as it was given, since the absolute path of a workspace changes from one build to the next.
+    return f"{name} in {folder.as_posix() if folder.name else folder.resolve().name}"
+
+
 def _counts(results: Sequence[Result]) -> dict[str, str]:
-    counts = Counter(result.status for result in results)
-    return {"tests": str(len(results)), "failures": str(counts["fail"]), "errors": "0", "skipped": str(counts["skip"])}
+    return {"tests": str(len(results)), "failures": str(sum(r.status == "fail" for r in results)), "errors": "0"}
