@@ -12,6 +12,7 @@ from refqcd_backends import RefqcdError
 from ..io import VerificationError
 from . import bench, check, convert, evaluate, export, flow, info, measure, smear, validate
 from .cluster import with_cluster_options
+from .streams import forgiving_streams
 
 app = typer.Typer(
     help="The reference that lattice-QCD programmers check their kernels against.",
@@ -41,8 +42,9 @@ def main() -> None:
     """Run a command. What the user can mend ends in a message, not a traceback."""
     # Unwinding lets a command that is told to stop remove its partial files and end its workers.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        app(prog_name="refqcd")
-    except (RefqcdError, OSError, MemoryError) as error:
-        print(f"refqcd: error: {str(error) or 'out of memory'}", file=sys.stderr)
-        sys.exit(1 if isinstance(error, VerificationError) else 2)
+    with forgiving_streams():
+        try:
+            app(prog_name="refqcd")
+        except (RefqcdError, OSError, MemoryError) as error:
+            print(f"refqcd: error: {str(error) or 'out of memory'}", file=sys.stderr)
+            sys.exit(1 if isinstance(error, VerificationError) else 2)

@@ -10,6 +10,7 @@ import typer
 from ..benchmark import Timing, bench
 from .backends import fastest_backend
 from .common import BackendsOption, JsonOption, OnlyOption, console, progress_display
+from .destinations import check_reports
 from .gauge_files import parse_extents
 from .outputs import Row, print_table, write_json
 from .plots import PlotOption, check_plot, plot_bars
@@ -27,6 +28,7 @@ def command(
     plot: PlotOption = None,
 ) -> None:
     """Time kernels, each after a check against its eager result. By default on the fastest backend."""
+    check_reports(json, plot)
     check_plot(plot)
     with progress_display("timing") as progress:
         timings = bench(

@@ -11,6 +11,7 @@ from ..validation.checking.user_folder import check_folder
 from ..validation.reports.terminal import print_check
 from .assignments import GaugeOption, RanksOption, assignments, gauge_links
 from .common import BackendOption, HtmlOption, JsonOption, JunitOption, OnlyOption, console, finish, progress_display
+from .destinations import check_reports
 from .gauge_files import ExtentsOption, NoVerifyOption
 
 
@@ -39,6 +40,7 @@ def command(
     html: HtmlOption = None,
 ) -> None:
     """Check your code's outputs against refqcd, and explain each difference."""
+    check_reports(json, junit, html)
     with progress_display("checking") as progress:
         report = check_folder(
             folder,

@@ -9,7 +9,7 @@ import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from refqcd_backends import BACKENDS, RefqcdError
+from refqcd_backends import BACKENDS
 
 from ..validation.comparison.results import Report
 
@@ -17,17 +17,9 @@ _BACKEND_HELP = f"One of {', '.join(BACKENDS)}."
 _LOGGED_STEPS = 10
 
 
-def _check_writable(path: Path | None) -> Path | None:
-    """Refuse a path at once, and not after the work whose result it is to hold."""
-    if path is not None and (path.is_dir() or not path.parent.is_dir()):
-        problem = "it is a folder" if path.is_dir() else f"the folder {path.parent} does not exist"
-        raise RefqcdError(f"cannot write {path}: {problem}")
-    return path
-
-
 def output_option(flag: str, description: str) -> typer.models.OptionInfo:
     """Make an option that names a file to write."""
-    option: typer.models.OptionInfo = typer.Option(flag, metavar="FILE", help=description, callback=_check_writable)
+    option: typer.models.OptionInfo = typer.Option(flag, metavar="FILE", help=description)
     return option
 
 
@@ -63,7 +55,11 @@ def progress_display(description: str) -> Iterator[Callable[[int, int], None]]:
     errors = Console(stderr=True)
     columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
     logged = 0
-    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
+    # Lines that are printed meanwhile go above the bar, unless they are meant for a file or a pipe.
+    shared = Console().is_terminal
+    with Progress(
+        *columns, console=errors, transient=True, disable=not errors.is_terminal, redirect_stdout=shared
+    ) as bar:
         task = bar.add_task(description, total=None)
 
         def update(done: int, total: int) -> None:

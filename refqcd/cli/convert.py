@@ -5,6 +5,7 @@ from dataclasses import asdict
 from ..io import convert_gauge, inspect_gauge
 from .backends import FastestBackendOption, running_on
 from .common import JsonOption, progress_display
+from .destinations import check_results
 from .gauge_files import (
     ByteOrderOption,
     DestinationArgument,
@@ -19,7 +20,7 @@ from .gauge_files import (
     print_written,
 )
 from .info import info_row
-from .outputs import CsvOption, check_outputs, write_csv, write_json
+from .outputs import CsvOption, write_csv, write_json
 
 
 def command(
@@ -37,7 +38,7 @@ def command(
     csv: CsvOption = None,
 ) -> None:
     """Verify a gauge file and copy its links into another format. JSON and CSV describe OUT as `info` does."""
-    check_outputs(json, csv, overwrite=overwrite, links=out)
+    check_results(json, csv, overwrite=overwrite, links=out)
     with running_on(backend) as chosen:
         with progress_display("converting") as progress:
             convert_gauge(

@@ -7,6 +7,7 @@ import typer
 
 from ..validation.folders.evaluation import evaluate
 from .common import BackendOption, OnlyOption, console, progress_display
+from .gauge_files import OverwriteOption
 
 
 def command(
@@ -14,8 +15,9 @@ def command(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write NAME.npz for each case.")],
     backend: BackendOption = "numpy",
     only: OnlyOption = None,
+    overwrite: OverwriteOption = False,
 ) -> None:
     """Compute every case of a manifest in double precision."""
     with progress_display("evaluating") as progress:
-        written = evaluate(folder, out, backend=backend, only=only or (), progress=progress)
+        written = evaluate(folder, out, backend=backend, only=only or (), overwrite=overwrite, progress=progress)
     console().print(f"Wrote {len(written)} {'case' if len(written) == 1 else 'cases'} to {out}")

@@ -1,19 +1,23 @@
 """`refqcd flow`."""
 
 import math
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from refqcd_backends import Array, ParameterError
+from refqcd_backends import Array, FieldError, ParameterError
 
 from .. import gauge
+from ..gauge.flow import check_stable
 from ..io.writing import gauge_target
 from ..parameters import find_name, positive_number
 from .backends import FastestBackendOption, running_on
 from .common import JsonOption, output_option, progress_display
+from .destinations import check_results
+from .flow_checkpoint import Checkpoint
 from .gauge_files import (
     ExtentsOption,
     NoVerifyOption,
@@ -23,13 +27,17 @@ from .gauge_files import (
     open_su3,
     print_written,
 )
-from .outputs import CsvOption, Row, check_outputs, computed, print_pairs, print_table, write_csv, write_json
+from .outputs import CsvOption, Row, append_csv, computed, print_line, print_pairs, write_csv, write_json
 from .plots import PlotOption, check_plot, plot_flow
 
 _RECTANGLE_WEIGHTS = {"wilson": 0.0, "symanzik": gauge.SYMANZIK_C1}
 _MOST_STEPS = 1_000_000
 _POINTS_PAST_A_SCALE = 3
 """The interpolation of a crossing uses points on both sides."""
+_COLUMNS = {"t": "time", "plaquette": "plaquette", "E": "energy", "t²E": "t2e", "Q": "topological_charge"}
+_DIGITS = 7
+_LARGEST_PLAQUETTE = 1 + 1e-4
+"""That of unitary links is at most 1. Links that were stored in single precision are nearly unitary."""
 
 
 def command(
@@ -43,6 +51,10 @@ def command(
     action: Annotated[str, typer.Option(metavar="NAME", help="The flow's action: wilson or symanzik.")] = "wilson",
     reference: Annotated[float, typer.Option(help="The value that defines t0 and w0.")] = 0.3,
     out: Annotated[Path | None, output_option("--out", "Write the flowed links, in the format of the suffix.")] = None,
+    checkpoint: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Save the flow here as it goes, and continue from what is here.")
+    ] = None,
+    save_every: Annotated[int, typer.Option(min=1, metavar="N", help="Save the checkpoint after every N steps.")] = 25,
     overwrite: OverwriteOption = False,
     extents: ExtentsOption = None,
     no_verify: NoVerifyOption = False,
@@ -56,34 +68,49 @@ def command(
     for flag, value in (("--time", time), ("--step", step), ("--reference", reference)):
         if value is not None:
             positive_number(flag, value)
-    check_outputs(json, csv, plot, overwrite=overwrite, links=out)
-    check_plot(plot)
-    stored = open_su3(file, extents)
-    target = gauge_target(out, stored, overwrite=overwrite) if out else None
+    c1, stored = _RECTANGLE_WEIGHTS[action], open_su3(file, extents)
     steps = _count_steps(time, step, min(stored.payload.extents))
-    rows: list[Row] = []
+    check_stable(step, c1)
+    saved = checkpoint and Checkpoint.open(checkpoint, file, {"action": action, "step": step, "every": every})
+    first, rows = (saved.number, list(saved.rows)) if saved else (0, [])
+    if first > steps:
+        raise ParameterError(f"{checkpoint} is at the flow time {first * step:g}; give at least that as --time")
+    check_results(json, csv, plot, overwrite=overwrite, links=out, resumed=saved.outputs if saved else ())
+    check_plot(plot)
+    target = gauge_target(out, stored, overwrite=overwrite) if out else None
     with running_on(backend) as chosen:
-        flow = gauge.flow_steps(
-            load_links(file, extents, no_verify, chosen), step, steps=steps, c1=_RECTANGLE_WEIGHTS[action]
-        )
+        links = saved.links(chosen) if saved and first else load_links(file, extents, no_verify, chosen)
+        if saved:
+            saved.claim([json, csv, plot])
+        if first:
+            print(f"refqcd: continuing from the flow time {first * step:g} in {checkpoint}", file=sys.stderr)
+        # The last row of an earlier run need not be on the grid of --every, and the row of `first` is measured again.
+        rows = [row for row in rows if (number := round(row["time"] / step)) < first and number % every == 0]
+        flow = enumerate(gauge.flow_steps(links, step, steps=steps - first, c1=c1), start=first)
+        print_line(_COLUMNS, _DIGITS)
+        for row in rows:
+            _print_row(row)
         with progress_display("flowing") as progress:
-            for number, (now, links) in enumerate(flow):
+            for number, (_, links) in flow:
                 progress(number, steps)
-                if number % every == 0 or number == steps:
-                    rows.append(_measure(now, links))
-                    if time is None and _is_past_both_scales(rows, reference):
-                        break
+                is_last = number == steps
+                if number % every == 0 or is_last:
+                    rows.append(_measure(number * step, links, step))
+                    _print_row(rows[-1])
+                    _extend_csv(csv, rows, is_new=number < first + every)
+                    is_last |= time is None and _is_past_both_scales(rows, reference)
+                if saved and (is_last or number % save_every == 0):
+                    saved.save(number, links, rows)
+                if is_last:
+                    break
+        settings = {"extents": stored.payload.extents, "action": action, "step": step, "reference": reference}
+        t0, w0 = _print_scales(rows, reference)
+        write_json(json, {"format": 1, **settings, "t0": t0, "w0": w0, "results": rows})
+        if plot:
+            plot_flow(plot, f"{action.capitalize()} flow of {file.name}", rows, reference, t0, w0)
         if target:
             with progress_display("writing") as progress:
                 target.write(links, progress)
-    (t0, t0_text), (w0, w0_text) = (_scale(find, rows, reference) for find in (gauge.scale_t0, gauge.scale_w0))
-    settings = {"extents": stored.payload.extents, "action": action, "step": step, "reference": reference}
-    write_json(json, {"format": 1, **settings, "t0": t0, "w0": w0, "results": rows})
-    write_csv(csv, rows)
-    print_table([_shown(row) for row in rows], digits=7)
-    print_pairs({"t0/a²": t0_text, "w0/a": w0_text})
-    if plot:
-        plot_flow(plot, f"{action.capitalize()} flow of {file.name}", rows, reference, t0, w0)
     if out:
         print_written(out)
 
@@ -97,7 +124,7 @@ def _count_steps(time: float | None, step: float, shortest_extent: int) -> int:
     return max(1, round(steps))
 
 
-def _measure(time: float, links: Array) -> Row:
+def _measure(time: float, links: Array, step: float) -> Row:
     found = computed(
         {
             "plaquette": gauge.plaquette(links),
@@ -107,13 +134,33 @@ def _measure(time: float, links: Array) -> Row:
             "topological_charge": gauge.topological_charge(links, traceless=True),
         }
     )
+    if not (all(map(math.isfinite, found.values())) and abs(found["plaquette"]) <= _LARGEST_PLAQUETTE):
+        raise FieldError(
+            f"the plaquette is {found['plaquette']:.7g} at the flow time {time:g}, with a step size of {step:g}: "
+            "the links are not finite or not unitary, and their flow is unstable"
+        )
     energy = found["energy_spatial"] + found["energy_temporal"]
     return {"time": float(f"{time:.12g}"), "energy": energy, "t2e": time**2 * energy, **found}
 
 
-def _shown(row: Row) -> Row:
-    names = {"t": "time", "plaquette": "plaquette", "E": "energy", "t²E": "t2e", "Q": "topological_charge"}
-    return {heading: row[name] for heading, name in names.items()}
+def _print_row(row: Row) -> None:
+    print_line((row[name] for name in _COLUMNS.values()), _DIGITS)
+
+
+def _extend_csv(path: Path | None, rows: Sequence[Row], *, is_new: bool) -> None:
+    """Write all rows when a run has measured its first, and from then on add each new one."""
+    if is_new:
+        write_csv(path, rows)
+    else:
+        append_csv(path, rows[-1])
+
+
+def _print_scales(rows: Sequence[Row], reference: float) -> tuple[float | None, float | None]:
+    """Print t0 and w0, or why they were not found, and return them."""
+    (t0, t0_text), (w0, w0_text) = (_scale(find, rows, reference) for find in (gauge.scale_t0, gauge.scale_w0))
+    print()
+    print_pairs({"t0/a²": t0_text, "w0/a": w0_text})
+    return t0, w0
 
 
 def _is_past_both_scales(rows: Sequence[Row], reference: float) -> bool:

@@ -8,8 +8,9 @@ from ..io import GaugeInfo, inspect_gauge
 from ..io.format import lattice_name
 from .backends import FastestBackendOption, running_on
 from .common import JsonOption, console, progress_display
+from .destinations import check_reports
 from .gauge_files import ExtentsOption, SourceArgument, parse_extents
-from .outputs import CsvOption, Row, check_outputs, print_pairs, write_csv, write_json
+from .outputs import CsvOption, Row, print_pairs, write_csv, write_json
 
 _UNITARY = 1e-5
 """Links in single precision are off by up to about 1e-6."""
@@ -23,7 +24,7 @@ def command(
     csv: CsvOption = None,
 ) -> None:
     """Read a gauge file, and verify its checksum and its header's plaquette and link trace."""
-    check_outputs(json, csv, overwrite=True)
+    check_reports(json, csv)
     with running_on(backend) as chosen, progress_display("verifying") as progress:
         info = inspect_gauge(file, extents=parse_extents(extents), backend=chosen, progress=progress)
     write_json(json, asdict(info))

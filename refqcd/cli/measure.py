@@ -10,6 +10,7 @@ from .. import gauge
 from ..io.reading import open_gauge
 from .backends import FastestBackendOption, running_on
 from .common import JsonOption
+from .destinations import check_results
 from .gauge_files import (
     ExtentsOption,
     NoVerifyOption,
@@ -20,7 +21,7 @@ from .gauge_files import (
     parse_extents,
     parse_site,
 )
-from .outputs import CsvOption, check_outputs, computed, print_pairs, print_table, write_csv, write_json
+from .outputs import CsvOption, computed, print_pairs, print_table, write_csv, write_json
 from .pion import Pion, pion_actions
 from .plots import PlotOption, check_plot, plot_pion
 
@@ -60,7 +61,7 @@ def command(
         value is not None for value in (mass, param or None, ls, site, source_width, source_iterations, tolerance, plot)
     ):
         raise ParameterError(f"--plot and the pion's options need --action, one of {', '.join(pion_actions())}")
-    check_outputs(json, csv, plot, overwrite=overwrite)
+    check_results(json, csv, plot, overwrite=overwrite)
     check_plot(plot)
     lattice = (open_gauge(file, parse_extents(extents)) if action is None else open_su3(file, extents)).payload.extents
     pion = None

@@ -4,43 +4,20 @@ import csv
 import io
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
 from rich import box
 from rich.table import Table
 
-from refqcd_backends import Array, RefqcdError, persist, to_numpy
+from refqcd_backends import Array, persist, to_numpy
 
 from ..files import write_text
-from ..io import FileFormatError
-from ..io.registry import recognise
-from ..io.writing import refuse_to_overwrite
 from .common import console, output_option
 
 Row: TypeAlias = Mapping[str, Any]
 CsvOption = Annotated[Path | None, output_option("--csv", "Write the results as CSV.")]
-
-
-def check_outputs(*reports: Path | None, overwrite: bool, links: Path | None = None) -> None:
-    """Refuse, before the work, reports that would replace a gauge file or one another, or any file unasked."""
-    taken = [links.resolve()] if links else []
-    for path in filter(None, reports):
-        if path.resolve() in taken:
-            raise RefqcdError(f"{path} is named for two outputs")
-        if _holds_a_field(path):
-            raise RefqcdError(f"{path} holds a field, and a report is never written over one")
-        refuse_to_overwrite(path, overwrite)
-        taken.append(path.resolve())
-
-
-def _holds_a_field(path: Path) -> bool:
-    try:
-        recognise(path)
-    except FileFormatError:
-        return False
-    return True
 
 
 def computed(values: Mapping[str, Array]) -> dict[str, Any]:
@@ -66,11 +43,20 @@ def write_json(path: Path | None, document: Row) -> None:
 def write_csv(path: Path | None, rows: Sequence[Row]) -> None:
     """Write rows under a line of their keys, if they were asked for."""
     if path:
-        text = io.StringIO()
-        writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
-        write_text(path, text.getvalue())
+        write_text(path, _csv_line(rows[0]) + "".join(_csv_line(row[key] for key in rows[0]) for row in rows))
+
+
+def append_csv(path: Path | None, row: Row) -> None:
+    """Add a row to what `write_csv` wrote. It is in the file on return."""
+    if path:
+        with path.open("a", encoding="utf-8") as file:
+            file.write(_csv_line(row.values()))
+
+
+def _csv_line(cells: Iterable[Any]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerow(cells)
+    return text.getvalue()
 
 
 def _cell(value: Any, digits: int) -> str:
@@ -82,6 +68,11 @@ def print_pairs(pairs: Row) -> None:
     width = max(map(len, pairs))
     for name, value in pairs.items():
         console().print(f"{name:{width}}  {_cell(value, 14)}", soft_wrap=True)
+
+
+def print_line(cells: Iterable[Any], digits: int) -> None:
+    """Print one line of a table at once. The columns have room for any number of so many digits."""
+    print("".join(f"{_cell(value, digits):{digits + 8}}" for value in cells).rstrip(), flush=True)
 
 
 def print_table(rows: Sequence[Row], digits: int) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from refqcd_backends import RefqcdError
 
-from ..files import replacing
+from ..files import printable, replacing
 from .common import output_option
 from .outputs import Row
 
@@ -38,7 +38,7 @@ def _panels(title: str, labels: Sequence[str], abscissa: str) -> tuple[Figure, A
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(4 * len(labels), 3.8), dpi=150, layout="constrained")
-    figure.suptitle(title, parse_math=False, wrap=True)
+    figure.suptitle(printable(title), parse_math=False, wrap=True)
     panels = figure.subplots(1, len(labels), sharex=True)
     for panel, label in zip(panels, labels, strict=True):
         panel.set(xlabel=abscissa, ylabel=label)

@@ -17,6 +17,7 @@ from ..io.writing import gauge_target
 from ..parameters import find_name
 from .backends import FastestBackendOption, running_on
 from .common import JsonOption, progress_display
+from .destinations import check_results
 from .gauge_files import (
     ByteOrderOption,
     DestinationArgument,
@@ -31,7 +32,7 @@ from .gauge_files import (
     open_su3,
     print_written,
 )
-from .outputs import CsvOption, Row, check_outputs, print_pairs, print_table, write_csv, write_json
+from .outputs import CsvOption, Row, print_pairs, print_table, write_csv, write_json
 
 _METHODS: dict[str, tuple[Callable[..., Array], dict[str, Any]]] = {
     "stout": (stout, {"rho": 0.1}),
@@ -39,6 +40,8 @@ _METHODS: dict[str, tuple[Callable[..., Array], dict[str, Any]]] = {
     "ape": (ape, {"alpha": 0.5}),
     "hyp": (hyp, {"alphas": (0.75, 0.6, 0.3)}),
 }
+_LARGEST_WEIGHT = 5
+"""Useful weights are below 1. Far beyond this one, the exponential of stout smearing is no longer unitary."""
 
 
 def command(
@@ -68,7 +71,7 @@ def command(
     method, active = find_name("smearing", method.replace("_", "-"), _METHODS), _parse_directions(directions)
     given = {"rho": rho, "epsilon": epsilon, "alpha": alpha, "alphas": _parse_alphas(alphas)}
     parameters = _parameters(method, given, len(active))
-    check_outputs(json, csv, overwrite=overwrite, links=out)
+    check_results(json, csv, overwrite=overwrite, links=out)
     stored = open_su3(file, extents)
     target = gauge_target(
         out, stored, format=format, precision=precision, rows=rows, byte_order=byte_order, overwrite=overwrite
@@ -118,8 +121,8 @@ def _parameters(method: str, given: Row, dimensions: int) -> dict[str, Any]:
     for name, value in given.items():
         if value is not None and name not in usual:
             raise ParameterError(f"--method {method} takes --{' and --'.join(usual)}, and not --{name}")
-        if value is not None and not np.isfinite(value).all():
-            raise ParameterError(f"--{name} must be finite, not {value}")
+        if value is not None and not np.max(np.abs(value), initial=0) <= _LARGEST_WEIGHT:
+            raise ParameterError(f"--{name} must be finite and within ±{_LARGEST_WEIGHT}, not {value}")
     return {name: value if given[name] is None else given[name] for name, value in usual.items()}
 
 

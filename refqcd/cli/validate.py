@@ -10,6 +10,7 @@ from refqcd_backends import ParameterError, get_backend, thread_count
 from ..validation.reports.terminal import print_matrix
 from ..validation.selftest.running import validate
 from .common import BackendsOption, HtmlOption, JsonOption, JunitOption, OnlyOption, console, finish, progress_display
+from .destinations import check_reports
 from .gauge_files import ExtentsOption, NoVerifyOption, load_links
 
 _MOST_JOBS = 8
@@ -34,6 +35,7 @@ def command(
     By default all gold runs on numpy, and every kernel once on each other backend.
     A backend named with --backend gets all gold and all variants, in both precisions.
     """
+    check_reports(json, junit, html)
     if gauge is None and (extents or no_verify):
         raise ParameterError("--extents and --no-verify describe the file of --gauge, which is not given")
     links = None if gauge is None else load_links(gauge, extents, no_verify, get_backend("numpy"))

@@ -8,18 +8,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 from refqcd_backends import (
     Array,
     Backend,
     FieldError,
     ParameterError,
-    RefqcdError,
     backend_of,
+    checked,
     get_backend,
+    namespace,
     to_numpy,
 )
 
-from ..files import replacing
+from ..files import check_output, replacing
 from ..lattice.fields import check_links, check_spinor, complex_type, precision_of
 from . import verification
 from .boxes import Box, Fetch, Host, sites_in
@@ -42,30 +45,30 @@ class Target:
     format: Format
     payload: Payload
     overwrite: bool
+    holds_links: bool = True
+    """Links that are not finite are refused. A fermion field is written as it is."""
 
     def __post_init__(self) -> None:
         self.format.frame(self.payload, Summary())
-        self._check_path()
-
-    def _check_path(self) -> None:
-        path = self.payload.path
-        if path.exists() and not path.is_file():
-            raise RefqcdError(f"cannot write {path}: it is a folder or a device, and not a file")
-        if not path.parent.is_dir():
-            raise RefqcdError(f"cannot write {path}: the folder {path.parent} does not exist")
-        refuse_to_overwrite(path, self.overwrite)
+        check_output(self.payload.path, overwrite=self.overwrite)
 
     def write(self, field: Array, progress: Progress | None = None) -> None:
         """Store a field of any backend. A lazy one is computed once, and its chunks are written by their workers."""
         backend = backend_of(field)
         if backend.blocked:
+            field = checked(self._value_check, field) if self.holds_links else field
             self._fill(functools.partial(_store_chunks, field, backend), backend, progress)
         else:
             self.copy(functools.partial(_fetch, field), backend, progress)
 
     def copy(self, fetch: Fetch, backend: Backend, progress: Progress | None = None) -> None:
         """Store the field that `fetch` reads, slab by slab."""
+        fetch = functools.partial(_fetch_checked, self._value_check, fetch) if self.holds_links else fetch
         self._fill(functools.partial(_store_slabs, fetch, backend), backend, progress)
+
+    @property
+    def _value_check(self) -> Callable[[Array], None]:
+        return functools.partial(_check_finite, self.payload)
 
     def _fill(self, store: Callable[..., list[Sums]], backend: Backend, progress: Progress | None) -> None:
         path = self.payload.path
@@ -83,16 +86,25 @@ class Target:
             file.write(header)
             file.seek(payload.offset + payload.nbytes)
             file.write(trailer)
-            self._check_path()
+            check_output(path, overwrite=self.overwrite)
             if path.exists():  # A crash must not take the old file before the new one is on the disk.
                 file.flush()
                 os.fsync(file.fileno())
 
 
-def refuse_to_overwrite(path: Path, overwrite: bool) -> None:
-    """Refuse a name that is taken, unless the caller has asked to replace its file."""
-    if os.path.lexists(path) and not overwrite:
-        raise FileExistsError(f"{path} exists; to replace it give --overwrite, or overwrite=True in Python")
+def _check_finite(payload: Payload, links: Array) -> None:
+    xp = namespace(links)
+    if not float(xp.max(xp.abs(links))) <= np.finfo(payload.dtype).max.item():
+        raise FieldError(
+            f"the links hold a NaN, or a number too large for {payload.precision} precision, so {payload.path} was "
+            "not written"
+        )
+
+
+def _fetch_checked(check: Callable[[Host], None], fetch: Fetch, box: Box) -> Host:
+    values = fetch(box)
+    check(values)
+    return values
 
 
 def _fetch(field: Array, box: Box) -> Host:
@@ -175,7 +187,7 @@ def write_gauge(
 
     `format` defaults to that of the path's suffix, and `precision` to the links' own if the format has it.
     `rows=2` leaves the third row out (NERSC). `byte_order` is "big" or "little". A failure leaves no partial
-    file, and an existing file is replaced only with `overwrite`.
+    file, and an existing file is replaced only with `overwrite`. Links that are not finite are refused.
     """
     check_links(links)
     path = Path(path)
@@ -220,4 +232,4 @@ def write_fermion(path: PathName, psi: Array, *, precision: str | None = None, o
         raise FieldError(f"a SciDAC fermion field has 4 spins or 1, and at most one leading axis, not {psi.shape}")
     dtype = complex_type(precision or precision_of(psi)).newbyteorder(">")
     payload = SCIDAC.payload(Path(path).absolute(), 0, tuple(psi.shape), dtype, SCIDAC.checksum)
-    Target(SCIDAC, payload, overwrite).write(psi)
+    Target(SCIDAC, payload, overwrite, holds_links=False).write(psi)

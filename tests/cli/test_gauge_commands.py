@@ -65,7 +65,7 @@ def test_info_reports_a_bad_plaquette(run_refqcd, report, folder):
 def test_info_reports_a_nan_in_valid_json(run_refqcd, report):
     links = LINKS.copy()
     links[1, 2, 1, 0, 1, 2, 2] = np.nan
-    write_gauge("nan.npy", links)
+    np.save("nan.npy", links)
     assert run_refqcd("info", "nan.npy", "--json", "out.json").returncode == 1
     assert report()["plaquette"] is None
 

@@ -227,6 +227,29 @@ def test_impossible_requests_write_nothing(tmp_path, name, links, options, messa
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("mark", [b"#", b"//", b"!"])
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_comments_may_stand_anywhere_in_a_nersc_header(saved, mark, line_end):
+    header, end, links = sound("nersc")[0].partition(b"END_HEADER\n")
+    before = [mark + b" copied by J\xfcrgen, up to END_HEADER"] * 20
+    lines = [line + b"  " + mark + b" DIMENSION_1 = 7" for line in (header + end).splitlines()]
+    content = line_end.join([*before, b"", lines[0], mark + b"END_HEADER", *lines[1:], links])
+    np.testing.assert_array_equal(read_gauge(saved(content)), LINKS)
+
+
+@pytest.mark.parametrize(("value", "precision"), [(np.nan, "double"), (np.inf, "double"), (1e300, "single")])
+@pytest.mark.parametrize(("format", "backend"), [("npy", "numpy"), ("nersc", "numpy"), ("ildg", "dask")])
+def test_links_that_are_not_finite_replace_no_file(tmp_path, format, backend, value, precision):
+    links, path = LINKS.copy(), tmp_path / "links"
+    links[3, -1, -1, -1, -1, 2, 2] = value
+    path.write_text("the last good links")
+    with pytest.raises(refqcd.FieldError, match=r"NaN.*not written"):
+        write_gauge(
+            path, refqcd.get_backend(backend).asarray(links), format=format, precision=precision, overwrite=True
+        )
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["the last good links"]
+
+
 def with_scidac_record(format, **tags):
     """Return a sound file in which some elements of SciDAC's description of the record have other values."""
     content = sound(format)[0]

@@ -13,7 +13,7 @@ from refqcd_backends import Backend, FieldError
 from ...conventions.arrangement import HostArray, Shape, is_fermion
 from ...conventions.conversion import FIELD_KINDS, native_shape
 from ...conventions.layout import Layout
-from ...files import write_text
+from ...files import check_output, write_text
 from ..folders.cases import listed, naming_errors, output_arrays
 from ..folders.manifest import FORMAT
 from ..folders.stored_arrays import CaseFolderError
@@ -28,8 +28,7 @@ _log = logging.getLogger(__name__)
 
 def write_folder(out: Path, tasks: Sequence[Task], layout: Layout, backend: Backend, *, overwrite: bool) -> list[str]:
     """Write nothing until every case has proved usable, and the manifest last. Return the names of the cases."""
-    if not overwrite and (out / "manifest.json").exists():
-        raise _in_the_way(out / "manifest.json")
+    check_output(out / "manifest.json", overwrite=overwrite, makes_folders=True, error=CaseFolderError)
     inputs: dict[Any, tuple[StoredArray, HostArray]] = {}
     cases: list[Exported] = []
     for task in tasks:
@@ -54,8 +53,7 @@ def write_folder(out: Path, tasks: Sequence[Task], layout: Layout, backend: Back
     paths = [files.path(member.name) for stored, _ in inputs.values() for member in stored.members]
     paths += [out / name for name in texts]
     for path in paths:
-        if not overwrite and (path.exists() or path.is_symlink()):
-            raise _in_the_way(path)
+        check_output(path, overwrite=overwrite, makes_folders=True, error=CaseFolderError)
     for folder in dict.fromkeys(path.parent for path in paths):
         folder.mkdir(parents=True, exist_ok=True)
     for stored, field in inputs.values():
@@ -69,10 +67,6 @@ def _check_storable(arrays: Sequence[StoredArray]) -> None:
     """Describing an array's files raises an error if its lattice does not suit the layout."""
     for stored in arrays:
         _ = stored.members
-
-
-def _in_the_way(path: Path) -> CaseFolderError:
-    return CaseFolderError(f"{path} exists; choose another folder, or replace its files with --overwrite")
 
 
 def _exported(

@@ -1,15 +1,19 @@
 """Computing the cases of someone's manifest."""
 
 import os
+import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from refqcd_backends import Backend, get_backend
 
 from ...conventions.translation import Outputs
+from ...files import check_output
 from .cases import Case, output_arrays, selected_cases
 from .stored_arrays import CaseFolderError, write_npz
 from .stored_fields import Files
+
+_SIGNATURE = b"refqcd evaluate"
 
 
 def evaluate(
@@ -18,20 +22,20 @@ def evaluate(
     *,
     backend: str | Backend = "numpy",
     only: Sequence[str] = (),
+    overwrite: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> list[Path]:
     """Compute every case of a folder's manifest in double precision, and write `out/NAME.npz` for each.
 
     The arrays are stored as the manifest's layout says, and a layout of raw files gets those too. `only` holds globs
     on family or case name. Stored outputs are not read. `progress` is told how many cases are done, and of how many.
-    Returns the .npz files.
+    Without `overwrite`, it replaces only its own earlier results, and none in a case folder. Returns the .npz files.
     """
     folder, out, backend = Path(folder), Path(out), get_backend(backend)
     cases = selected_cases(folder, only)
     paths = [out / f"{case.name}.npz" for case in cases]
-    if out.resolve() == folder.resolve() and any(map(_has_outputs, cases)):
-        raise CaseFolderError(f"writing into {folder} would replace the outputs stored there; choose another folder")
-    for case in cases:  # A slip in the last case should not cost the time of all the others.
+    for case, path in zip(cases, paths, strict=True):  # A slip in the last case should not cost the time of the others.
+        _check_outputs(case, path, overwrite)
         case.resolve()
     out.mkdir(parents=True, exist_ok=True)
     for done, (case, path) in enumerate(zip(cases, paths, strict=True), start=1):
@@ -40,7 +44,7 @@ def evaluate(
         with case.naming_errors():
             for stored in output_arrays(layout, case.bind(), outputs):
                 contents |= stored.encode(outputs[stored.name])
-        write_npz(path, contents)
+        write_npz(path, contents, comment=_SIGNATURE)
         if layout.files == "raw":
             Files(out, f"{case.name}.", layout).write(contents)
         if progress:
@@ -48,5 +52,23 @@ def evaluate(
     return paths
 
 
-def _has_outputs(case: Case) -> bool:
-    return any(any(case.folder.glob(f"{case.name}.{ending}")) for ending in ("npz", "*.npy", "*.bin"))
+def _check_outputs(case: Case, npz: Path, overwrite: bool) -> None:
+    """Refuse to replace or to hide a case's outputs, unless an earlier `evaluate` wrote them outside a case folder."""
+    out = npz.parent
+    for path in (npz, *out.glob(f"{case.name}.*.npy"), *out.glob(f"{case.name}.*.bin")):
+        check_output(
+            path,
+            overwrite=overwrite,
+            is_reproducible=lambda _: not (out / "manifest.json").exists() and _is_signed(npz),
+            makes_folders=True,
+            remedy="this would replace the outputs stored there; choose another folder, or give --overwrite",
+            error=CaseFolderError,
+        )
+
+
+def _is_signed(npz: Path) -> bool:
+    try:
+        with zipfile.ZipFile(npz) as archive:
+            return archive.comment == _SIGNATURE
+    except (OSError, zipfile.BadZipFile):
+        return False

@@ -77,10 +77,12 @@ def read_npz(path: Path) -> dict[str, np.ndarray[Any, Any]]:
     return arrays
 
 
-def write_npz(path: Path, arrays: Mapping[str, Any]) -> None:
-    """Write a .npz file whole, or not at all."""
-    with replacing(path) as temporary, temporary.open("wb") as file:
+def write_npz(path: Path, arrays: Mapping[str, Any], comment: bytes = b"") -> None:
+    """Write a .npz file whole, or not at all. `comment` is that of the zip archive."""
+    with replacing(path) as temporary, temporary.open("w+b") as file:
         np.savez(file, **arrays)
+        with zipfile.ZipFile(file, "a") as archive:
+            archive.comment = comment
 
 
 def read_raw(path: Path, dtype: np.dtype[Any], shape: tuple[int, ...], description: str) -> np.ndarray[Any, Any]:
