@@ -9,6 +9,7 @@ from .arrays import LATTICE, Array, in_precision, is_field, lattice_extents, lib
 from .errors import FieldError, TraceError
 
 _SCALAR_TYPES = (float, complex, np.inexact)
+_INEXACTLY_COMPARED = (bool, float, complex, np.generic)
 _FIELD_TYPES = ("complex128", "complex64", "float64", "float32")
 
 
@@ -30,6 +31,8 @@ class Option(NamedTuple):
     """An argument whose value is part of the compiled code."""
 
     value: Hashable
+    key: Hashable
+    """See `option_key`."""
 
 
 Spec = ArraySpec | ScalarSpec | Option
@@ -83,6 +86,13 @@ def describe(values: Sequence[Any]) -> tuple[Spec, ...]:
     return tuple(specs)
 
 
+def option_key(value: Any) -> Any:
+    """Tell apart options that are equal but give different results, such as (2,) and (2 + 0j,), or 0.0 and −0.0."""
+    if isinstance(value, tuple):
+        return type(value), *map(option_key, value)
+    return (type(value), repr(value)) if isinstance(value, _INEXACTLY_COMPARED) else value
+
+
 def _option(value: Any) -> Option:
     try:
         hash(value)
@@ -90,4 +100,5 @@ def _option(value: Any) -> Option:
         raise TraceError(
             f"an option of a kernel must be hashable, and {value!r} is not; pass a tuple, or an array of coefficients"
         ) from None
-    return Option(value.item() if isinstance(value, np.generic) else value)
+    value = value.item() if isinstance(value, np.generic) else value
+    return Option(value, option_key(value))

@@ -10,6 +10,7 @@ from .placement import MODULES
 
 _EXTRAS = {"cupy": "cuda12 or cuda13", "jax": "jax", "torch": "torch"}
 _LEAST_FREE_GPU_BYTES = 256 << 20
+_gpu_has_worked = False
 
 
 def why_unusable(library: str, fused: bool) -> str | None:
@@ -21,19 +22,27 @@ def why_unusable(library: str, fused: bool) -> str | None:
             target()
         except BackendUnavailableError as error:
             return str(error)
-    return _why_library_fails(library)
+    return _why_import_fails(library) or (_why_gpu_fails() if library == "cupy" else None)
 
 
 @functools.cache
-def _why_library_fails(library: str) -> str | None:
+def _why_import_fails(library: str) -> str | None:
     try:
-        module = importlib.import_module(MODULES[library])
+        importlib.import_module(MODULES[library])
     except (ImportError, OSError) as error:
         return f"{_summary(error)} (install refqcd with the extra {_EXTRAS.get(library, library)})"
-    return _why_gpu_fails(module) if library == "cupy" else None
+    return None
 
 
-def _why_gpu_fails(cupy: Any) -> str | None:
+def _why_gpu_fails() -> str | None:
+    """Try the GPU until it has worked once, since one that is full now may be free later."""
+    global _gpu_has_worked
+    reason = None if _gpu_has_worked else _try_gpu(importlib.import_module("cupy"))
+    _gpu_has_worked = reason is None
+    return reason
+
+
+def _try_gpu(cupy: Any) -> str | None:
     # CuPy's errors for a missing driver, library or header have no common base below Exception.
     try:
         cupy.zeros(1).get()

@@ -165,6 +165,20 @@ def test_a_symbol_cannot_index_the_lattice():
         run("numpy-fused", lambda p: stack_over([(0,), (1,)], lambda t: p[t]), PSI)
 
 
+def test_options_that_are_equal_but_act_differently_do_not_share_code(fused):
+    scaled, field = kernel(lambda p, weights: p * weights[0]), np.abs(REAL).astype(np.float32)
+    for weights in [(2,), (2 + 0j,), (np.float64(2),), (0.0,), (-0.0,)]:
+        want = scaled(field, weights)
+        with refqcd.use_backend(fused):
+            got = refqcd.to_numpy(scaled(fused.asarray(field), weights))
+        assert (got.dtype, got.real.tobytes()) == (want.dtype, want.real.tobytes())
+
+
+def test_a_halo_that_would_fill_the_memory_is_refused():
+    with pytest.raises(refqcd.FieldError, match="reaches 100000 sites along x"):
+        run(refqcd.get_backend("dask-fused", chunks=(2, None, None, None)), lambda p: shift(p, 0, 10**5), PSI)
+
+
 def test_an_option_must_be_hashable():
     with pytest.raises(refqcd.TraceError, match="must be hashable"):
         run("numpy-fused", lambda p, weights: p * weights[0], PSI, [2.0])

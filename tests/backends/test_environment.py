@@ -62,6 +62,34 @@ def test_a_gpu_that_cannot_work_is_unavailable_with_the_reason(fault, words):
     assert words in python(f"{FAKE_CUPY}\n{fault}\n{ask}")
 
 
+def test_a_full_gpu_is_tried_again():
+    code = """
+import refqcd
+for free in (1 << 20, 1 << 33):
+    device.mem_info = (free, 1 << 34)
+    try: refqcd.get_backend("cupy-fused")
+    except refqcd.BackendUnavailableError as error: print("full" in str(error))
+"""
+    assert python(FAKE_CUPY + code).split() == ["True", "False"]
+
+
+def test_a_gpu_that_nvrtc_does_not_know_runs_ptx():
+    needs("cupy-fused")
+    code = """
+        import cupy, refqcd
+        from refqcd.gauge import plaquette, random_links
+
+        own = int(cupy.cuda.Device().compute_capability)
+        older = tuple(known for known in cupy.cuda.nvrtc.getSupportedArchs() if known < own)
+        cupy.cuda.nvrtc.getSupportedArchs = lambda: older or (own,)
+        links = random_links((4, 4, 4, 4), seed=0, roughness=0.5)
+        with refqcd.use_backend("cupy-fused") as backend:
+            fused = float(plaquette(backend.asarray(links)))
+        print(abs(fused - plaquette(links)))
+    """
+    assert float(python(code)) < 1e-14
+
+
 def test_nvrtc_is_asked_only_for_architectures_that_it_knows():
     assert [architecture(gpu, (75, 80, 90)) for gpu in (80, 89, 120)] == ["sm_80", "compute_80", "compute_90"]
     with pytest.raises(refqcd.BackendUnavailableError, match=r"7\.5 or more, not 6\.1"):

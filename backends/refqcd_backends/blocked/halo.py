@@ -6,11 +6,15 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..arrays import Array
+from ..errors import FieldError
 from ..memory import empty_fast, lanes_of
 from .chunks import Cuts, Place
 from .cluster import chunk_task
 
 Span = tuple[int, int]
+
+_MOST_SITES_PAST_ONE_TURN = 256
+"""A halo may wrap around a small lattice several times."""
 
 
 class Piece(NamedTuple):
@@ -23,10 +27,17 @@ class Piece(NamedTuple):
 
 def halo_depths(cuts: Cuts, offsets: frozenset[tuple[int, ...]]) -> tuple[int, ...]:
     """Return the padding that the offsets need. An axis that is not cut wraps within the block."""
-    return tuple(
+    depths = tuple(
         max((abs(offset[axis]) for offset in offsets), default=0) if len(cut) > 1 else 0
         for axis, cut in enumerate(cuts)
     )
+    for name, depth, extent in zip("tzyx", depths, map(sum, cuts), strict=True):
+        if depth > extent + _MOST_SITES_PAST_ONE_TURN:
+            raise FieldError(
+                f"a kernel reaches {depth} sites along {name}, where the lattice has {extent}, and a halo that deep "
+                f"would fill the memory; take the steps modulo the extent, or do not cut {name} into chunks"
+            )
+    return depths
 
 
 @functools.lru_cache(maxsize=4096)

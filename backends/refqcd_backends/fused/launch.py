@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arguments import is_scalar
+from ..arguments import is_scalar, option_key
 from ..arrays import LATTICE, is_field, library_of, to_numpy
 from ..context import BLOCK, Block
 from ..errors import FieldError
@@ -84,15 +84,11 @@ def _signature_for(value: Any) -> Callable[[Any], object]:
     if is_scalar(value):
         signature = type
     elif not hasattr(value, "ndim") or isinstance(value, np.generic):
-        signature = _itself
+        signature = option_key
     else:
         own = {"numpy": ("strides",), "cupy": ("strides", "data.device_id")}.get(library_of(value), ("__class__",))
         signature = operator.attrgetter("shape", "dtype", *own)
     return _SIGNATURES.setdefault(type(value), signature)
-
-
-def _itself(value: Any) -> Any:
-    return value
 
 
 def _launch_key(values: Sequence[Any], names: tuple[str, ...]) -> Hashable:
