@@ -8,6 +8,9 @@ heavy-quark residual, as in MILC and QUDA, but taken by slice:
 Rounding is local, so every η can reach the tolerance. Each further pass solves for the residual of the slices that
 miss it, and leaves out the rounding noise of the others, which would drown it. The slices of a fifth dimension
 count separately.
+
+A small η does not help a slice on which the hops from both sides cancel, as they do half-way round a free
+antiperiodic lattice. It inherits the errors of its larger neighbours, and is found by `_cancels`.
 """
 
 import functools
@@ -56,9 +59,10 @@ def solve_every_slice(dirac: DiracOperator, source: Array, *, batched: bool, **o
         # Slices that x has not reached have no residual yet, but they too set the gain that is needed.
         gain = np.min(relative(allowed, left), where=left > 0, initial=1.0) / _MARGIN
         further = _continued(options, iterations, float(np.max(relative(left, source_size))))
-        step = _best_effort(dirac, _on_slices(r, missing), batched, max(gain, epsilon ** (2 / 3)), further)
+        step = _best_effort(dirac, _weigh_slices(r, missing), batched, max(gain, epsilon ** (2 / 3)), further)
         (x,), iterations = persist(axpy(1.0, step.x, x)), iterations + step.iterations
     resolved = (r_slices <= _MARGIN * allowed) & (x_slices >= smallest)
+    resolved &= ~_cancels(dirac, x, x_slices, batched, max(tolerance**-0.5, _MARGIN))
     empty = (x_slices == 0) & (r_slices == 0)
     # A slice of zeros is exact if all others are resolved. Otherwise the solver may not have reached it.
     resolved |= empty & np.all(resolved | empty, axis=(1, 2), keepdims=True)
@@ -85,6 +89,16 @@ def _best_effort(dirac: DiracOperator, r: Array, batched: bool, gain: float, opt
         return error.solution
 
 
+def _cancels(dirac: DiracOperator, x: Array, x_slices: Numbers, batched: bool, factor: float) -> Numbers:
+    """Tell on which slices x is smaller than the terms of Mx by `factor`, beyond their ratio on the whole lattice.
+
+    A phase that turns from slice to slice keeps the terms from cancelling, so that one application measures them.
+    """
+    phases = np.broadcast_to(np.exp(1j * np.arange(x_slices.shape[-1])), x_slices.shape)
+    terms = _slice_norms(dirac(_weigh_slices(x, phases)), batched)
+    return np.asarray(relative(terms, _total(terms)) > factor * relative(x_slices, _total(x_slices)))
+
+
 def _smallest_slice(field: Array) -> float:
     """Return the least norm of a slice whose residual neither underflows nor has a square that does, in double."""
     least = max(float(np.finfo(numpy_dtype(field)).tiny), float(np.finfo(float).tiny) ** 0.5)
@@ -101,15 +115,15 @@ def _total(slice_norms: Numbers) -> Numbers:
     return np.asarray(np.linalg.norm(slice_norms, axis=(1, 2), keepdims=True))
 
 
-def _on_slices(psi: Array, chosen: Numbers) -> Array:
-    """Return ψ on the chosen slices, and zero on the others."""
-    fill = functools.partial(_slice_weights, chosen.reshape(psi.shape[:-5]))
+def _weigh_slices(psi: Array, weights: Numbers) -> Array:
+    """Multiply each slice of ψ by its weight. The weights have the axes of `_slice_norms`."""
+    fill = functools.partial(_slice_weights, weights.reshape(psi.shape[:-5]))
     return _multiply(backend_of(psi).generate(fill, (*psi.shape[:-2], 1, 1), numpy_dtype(psi)), psi)
 
 
-def _slice_weights(chosen: Numbers, region: Region) -> Numbers:
+def _slice_weights(weights: Numbers, region: Region) -> Numbers:
     lengths = [span.stop - span.start for span in region]
-    return np.asarray(chosen[..., region[0], None, None, None, None, None] * np.ones((*lengths, 1, 1)))
+    return np.asarray(weights[..., region[0], None, None, None, None, None] * np.ones((*lengths, 1, 1)))
 
 
 @kernel

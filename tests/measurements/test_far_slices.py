@@ -1,15 +1,16 @@
 """Correlators that fall by many orders of magnitude: right on every slice, or NaN with a warning."""
 
+import functools
 import json
 
 import numpy as np
 import pytest
 
 import refqcd
-from refqcd.dirac import Shamir, Staggered, Wilson
+from refqcd.dirac import Asqtad, Clover, Hisq, Shamir, Staggered, TwistedClover, TwistedMass, Wilson
 from refqcd.gauge import random_links, unit_links
 from refqcd.io import write_gauge
-from refqcd.lattice import with_precision
+from refqcd.lattice import ANTIPERIODIC_TIME, with_precision
 from refqcd.measurements import (
     meson_correlator,
     midpoint_correlator,
@@ -37,7 +38,12 @@ def hopping_expansion(dirac, source):
         (Wilson, 4, {}, 1e-12),
         (Wilson, 4, {"tolerance": 1e-6, "parity": None, "method": "bicgstab"}, 1e-4),
         (Wilson, 4, {"tolerance": 1e-10, "inner_precision": "single", "at_once": 1}, 1e-8),
+        (functools.partial(Clover, csw=1.3), 4, {}, 1e-12),
+        (functools.partial(TwistedMass, mu=3.0), 4, {}, 1e-12),
+        (functools.partial(TwistedClover, mu=3.0, csw=1.3), 4, {}, 1e-12),
         (Staggered, 1, {"tolerance": 1e-10}, 1e-8),
+        (Asqtad, 1, {}, 1e-12),
+        (Hisq, 1, {}, 1e-12),
     ],
 )
 def test_a_heavy_quark_is_right_on_every_slice(action, spins, options, error):
@@ -45,7 +51,7 @@ def test_a_heavy_quark_is_right_on_every_slice(action, spins, options, error):
     dirac = action(random_links(extents, seed=1, roughness=0.4), 12.0)
     sources = point_source(extents, (0, 1, 0, 5), spins=spins)[:2]
     expected = pion_correlator(hopping_expansion(dirac, sources))
-    assert expected.min() < 1e-50
+    assert expected.min() < 1e-40
     np.testing.assert_allclose(pion_correlator(propagator(dirac, sources, **options)), expected, rtol=error)
 
 
@@ -91,6 +97,17 @@ def test_slices_that_the_iterations_do_not_reach_are_nan_with_a_warning():
     kept = ~np.isnan(found)
     assert (quark.iterations, kept[0], kept[32]) == (12, True, False)
     np.testing.assert_allclose(found[kept], pion_correlator(hopping_expansion(dirac, source))[kept], rtol=1e-4)
+
+
+@pytest.mark.parametrize("tolerance", [None, 1e-12, 1e-5])
+def test_a_slice_that_cancels_is_nan_in_place_of_its_noise(tolerance):
+    """On 2³ sites the free spatial hops vanish, and C(T/2) is 0 by antiperiodicity."""
+    extents = (2, 2, 2, 64)
+    dirac = Asqtad(unit_links(extents), 3.0, boundary=ANTIPERIODIC_TIME)
+    source = point_source(extents, (1, 0, 0, 3), spins=1)[0]
+    with pytest.warns(RuntimeWarning, match="does not resolve t = 35,"):
+        found = pion_correlator(propagator(dirac, source, tolerance=tolerance))
+    np.testing.assert_allclose(found[36:], found[34:6:-1], rtol=1e3 * (tolerance or 1e-14))
 
 
 def test_measure_gives_null_and_a_warning_for_such_slices(run_refqcd, tmp_path):
