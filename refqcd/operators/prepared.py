@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from refqcd_backends import Array, FieldCache, FieldError, checked, kernel, lattice_extents, namespace, shift
 
 from ..algebra.colour import adjoint
@@ -34,7 +36,8 @@ class PreparedField:
         self._kept.persist()
 
     def _sites(self, parity: int | None) -> Array:
-        field = self._make() if parity is None else take_parity(self._make(), parity)
+        with np.errstate(all="ignore" if self._check else None):  # The check names the cause, and NumPy does not.
+            field = self._make() if parity is None else take_parity(self._make(), parity)
         return checked(self._check, field) if self._check else field
 
 

@@ -121,7 +121,7 @@ def test_a_singular_block_is_an_error_on_its_parity_alone(backend):
         refqcd.to_numpy(dirac.diagonal_inverse(0)(backend.asarray(psi)))
 
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.filterwarnings("error")
 def test_a_clover_term_that_vanishes_has_no_inverse():
     with pytest.raises(refqcd.ParameterError, match="singular"):
         Clover(unit_links((2, 2, 2, 2)), -4.0, 1.0).diagonal_inverse()(random_spinor((2, 2, 2, 2), seed=2))
