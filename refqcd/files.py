@@ -42,6 +42,11 @@ def check_output_folder(folder: Path) -> None:
     _try_writing(next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path)), folder)
 
 
+def real_path(path: Path) -> Path:
+    """Follow symbolic links as far as they lead. `Path.resolve` raises a RuntimeError on a loop of them."""
+    return Path(os.path.realpath(path))
+
+
 def _try_writing(folder: Path, output: Path) -> None:
     """Write a byte, since permissions do not tell of a full disk, a quota or a read-only mount."""
     try:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from refqcd_backends import RefqcdError
 
-from ..files import check_output
+from ..files import check_output, real_path
 from ..io import FileFormatError
 from ..io.registry import recognise
 
@@ -43,18 +43,18 @@ def check_results(
     `links` is the gauge file that the command writes too. The run that this one continues wrote the `resumed` files.
     """
     for path in _distinct_from_fields(results, links):
-        check_output(path, overwrite=overwrite or path.resolve() in resumed)
+        check_output(path, overwrite=overwrite or real_path(path) in resumed)
 
 
 def _distinct_from_fields(paths: Collection[Path | None], links: Path | None = None) -> list[Path]:
     """Return the paths that were given, unless two are the same file or one holds a field."""
-    given, taken = list(filter(None, paths)), [links.resolve()] if links else []
+    given, taken = list(filter(None, paths)), [real_path(links)] if links else []
     for path in given:
-        if path.resolve() in taken:
+        if real_path(path) in taken:
             raise RefqcdError(f"{path} is named for two outputs")
         if _holds_a_field(path):
             raise RefqcdError(f"{path} holds a field, and a report is never written over one")
-        taken.append(path.resolve())
+        taken.append(real_path(path))
     return given
 
 

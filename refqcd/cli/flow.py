@@ -11,7 +11,7 @@ import typer
 from refqcd_backends import Array, FieldError, ParameterError
 
 from .. import gauge
-from ..gauge.flow import check_stable
+from ..gauge.flow import check_stable, largest_stable_step
 from ..io.writing import gauge_target
 from ..parameters import find_name, positive_number
 from .backends import FastestBackendOption, running_on
@@ -27,7 +27,7 @@ from .gauge_files import (
     open_su3,
     print_written,
 )
-from .outputs import CsvOption, Row, append_csv, computed, print_line, print_pairs, write_csv, write_json
+from .outputs import CsvOption, Row, append_csv, computed, print_line, print_pairs, print_warning, write_csv, write_json
 from .plots import PlotOption, check_plot, plot_flow
 
 _RECTANGLE_WEIGHTS = {"wilson": 0.0, "symanzik": gauge.SYMANZIK_C1}
@@ -36,6 +36,8 @@ _POINTS_PAST_A_SCALE = 3
 """The interpolation of a crossing uses points on both sides."""
 _COLUMNS = {"t": "time", "plaquette": "plaquette", "E": "energy", "t²E": "t2e", "Q": "topological_charge"}
 _DIGITS = 7
+_NEARLY_UNSTABLE = 2 / 3
+"""Beyond this part of the largest stable step, a larger step damps the shortest waves less."""
 _LARGEST_PLAQUETTE = 1 + 1e-4
 """That of unitary links is at most 1. Links that were stored in single precision are nearly unitary."""
 
@@ -70,8 +72,10 @@ def command(
             positive_number(flag, value)
     c1, stored = _RECTANGLE_WEIGHTS[action], open_su3(file, extents)
     steps = _count_steps(time, step, min(stored.payload.extents))
-    check_stable(step, c1)
+    _check_step(step, c1)
     saved = checkpoint and Checkpoint.open(checkpoint, file, {"action": action, "step": step, "every": every})
+    if saved:
+        saved.check_apart([json, csv, plot, out])
     first, rows = (saved.number, list(saved.rows)) if saved else (0, [])
     if first > steps:
         raise ParameterError(f"{checkpoint} is at the flow time {first * step:g}; give at least that as --time")
@@ -122,6 +126,15 @@ def _count_steps(time: float | None, step: float, shortest_extent: int) -> int:
     if time is not None and not math.isclose(steps, round(steps)):
         raise ParameterError(f"--time {time:g} is not a whole number of steps of {step:g}; change it, or --step")
     return max(1, round(steps))
+
+
+def _check_step(step: float, c1: float) -> None:
+    check_stable(step, c1)
+    if step > _NEARLY_UNSTABLE * (limit := largest_stable_step(c1)):
+        print_warning(
+            f"a step size of {step:g} is close to {limit:.3g}, where the flow turns unstable, so short waves decay "
+            "too slowly; compare with a smaller step"
+        )
 
 
 def _measure(time: float, links: Array, step: float) -> Row:

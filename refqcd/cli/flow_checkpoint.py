@@ -14,7 +14,7 @@ from typing import Self
 
 from refqcd_backends import Array, Backend, ParameterError, RefqcdError, persist
 
-from ..files import check_output_folder, replacing
+from ..files import check_output_folder, real_path, replacing
 from ..io import read_gauge, write_gauge
 from .outputs import Row
 
@@ -44,8 +44,9 @@ class Checkpoint:
         try:
             state = json.loads((folder / _STATE).read_bytes())
             saved = {name: state["settings"][name] for name in settings}
-            found = cls(folder, settings, int(state["number"]), list(state["rows"]), list(map(Path, state["outputs"])))
-        except (ValueError, KeyError, TypeError) as error:
+            rows: list[Row] = [{name: float(value) for name, value in row.items()} for row in state["rows"]]
+            found = cls(folder, settings, int(state["number"]), rows, list(map(Path, state["outputs"])))
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise RefqcdError(f"{folder / _STATE} is damaged, or is not a flow's checkpoint: {error!r}") from None
         for name, value in settings.items():
             if saved[name] != value:
@@ -54,10 +55,17 @@ class Checkpoint:
                 )
         return found
 
+    def check_apart(self, outputs: Iterable[Path | None]) -> None:
+        """Refuse outputs that the checkpoint would replace, or that would replace it."""
+        folder = real_path(self.folder)
+        for path in map(real_path, filter(None, outputs)):
+            if path == folder or (path.parent == folder and (path.name == _STATE or path.match("links-*.npy"))):
+                raise RefqcdError(f"{path} belongs to the checkpoint; give the output another name")
+
     def claim(self, outputs: Iterable[Path | None]) -> None:
         """Record the files that this run is about to write."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        self.outputs = sorted({*self.outputs, *(path.resolve() for path in outputs if path)})
+        self.outputs = sorted({*self.outputs, *(real_path(path) for path in outputs if path)})
         self._write_state()
 
     def links(self, backend: Backend) -> Array:

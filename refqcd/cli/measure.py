@@ -1,10 +1,11 @@
 """`refqcd measure`."""
 
+import math
 from typing import Annotated, Any
 
 import typer
 
-from refqcd_backends import Array, ParameterError
+from refqcd_backends import Array, FieldError, ParameterError
 
 from .. import gauge
 from ..io.reading import open_gauge
@@ -73,17 +74,19 @@ def command(
         links = load_links(file, extents, no_verify, chosen)
         observables = _observables(links)
         print_pairs(observables)
+        if not all(map(math.isfinite, observables.values())):
+            raise FieldError(f"the links of {file} hold a NaN or an infinity, or are far from unitary")
         found = pion.measure(links) if pion else None
+    if pion and found:  # Printed first, so that a full disk cannot take the only copy.
+        print_table(found["results"], digits=10)
+        print_pairs({"pion": pion.label, "iterations": found["iterations"], "residual": f"{found['residual']:.1e}"})
     write_json(json, {"format": 1, "extents": lattice, **observables, "pion": found})
     rows = [{"quantity": name, "t": None, "value": value} for name, value in observables.items()]
     for name in ("correlator", "effective_mass"):
         rows += [{"quantity": name, "t": row["t"], "value": row[name]} for row in (found["results"] if found else [])]
     write_csv(csv, rows)
-    if pion and found:
-        print_table(found["results"], digits=10)
-        print_pairs({"pion": pion.label, "iterations": found["iterations"], "residual": f"{found['residual']:.1e}"})
-        if plot:
-            plot_pion(plot, f"Pion on {file.name}\n{pion.label}", found["results"])
+    if pion and found and plot:
+        plot_pion(plot, f"Pion on {file.name}\n{pion.label}", found["results"])
 
 
 def _observables(links: Array) -> dict[str, float]:

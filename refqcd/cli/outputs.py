@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import math
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
@@ -61,6 +62,11 @@ def _csv_line(cells: Iterable[Any]) -> str:
 
 def _cell(value: Any, digits: int) -> str:
     return "" if value is None else f"{value:.{digits}g}" if isinstance(value, float) else str(value)
+
+
+def print_warning(message: str) -> None:
+    """Say on standard error what the user should know about a result."""
+    print(f"refqcd: warning: {message}", file=sys.stderr)
 
 
 def print_pairs(pairs: Row) -> None:

@@ -1,7 +1,6 @@
 """The pion correlator of `refqcd measure`, for any action of the catalogue."""
 
 import math
-import sys
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from ..lattice import ANTIPERIODIC_TIME, ODD
 from ..measurements import pion_correlator, point_source, propagator
 from ..parameters import find_name, read_parameters, to_json
 from .common import progress_display
-from .outputs import Row
+from .outputs import Row, print_warning
 
 _TOLERANCE = 1e-12
 _WITHOUT_PROPAGATOR = ("shamir_5d", "eofa")
@@ -89,7 +88,7 @@ class Pion:
         with warnings.catch_warnings(record=True, action="always") as caught:
             correlator = to_numpy(pion_correlator(quark)).tolist()
         for warning in caught:
-            print(f"refqcd: warning: {warning.message}", file=sys.stderr)
+            print_warning(str(warning.message))
         # A staggered correlator may alternate, so its mass is taken from slices of one parity.
         masses = _effective_masses(correlator, distance=2 if spins == 1 else 1)
         width, iterations = self.smearing or (None, None)

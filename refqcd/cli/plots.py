@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import textwrap
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,7 +12,7 @@ import numpy as np
 
 from refqcd_backends import RefqcdError
 
-from ..files import printable, replacing
+from ..files import replacing
 from .common import output_option
 from .outputs import Row
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SUFFIXES = (".png", ".pdf", ".svg")
+_LETTERS_A_PANEL = 40
 
 PlotOption = Annotated[Path | None, output_option("--plot", "Draw the results, as .png, .pdf or .svg.")]
 
@@ -38,7 +41,7 @@ def _panels(title: str, labels: Sequence[str], abscissa: str) -> tuple[Figure, A
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(4 * len(labels), 3.8), dpi=150, layout="constrained")
-    figure.suptitle(printable(title), parse_math=False, wrap=True)
+    figure.suptitle(_wrapped(title, _LETTERS_A_PANEL * len(labels)), parse_math=False)
     panels = figure.subplots(1, len(labels), sharex=True)
     for panel, label in zip(panels, labels, strict=True):
         panel.set(xlabel=abscissa, ylabel=label)
@@ -46,8 +49,15 @@ def _panels(title: str, labels: Sequence[str], abscissa: str) -> tuple[Figure, A
     return figure, panels
 
 
+def _wrapped(title: str, width: int) -> str:
+    """Escape what is not printable, and wrap. Matplotlib's own wrapping takes the $ of a file name for a formula."""
+    lines = ("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in title.split("\n"))
+    return "\n".join(textwrap.fill(line, width) for line in lines)
+
+
 def _save(figure: Figure, path: Path) -> None:
-    with replacing(path) as temporary:
+    with replacing(path) as temporary, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # The font need not have a file name's letters.
         figure.savefig(temporary, format=path.suffix[1:].lower())
 
 

@@ -62,13 +62,18 @@ def flow_steps(links: Array, epsilon: float, *, steps: int | None = None, c1: fl
     return itertools.accumulate(numbers, advance, initial=FlowStep(0.0, links))
 
 
-def check_stable(epsilon: float, c1: float) -> None:
-    """Refuse a step size at which the shortest waves grow in place of decaying.
+def largest_stable_step(c1: float) -> float:
+    """Return the step size beyond which the shortest waves grow. On smooth links they should decay at 16 (1 − 8c₁)."""
+    return _STABILITY_INTERVAL / (16 * (1 - 8 * min(real_number("c1", c1), 0.0)))
 
-    On smooth links they decay at the rate 16 (1 − 8c₁). Watching the action would not do: the growth saturates, so
-    an unstable flow can lower the action at every step and still end on the wrong links.
+
+def check_stable(epsilon: float, c1: float) -> None:
+    """Refuse a step size at which the flow is unstable.
+
+    Watching the action would not do: the growth saturates, so an unstable flow can lower the action at every step
+    and still end on the wrong links.
     """
-    limit = _STABILITY_INTERVAL / (16 * (1 - 8 * min(real_number("c1", c1), 0.0)))
+    limit = largest_stable_step(c1)
     if real_number("epsilon", epsilon) > limit:
         raise ParameterError(
             f"the flow is unstable with a step size of {epsilon}: for this action the step must stay below "

@@ -142,6 +142,44 @@ def test_names_that_are_not_utf8(run):
     assert "caf\\udce9.missing does not exist" in run(f"info {name}.missing").stderr
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("name", ["a$\\frac$", "bell\x07", "格子"])
+def test_any_file_name_can_head_a_plot(run, name):
+    Path("cfg.ildg").rename(name)
+    for command in (f"flow {name} --time 0.04", f"measure {name} --action staggered --mass 1"):
+        assert run(f"{command} --backend numpy --plot p.svg --overwrite").returncode == 0
+        assert ElementTree.parse("p.svg").getroot().tag.endswith("svg")
+
+
+@pytest.mark.parametrize("command", ["info cfg.ildg --json", "smear cfg.ildg", f"{FLOW} --checkpoint saved --csv"])
+def test_an_output_in_a_loop_of_symbolic_links_is_refused(run, command):
+    Path("loop").symlink_to("loop")
+    for path in ("loop", "loop/out"):
+        result = run(f"{command} {path}")
+        assert (result.returncode, path in result.stderr) == (2, True)
+
+
+def test_measure_prints_a_correlator_that_it_cannot_store():
+    resource = pytest.importorskip("resource")
+    done = subprocess.run(
+        [
+            *COMMAND,
+            *["measure", "cfg.ildg", "--action", "staggered", "--mass", "1", "--backend", "numpy", "--json", "r.json"],
+        ],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
+    )
+    assert (done.returncode, "effective_mass" in done.stdout, "r.json" in done.stderr) == (2, True, True)
+    assert not list(Path().glob("*.partial")) + list(Path().glob("r.json"))
+
+
+def test_measure_refuses_links_that_are_not_finite(run):
+    np.save("nan.npy", np.nan * LINKS)
+    result = run("measure nan.npy --backend numpy --no-verify")
+    assert (result.returncode, "nan.npy hold a NaN" in result.stderr) == (2, True)
+
+
 def test_junit_names_differ_between_cases_and_folders(run):
     names = []
     for folder in ("a/cases", "b/cases"):
@@ -157,6 +195,14 @@ def test_an_unstable_flow_gives_no_scales(run, options):
     result = run(f"flow cfg.ildg {options} --json r.json")
     assert (result.returncode, result.stdout, Path("r.json").exists()) == (2, "", False)
     assert f"unstable with a step size of {options.split()[1]}" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("step", "action", "is_warned"), [(0.1, "wilson", False), (0.15, "wilson", True), (0.08, "symanzik", True)]
+)
+def test_a_nearly_unstable_flow_gets_a_warning(run, step, action, is_warned):
+    result = run(f"flow cfg.ildg --backend numpy --step {step} --time {step} --action {action}")
+    assert (result.returncode, f"warning: a step size of {step}" in result.stderr) == (0, is_warned)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -206,6 +252,9 @@ def test_a_finished_flow_can_be_extended(run, backend):
         ("flow cfg.ildg --checkpoint saved", "its step is 0.01, and not 0.02"),
         (f"{FLOW} --checkpoint saved --time 0.01", "is at the flow time 0.02"),
         (f"{FLOW} --checkpoint saved --csv cases/README.md", "--overwrite"),
+        (f"{FLOW} --checkpoint saved --json saved/flow.json --overwrite", "belongs to the checkpoint"),
+        (f"{FLOW} --checkpoint saved --out saved/links-25.npy", "belongs to the checkpoint"),
+        (f"{FLOW} --checkpoint new --csv new", "belongs to the checkpoint"),
         (f"{FLOW} --checkpoint cases", "holds other files"),
         (f"{FLOW} --checkpoint .", "is not a flow's checkpoint"),
     ],
