@@ -72,7 +72,7 @@ def command(
             positive_number(flag, value)
     c1, stored = _RECTANGLE_WEIGHTS[action], open_su3(file, extents)
     steps = _count_steps(time, step, min(stored.payload.extents))
-    _check_step(step, c1)
+    _check_step(step, c1, steps)
     saved = checkpoint and Checkpoint.open(checkpoint, file, {"action": action, "step": step, "every": every})
     if saved:
         saved.check_apart([json, csv, plot, out])
@@ -128,8 +128,8 @@ def _count_steps(time: float | None, step: float, shortest_extent: int) -> int:
     return max(1, round(steps))
 
 
-def _check_step(step: float, c1: float) -> None:
-    check_stable(step, c1)
+def _check_step(step: float, c1: float, steps: int) -> None:
+    check_stable(step, c1, steps)
     if step > _NEARLY_UNSTABLE * (limit := largest_stable_step(c1)):
         print_warning(
             f"a step size of {step:g} is close to {limit:.3g}, where the flow turns unstable, so short waves decay "

@@ -2,15 +2,16 @@
 
 import functools
 import itertools
+import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from refqcd_backends import Array, ParameterError, kernel, persist, repeat
+from refqcd_backends import Array, ParameterError, is_jax_tracer, kernel, lattice_extents, persist, repeat, to_numpy
 
 from ..algebra.colour import expm1_su3
-from ..lattice.fields import check_links
+from ..lattice.fields import check_links, epsilon_of
 from ..parameters import real_number, whole_number
-from .actions import SYMANZIK_C1, loop_weights
+from .actions import SYMANZIK_C1, gauge_action, loop_weights
 from .paths import staple_table
 from .stout import generators
 
@@ -18,6 +19,12 @@ from .stout import generators
 _STAGES = ((1 / 4, 0.0), (8 / 9, -17 / 9), (3 / 4, -1.0))
 _STABILITY_INTERVAL = 2.5127
 """A step multiplies a mode that decays at the rate λ by 1 − z + z²/2 − z³/6, with z = ελ. Here that reaches −1."""
+_MOST_EXCESS, _MOST_GROWTH = 1.1, 16
+"""Rough links decay more slowly than smooth ones, so a short flow may pass the stable size by a little. MILC's test
+of Symanzik's flow does, with ten steps of 0.1 that could make a wave 11 times larger."""
+_ACTION_ROUNDINGS = 100
+
+_Step: TypeAlias = Callable[[Array], Array]
 
 
 class FlowStep(NamedTuple):
@@ -34,7 +41,7 @@ def wilson_flow(links: Array, epsilon: float, *, steps: int = 1) -> Array:
 
         W₁ = exp(Z₀/4) W₀,   W₂ = exp(8Z₁/9 − 17Z₀/36) W₁,   U ← exp(3Z₂/4 − 8Z₁/9 + 17Z₀/36) W₂.
 
-    `links` is `[4, t, z, y, x, 3, 3]`. More than one step of an ε above 0.157 is refused, since it is unstable.
+    `links` is `[4, t, z, y, x, 3, 3]`. Above ε = 0.157 the scheme turns unstable, which is an error.
     """
     return symanzik_flow(links, epsilon, steps=steps, c1=0.0)
 
@@ -43,7 +50,8 @@ def symanzik_flow(links: Array, epsilon: float, *, steps: int = 1, c1: float = S
     """Flow as `wilson_flow` does, with S_μ replaced by (1 − 8c₁) S_μ + c₁ R_μ. R_μ is the sum of the rectangles."""
     step, steps = _integrator(links, epsilon, c1), whole_number("the number of steps", steps)
     if steps > 1:
-        check_stable(epsilon, c1)
+        check_stable(epsilon, c1, steps)
+        step = _watched(step, float(epsilon), c1)
     return repeat(step, links, steps)
 
 
@@ -52,11 +60,13 @@ def flow_steps(links: Array, epsilon: float, *, steps: int | None = None, c1: fl
 
     c₁ = 0 is the Wilson flow. On Dask each step is computed as it is yielded, so measuring does not repeat it.
     """
-    step = _integrator(links, epsilon, c1)
-    check_stable(epsilon, c1)
-    numbers = itertools.count(1) if steps is None else range(1, whole_number("the number of steps", steps) + 1)
+    step = _watched(_integrator(links, epsilon, c1), float(epsilon), c1)
+    steps = None if steps is None else whole_number("the number of steps", steps)
+    check_stable(epsilon, c1, steps or 1)
+    numbers = itertools.count(1) if steps is None else range(1, steps + 1)
 
     def advance(before: FlowStep, number: int) -> FlowStep:
+        check_stable(epsilon, c1, number)
         return FlowStep(number * float(epsilon), *persist(step(before.links)))
 
     return itertools.accumulate(numbers, advance, initial=FlowStep(0.0, links))
@@ -67,21 +77,43 @@ def largest_stable_step(c1: float) -> float:
     return _STABILITY_INTERVAL / (16 * (1 - 8 * min(real_number("c1", c1), 0.0)))
 
 
-def check_stable(epsilon: float, c1: float) -> None:
-    """Refuse a step size at which the flow is unstable.
+def check_stable(epsilon: float, c1: float, steps: int) -> None:
+    """Refuse a step size at which so many steps are unstable.
 
-    Watching the action would not do: the growth saturates, so an unstable flow can lower the action at every step
-    and still end on the wrong links.
+    Watching the action alone would not do: the growth saturates, so an unstable flow can lower the action at every
+    step and still end on the wrong links.
     """
-    limit = largest_stable_step(c1)
-    if real_number("epsilon", epsilon) > limit:
-        raise ParameterError(
-            f"the flow is unstable with a step size of {epsilon}: for this action the step must stay below "
-            f"{limit:.3g}, and an accurate flow needs a third of that or less"
-        )
+    excess = real_number("epsilon", epsilon) / largest_stable_step(c1)
+    if excess <= 1:
+        return
+    z = excess * _STABILITY_INTERVAL
+    if excess > _MOST_EXCESS or steps * math.log(max(z**3 / 6 - z**2 / 2 + z - 1, 1)) > math.log(_MOST_GROWTH):
+        raise _unstable(epsilon, c1)
 
 
-def _integrator(links: Array, epsilon: float, c1: float) -> Callable[[Array], Array]:
+def _unstable(epsilon: float, c1: float) -> ParameterError:
+    return ParameterError(
+        f"the flow is unstable with a step size of {epsilon}: for this action keep the step below "
+        f"{largest_stable_step(c1):.3g}, and for an accurate flow at a third of that or less"
+    )
+
+
+def _watched(step: _Step, epsilon: float, c1: float) -> _Step:
+    """Let a step beyond the stable size raise an error as soon as it raises the action."""
+
+    def watched_step(links: Array) -> Array:
+        if is_jax_tracer(links):
+            return step(links)
+        (flowed,), per_site = persist(step(links)), 1 / math.prod(lattice_extents(links))
+        before, after = (float(to_numpy(gauge_action(field, per_site, c1=c1))) for field in (links, flowed))
+        if not after <= before + _ACTION_ROUNDINGS * epsilon_of(links):
+            raise _unstable(epsilon, c1)
+        return flowed
+
+    return watched_step if epsilon > largest_stable_step(c1) else step
+
+
+def _integrator(links: Array, epsilon: float, c1: float) -> _Step:
     check_links(links, colours=3)
     stages = [(*loop_weights(a * real_number("epsilon", epsilon), c1), b) for a, b in _STAGES]
     return functools.partial(_step, stages)

@@ -190,7 +190,7 @@ def test_junit_names_differ_between_cases_and_folders(run):
     assert len(set(names)) == 2 * count > 2
 
 
-@pytest.mark.parametrize("options", ["--step 0.25", "--step 0.16", "--step 0.1 --action symanzik"])
+@pytest.mark.parametrize("options", ["--step 0.25", "--step 0.16 --time 8", "--step 0.1 --action symanzik --time 2"])
 def test_an_unstable_flow_gives_no_scales(run, options):
     result = run(f"flow cfg.ildg {options} --json r.json")
     assert (result.returncode, result.stdout, Path("r.json").exists()) == (2, "", False)

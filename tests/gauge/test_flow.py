@@ -60,10 +60,23 @@ def test_a_step_size_is_refused_just_where_the_flow_turns_unstable(c1, limit):
         return (1 - gauge.plaquette(links)) / (1 - gauge.plaquette(smooth))
 
     assert growth(0.97 * limit) < 1 < growth(1.03 * limit)
-    next(gauge.flow_steps(LINKS, 0.99 * limit, c1=c1))
-    for flow in (gauge.flow_steps, gauge.symanzik_flow):
-        with pytest.raises(refqcd.ParameterError, match=f"unstable with a step size of {1.01 * limit}"):
-            flow(LINKS, 1.01 * limit, steps=2, c1=c1)
+    next(gauge.flow_steps(LINKS, 0.99 * limit, steps=10**6, c1=c1))
+    for flow, (excess, steps) in itertools.product((gauge.flow_steps, gauge.symanzik_flow), [(1.01, 100), (1.11, 2)]):
+        with pytest.raises(refqcd.ParameterError, match=f"unstable with a step size of {excess * limit}"):
+            flow(LINKS, excess * limit, steps=steps, c1=c1)
+
+
+def test_a_step_just_beyond_the_limit_is_an_error_once_the_action_rises(backend):
+    links = backend.asarray(gauge.random_links((2, 2, 2, 2), seed=1, roughness=0.01))
+    with pytest.raises(refqcd.ParameterError, match=r"unstable with a step size of 0\.17:"):
+        gauge.wilson_flow(links, 0.17, steps=7)
+
+
+def test_a_flow_without_end_stops_before_a_wave_can_have_grown_much():
+    flow = gauge.flow_steps(gauge.unit_links((2, 2, 2, 2)), 0.1, c1=gauge.SYMANZIK_C1)
+    assert len(list(itertools.islice(flow, 12))) == 12
+    with pytest.raises(refqcd.ParameterError, match="unstable"):
+        next(flow)
 
 
 def test_dask_graphs_stay_bounded():
