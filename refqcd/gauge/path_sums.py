@@ -146,16 +146,11 @@ class _PathSums:
         return max(ends, key=ends.__getitem__, default=None)
 
     def _after_first(self, terms: _Terms) -> Array:
-        first, rest = terms[0].links[0], tuple(_Term(row, links[1:]) for row, links in terms)
-        mu = self.directions[abs(first.step)]
+        first = terms[0].links[0]
+        rest, mu = self.sum(tuple(_Term(row, links[1:]) for row, links in terms)), self.directions[abs(first.step)]
         if first.step > 0:
-            return self._factor([first]) @ shift(self.sum(rest), mu)
-        (row, links), back = rest[0], adjoint(self._factor([_Link(-first.step)]))
-        if len(rest) == 1 and row is None and all(link.placeholder in self.directions for link in links):
-            # A lone product runs from left to right. NVRTC then starts a staple's loads earlier, which is faster.
-            factors = (self._factor(links[: n + 1]) for n in range(len(links)))
-            return shift(functools.reduce(operator.matmul, factors, back), mu, -1)
-        return shift(back @ self.sum(rest), mu, -1)
+            return self._factor([first]) @ shift(rest, mu)
+        return shift(adjoint(self._factor([_Link(-first.step)])) @ rest, mu, -1)
 
     def _before_last(self, terms: _Terms) -> Array:
         return self.sum(tuple(_Term(row, links[:-1]) for row, links in terms)) @ self._factor(terms[0].links)

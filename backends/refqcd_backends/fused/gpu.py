@@ -47,7 +47,10 @@ def choose_thread_layout(loop_nest: LoopNest) -> ThreadLayout:
     if not loop_nest.loop_named("lanes"):
         # Long paths read each link many times, and more of those reads meet within a larger block.
         threads = 256 if len(program.loads) > 160 and loop_nest.loop_named("other") else 128
-        return ThreadLayout((("x", _WHOLE), ("other", _WHOLE), ("y", rows), ("z", 4), ("t", _WHOLE)), threads)
+        # A loop over plain staples fits into 168 registers, which makes room for a third block.
+        has_short_loop = len(program.loads) <= 64 and any(node.op == "sum" for node in program.nodes)
+        sweep = (("x", _WHOLE), ("other", _WHOLE), ("y", rows), ("z", 4), ("t", _WHOLE))
+        return ThreadLayout(sweep, threads, blocks_per_core=3 if has_short_loop and not program.reductions else 1)
     # With s on the lanes a block holds few sites. Those of a 2⁴ tile share most of their neighbours.
     tile = (("lanes", _WHOLE), *((name, 2) for name in "xyzt"))
     slab = (("x", _WHOLE), ("y", min(rows, y) // 2 or 1), ("z", 2), ("t", _WHOLE))
