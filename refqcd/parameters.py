@@ -255,6 +255,12 @@ def read_parameters(
     return {name: values.get(name, parameter.default) for name, parameter in parameters.items()}
 
 
+def read_parameter(parameters: Mapping[str, Parameter], word: str, value: Any) -> tuple[str, Any]:
+    """Check one parameter, and return its name and its value."""
+    name = find_name("parameter", word, parameters)
+    return name, read_parameters({name: parameters[name]}, {name: value})[name]
+
+
 def to_json(value: Any) -> Any:
     """Write a parameter's value as a manifest holds it."""
     if isinstance(value, np.ndarray | np.generic):

@@ -1,6 +1,7 @@
 """The layers of the packages, and what starting refqcd loads."""
 
 import ast
+import graphlib
 import importlib.util
 import subprocess
 import sys
@@ -10,21 +11,13 @@ import pytest
 
 import refqcd
 import refqcd_backends
+import refqcd_pytest
 
 LAYERS = [
-    "files",
-    "parameters",
-    "lattice",
-    "algebra",
-    "gauge",
-    "operators",
-    "dirac",
-    "solvers",
-    "measurements",
-    "conventions",
-    "io",
+    *("files", "parameters", "lattice", "algebra", "gauge", "operators", "dirac", "solvers", "measurements"),
+    *("conventions", "io", "catalogue", "validation", "benchmark", "cli", "__main__"),
 ]
-LAYERS += ["catalogue", "validation", "benchmark", "cli", "__main__"]
+VALIDATION_LAYERS = ["comparison", "catalogue", "reports", "folders", "diagnosis", "exporting", "checking", "selftest"]
 HEAVY = {"cupy", "dask", "distributed", "jax", "jinja2", "llvmlite", "matplotlib", "scipy", "torch"}
 
 
@@ -46,6 +39,24 @@ def test_each_layer_imports_only_from_earlier_ones():
     assert len(pairs) > len(LAYERS)
     rank = {name: number for number, name in enumerate(["__init__", *LAYERS])}
     assert [(module, layer) for module, layer in pairs if rank.get(layer, 0) > rank[module[1]]] == []
+
+
+def test_each_folder_of_validation_imports_only_from_earlier_ones():
+    rank = {name: number for number, name in enumerate([*VALIDATION_LAYERS, "__init__"])}
+    inside = [pair for pair in imports(refqcd) if all(tuple(parts[:2]) == ("refqcd", "validation") for parts in pair)]
+    assert len(inside) > len(rank)
+    assert [(module, imported) for module, imported in inside if rank[imported[2]] > rank[module[2]]] == []
+
+
+@pytest.mark.parametrize("package", [refqcd, refqcd_backends, refqcd_pytest], ids=lambda package: package.__name__)
+def test_no_files_import_each_other_in_a_circle(package):
+    """Imports inside functions and those for annotations count too."""
+    graph = {module: set() for module, _ in imports(package)}
+    for module, imported in imports(package):
+        files = [(*imported[:length], *rest) for length in (None, -1) for rest in ((), ("__init__",))]
+        graph[module].update([file for file in files if file in graph and file != module][:1])
+    assert any(graph.values())
+    graphlib.TopologicalSorter(graph).prepare()
 
 
 def test_the_backends_know_no_physics():

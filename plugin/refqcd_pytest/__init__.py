@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from .summary import PROPERTY, Summary, record_of
+
 if TYPE_CHECKING:
     from refqcd.validation import Result
 
@@ -26,6 +28,7 @@ class BlindSpotWarning(UserWarning):
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", _USAGE)
+    config.pluginmanager.register(Summary())
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -35,13 +38,18 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if marker is None:
         return
     from refqcd import RefqcdError
-    from refqcd.validation.checking.user_function import plan_trials
+    from refqcd.validation.checking.user_function import plan_function_checks
 
     try:
-        trials = plan_trials(*marker.args, **marker.kwargs)
+        checks = plan_function_checks(*marker.args, **marker.kwargs)
     except (RefqcdError, TypeError) as error:
         raise pytest.fail.Exception(f"the refqcd mark of {metafunc.definition.name}: {error}", False) from None
-    metafunc.parametrize("refqcd_check", trials, indirect=True, ids=[trial.label for trial in trials])
+    by_label = {check.label: check for check in checks}
+    # A replay line may name a variant that is no longer among the default ones.
+    for argument in metafunc.config.args:
+        if named := checks[0].relabelled(argument.partition(f"::{metafunc.definition.name}[")[2]):
+            by_label.setdefault(named.label, named)
+    metafunc.parametrize("refqcd_check", list(by_label.values()), indirect=True, ids=list(by_label))
 
 
 @pytest.fixture
@@ -50,14 +58,17 @@ def refqcd_check(request: pytest.FixtureRequest) -> Callable[[Callable[..., Any]
 
     def check(function: Callable[..., Any]) -> Result:
         __tracebackhide__ = True
-        result: Result = request.param.run(function)
-        if result.status == "skip":
-            pytest.skip(result.message)
-        if not result:
-            pytest.fail(str(replace(result, replay=_replay_line(request))), pytrace=False)
-        for warning in result.warnings:
+        outcomes = request.param.run(function)
+        results: list[Result] = [outcome.result for outcome in outcomes]
+        request.node.user_properties.append((PROPERTY, record_of(request.param, outcomes)))
+        for result in results:
+            if result.status in ("fail", "error"):
+                pytest.fail(str(replace(result, replay=_replay_line(request))), pytrace=False)
+        for warning in results[-1].warnings:
             warnings.warn(warning, BlindSpotWarning, stacklevel=2)
-        return result
+        if not results[0]:
+            pytest.skip(results[0].message)
+        return results[0]
 
     return check
 

@@ -14,7 +14,8 @@ from ..catalogue.inputs import Lattice
 from ..gauge.fields import random_links
 from ..lattice.fields import complex_type, random_spinor, with_precision
 from ..parameters import is_selected
-from ..validation.comparison.difference import TOLERANCES, compare
+from ..validation.comparison.difference import compare
+from ..validation.comparison.tolerances import BACKEND_TOLERANCES
 from .cases import CASES, BenchCase, Work
 from .machine import copy_bandwidth, gpu_name, time_calls
 
@@ -125,7 +126,7 @@ def _error(case: BenchCase, backend: Backend, work: Work, fields: Sequence[Array
 def _measure(
     case: BenchCase, backend: Backend, lattice: Lattice, precision: str, fields: Sequence[Array], bandwidth: float
 ) -> Timing:
-    tolerance = TOLERANCES[CATALOGUE[case.kernel].accuracy][precision]
+    tolerance = BACKEND_TOLERANCES[CATALOGUE[case.kernel].accuracy][precision]
     work = case.prepare(*fields)
     error = _error(case, backend, work, fields, tolerance)
     identity = (case.name, backend.name, precision, lattice.extents, lattice.ls if "half5" in case.inputs else None)

@@ -1,25 +1,65 @@
-"""What the catalogue knows of one kernel."""
+"""What a kernel declares about itself, and a call of it."""
 
 from __future__ import annotations
 
+import fnmatch
 import inspect
 import itertools
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from refqcd_backends import Array, Backend, FieldError, get_backend, persist, to_numpy, use_backend
 
+from ..conventions.normalisation import Normalisation
 from ..conventions.translation import Outputs, Shapes
 from ..lattice.fields import complex_type
+from ..lattice.kinds import ANY_FIELD, KINDS_BY_WORD, LINKS, NUMBERS, ArrayKind, default_kind
 from ..parameters import Parameter, find_name, metadata_of, parameters_of, read_parameters
-from .inputs import InputKind, Lattice, seeded_input
+from .even_odd_forms import FORMS, FULL, OFF_DIAGONAL, parity_conflict
+from .inputs import ROUGH, Lattice, seeded_input, seeded_operand
+from .roles import SHARED_ROLES, Role, Setting
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 Params: TypeAlias = Mapping[str, Any]
 Accuracy: TypeAlias = Literal["exact", "direct", "iterative"]
+Terms: TypeAlias = Mapping[str, Any]
+"""For each output that is a sum, its terms along a last axis. A tuple of numbers has a tuple of such arrays."""
+
+
+class Stages(NamedTuple):
+    """What a kernel is composed of. Each stage adds its rounding errors to those before."""
+
+    per_step: int | None = 1
+    """The stages of one step or one hop. A solve has no fixed number."""
+    hop: str | None = None
+    """The kernel that codes have in place of an operator's block K, if they do not have K itself."""
+    numerator: str | None = None
+    """The kernel that applies the factor b + cL before that hop."""
+
+
+class Reach(NamedTuple):
+    """How far from a site the inputs lie that its result depends on, in sites along any one direction."""
+
+    per_step: int | None
+    """The reach of one step or one hop. A solve, a line or a copy has no bound."""
+    links_beyond: int = 0
+    """How much farther than that the links are read, by a clover term or by fattening."""
+
+
+ONE_STAGE, SOLVE_STAGES = Stages(), Stages(None)
+SITE_LOCAL, NEIGHBOURS, UNBOUNDED = Reach(0), Reach(1), Reach(None)
+
+_ROLES_OF_NORMALISATION = {
+    Normalisation.NONE: (),
+    Normalisation.WILSON_HOP: (Role.FACTOR,),
+    Normalisation.WILSON_OPERATOR: (Role.MASS, Role.SCALE),
+    Normalisation.DOMAIN_WALL: (Role.WALL_HEIGHT, Role.SCALE),
+    Normalisation.STAGGERED: (Role.SCALE, Role.HOP_FACTOR),
+}
 
 
 @dataclass(frozen=True)
@@ -41,9 +81,29 @@ class Call:
             returned = self.entry.function(*fields, **{**self.params, **changes}, **settings)
             return on_host(returned if isinstance(returned, dict) else {"out": returned})
 
+    def terms(self) -> Terms:
+        """Return the terms of the outputs that are sums."""
+        return self.entry.terms(*self.inputs, **self.params) if self.entry.terms else {}
+
     def magnitudes(self) -> Outputs:
         """For the outputs that are sums, return the sums of their terms' absolute values."""
-        return on_host(self.entry.magnitudes(*self.inputs, **self.params)) if self.entry.magnitudes else {}
+        return magnitudes_of(self.terms())
+
+    def value(self, role: Role, default: Any = None) -> Any:
+        """Return the value of the parameter that has this role."""
+        return self.entry.value(self.params, role, default)
+
+    def changes(self, values: Mapping[Role, Any]) -> dict[str, Any]:
+        """Name new values for the parameters with these roles, as `run` takes them."""
+        return self.entry.named(values)
+
+    @property
+    def input_kinds(self) -> dict[str, ArrayKind]:
+        """The name and the kind of each input."""
+        return self.entry.kinds_of_inputs(self.params, [array.shape for array in self.inputs])
+
+    def output_kind(self, output: str) -> ArrayKind:
+        return self.entry.kind_of_output(output, self.params, [array.shape for array in self.inputs])
 
 
 def on_host(outputs: Mapping[str, Any]) -> Outputs:
@@ -59,16 +119,27 @@ def on_host(outputs: Mapping[str, Any]) -> Outputs:
     return results
 
 
+def magnitudes_of(terms: Terms) -> Outputs:
+    """Add the absolute values of each sum's terms. Both places of a complex number get the same."""
+    return {
+        name: np.repeat([np.abs(part).sum() for part in own], [1 + np.iscomplexobj(part) for part in own])
+        if isinstance(own, tuple)
+        else np.asarray(np.abs(own).sum(axis=-1))
+        for name, own in terms.items()
+    }
+
+
 @dataclass(frozen=True)
 class Identity:
     """A law that a kernel obeys. `sides` returns two arrays that must agree, and perhaps a scale to judge by."""
 
     name: str
     sides: Callable[[Call], tuple[Any, ...]]
-    applies: Callable[[Params], bool] = lambda _: True
+    applies: Callable[[Call], bool] = lambda _: True
+    """Says whether it holds with a call's parameters. That call has no inputs yet."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Entry:
     """One kernel. `function` takes fields by position and parameters by keyword."""
 
@@ -76,24 +147,35 @@ class Entry:
     family: str
     function: Callable[..., Any]
     formula: str
-    inputs: Mapping[str, InputKind]
+    inputs: Mapping[str, ArrayKind]
+    """With a parameter in the role ADDEND, the last input is taken only when that is set."""
+    outputs: Mapping[str, ArrayKind]
+    """The kind of each output, by its name or by a glob. A function that returns one array names it `out`."""
     parameters: Mapping[str, Parameter]
-    example: Params = field(default_factory=dict)
-    """Values that expose faults, for the required parameters and any others."""
-    variants: Sequence[Params] = ({},)
-    """Changes to the example. The first variant is the one that a quick run tries on every backend."""
+    settings: Mapping[str, Setting]
+    """Each parameter's role and values."""
+    normalisation: Normalisation
+    stages: Stages
+    reach: Reach
+    flips_parity: bool | None = None
+    """With a parameter in the role PARITY: whether the result has the parity opposite to the input's. A form or an
+    offset may flip it besides.
+    """
+    parity_counts_s: bool = False
+    defaults_to: Mapping[str, str] = field(default_factory=dict)
+    """For each number that may be left unset, the parameter whose value it then has."""
     identities: Sequence[Identity] = ()
     accuracy: Accuracy = "direct"
-    magnitudes: Callable[..., Mapping[str, Any]] | None = None
-    """Takes what `function` does, and returns the scales of the outputs that are sums."""
+    terms: Callable[..., Terms] | None = None
+    """Takes what `function` does, as NumPy arrays, and returns the terms of the outputs that are sums."""
+    conflict: Callable[[Params, Lattice], str] | None = None
+    """Says why some values do not go together. The text is empty if they do."""
     execution: Literal["kernels", "movement", "host"] = "kernels"
     """Data movement runs on every backend, but unfused. Host tables are the same for all, and reported once."""
     makes_fields: bool = False
     """Whether `function` also takes `backend` and `precision`, since no input brings them."""
-    hopping: bool = False
-    """Whether it is a bare hopping term, whose result has the parity opposite to its input's."""
-    residual: Callable[[Call, np.ndarray[Any, Any]], float] | None = None
-    """For a solve: the true relative residual of someone's solution."""
+    inverts: str | None = None
+    """For a solve: the kernel that turns its output back into its last input."""
     long: bool = False
     """Whether a quick run leaves it out on the other backends, to save time."""
     lattice: Lattice = field(default_factory=Lattice)
@@ -101,17 +183,85 @@ class Entry:
     part_of: tuple[str, str] | None = None
     """A kernel with the same parameters, and a glob on those of its outputs that this one gives. They share gold."""
 
+    def __post_init__(self) -> None:
+        if problems := self._omissions():
+            raise TypeError(f"the catalogue's entry {self.name} {'; and it '.join(problems)}")
+
+    def _omissions(self) -> list[str]:
+        roles = Counter(setting.role for setting in self.settings.values())
+        lacking = [role.name for role in _ROLES_OF_NORMALISATION[self.normalisation] if role not in roles]
+        checks = {
+            "declares no output": not self.outputs,
+            "gives no role to {}": [name for name in self.parameters if name not in self.settings],
+            "has no parameter {}": [name for name in self.settings if name not in self.parameters],
+            "gives no value to {}": [name for name, setting in self.settings.items() if not setting.values],
+            "gives the role {} twice": [r.name for r, count in roles.items() if count > 1 and r not in SHARED_ROLES],
+            "does not say what {} is when unset": [
+                name
+                for name, parameter in self.parameters.items()
+                if parameter.kind.continuous and parameter.default is None and name not in self.defaults_to
+            ],
+            "lacks the role {}, which its normalisation needs": lacking,
+            "must declare flips_parity if, and only if, it has a parity": (Role.PARITY in roles)
+            == (self.flips_parity is None),
+        }
+        return [
+            text.format(", ".join(found)) if isinstance(found, list) else text
+            for text, found in checks.items()
+            if found
+        ]
+
+    def name_of(self, role: Role) -> str | None:
+        """Name the parameter that has this role, if one does."""
+        return next((name for name, setting in self.settings.items() if setting.role is role), None)
+
+    def value(self, params: Params, role: Role, default: Any = None) -> Any:
+        """Return the value of the parameter that has this role."""
+        name = self.name_of(role)
+        return default if name is None else params.get(name, default)
+
+    def named(self, values: Mapping[Role, Any]) -> dict[str, Any]:
+        """Give values the names of the parameters that have their roles. Roles that none has are left out."""
+        return {name: value for role, value in values.items() if (name := self.name_of(role))}
+
     def read(self, params: Params, shapes: Shapes = ()) -> dict[str, Any]:
         """Check parameters as a user gave them, and add the defaults."""
         return read_parameters(self.parameters, params, shapes)
 
-    def variant_params(self, variant: Params) -> dict[str, Any]:
-        """Return all parameters of a variant."""
-        return self.read({**self.example, **variant})
+    def why_invalid(self, params: Params, lattice: Lattice) -> str:
+        """Say why these values do not go together, or not with the lattice. The text is empty if they do."""
+        form = self.value(params, Role.FORM)
+        reason = parity_conflict(form, self.value(params, Role.PARITY)) if form else ""
+        return reason or (self.conflict(params, lattice) if self.conflict else "")
 
-    def inputs_for(self, params: Params) -> dict[str, InputKind]:
-        """Name the inputs that the kernel takes with these parameters."""
-        return {name: kind for name, kind in self.inputs.items() if not kind.only_if or params[kind.only_if]}
+    @property
+    def takes_links(self) -> bool:
+        return LINKS in self.inputs.values()
+
+    @property
+    def addend(self) -> str | None:
+        """The input that is taken only on request."""
+        return list(self.inputs)[-1] if self.name_of(Role.ADDEND) else None
+
+    def inputs_for(self, params: Params) -> dict[str, ArrayKind]:
+        """Name the inputs that the kernel takes with these parameters, with their declared kinds."""
+        chosen = KINDS_BY_WORD[self.value(params, Role.FIELD_KIND, "any")]
+        unused = None if self.value(params, Role.ADDEND) else self.addend
+        return {name: chosen if kind == ANY_FIELD else kind for name, kind in self.inputs.items() if name != unused}
+
+    def kinds_of_inputs(self, params: Params, shapes: Shapes) -> dict[str, ArrayKind]:
+        """As `inputs_for`, with the default kind for those that may have any."""
+        kinds = zip(self.inputs_for(params).items(), shapes, strict=True)
+        return {name: default_kind(shape) if kind == ANY_FIELD else kind for (name, kind), shape in kinds}
+
+    def kind_of_output(self, output: str, params: Params, shapes: Shapes) -> ArrayKind:
+        """Return the kind of an output."""
+        kind = next((kind for glob, kind in self.outputs.items() if fnmatch.fnmatchcase(output, glob)), None)
+        if kind is None:
+            raise TypeError(f"the catalogue's entry {self.name} declares no kind for its output {output}")
+        if kind != ANY_FIELD:
+            return kind
+        return next(own for name, own in self.kinds_of_inputs(params, shapes).items() if self.inputs[name] == kind)
 
     def check_inputs(self, shapes: Shapes, params: Params) -> None:
         """Refuse too few inputs, too many, or ones of the wrong shape."""
@@ -123,32 +273,65 @@ class Entry:
         for (name, kind), shape in zip(kinds.items(), shapes, strict=True):
             kind.check(name, shape)
 
-    def seeded_inputs(self, params: Params, lattice: Lattice, seed: int) -> tuple[np.ndarray[Any, Any], ...]:
-        """Draw rough inputs, each different from the others."""
+    def reads_other_parity(self, params: Params) -> bool:
+        """Say whether the result comes from the sites of the other parity."""
+        is_hop = self.value(params, Role.FORM) == OFF_DIAGONAL and not self.value(params, Role.NORMAL)
+        return bool(self.flips_parity or is_hop or sum(self.value(params, Role.OFFSET, ())) % 2)
+
+    def steps(self, params: Params) -> int:
+        """Count the steps or hops that follow one another."""
+        hops = FORMS[self.value(params, Role.FORM, FULL)].hops * (2 if self.value(params, Role.NORMAL) else 1)
+        return hops * max(1, int(self.value(params, Role.STEPS, 1)))
+
+    def field_reach(self, params: Params) -> int | None:
+        """Return the reach with these parameters, without `links_beyond`."""
+        return None if self.reach.per_step is None else self.reach.per_step * self.steps(params)
+
+    def seeded_inputs(
+        self, params: Params, lattice: Lattice, seed: int, links: str = ROUGH
+    ) -> tuple[np.ndarray[Any, Any], ...]:
+        """Draw inputs that all differ. `links` is one of `LINK_TYPES`."""
         kinds = self.inputs_for(params).values()
-        return tuple(seeded_input(kind, lattice, 8 * seed + number) for number, kind in enumerate(kinds))
+        if NUMBERS in self.outputs.values() and len(kinds) > 1 and not self.takes_links:
+            return tuple(seeded_operand(kind, lattice, 8 * seed, number) for number, kind in enumerate(kinds))
+        return tuple(
+            seeded_input(kind, lattice, 8 * seed + number, links if kind == LINKS else ROUGH)
+            for number, kind in enumerate(kinds)
+        )
 
 
 CATALOGUE: dict[str, Entry] = {}
 
 
-def entry(family: str, **details: Any) -> Callable[[_F], _F]:
+def entry(family: str, **declarations: Any) -> Callable[[_F], _F]:
     """List a function in the catalogue. Its annotations give its inputs and parameters, its docstring its formula.
 
-    `details` are the other fields of `Entry`.
+    `declarations` are the other fields of `Entry`.
     """
 
     def register(function: _F) -> _F:
         signature = inspect.signature(function).parameters
-        inputs = {n: metadata_of(p, InputKind) for n, p in signature.items() if p.kind == p.POSITIONAL_OR_KEYWORD}
-        makes_fields = any(p.kind == p.VAR_KEYWORD for p in signature.values())
-        name, formula = function.__name__, formula_of(function)
-        CATALOGUE[name] = Entry(
-            name, family, function, formula, inputs, parameters_of(function), makes_fields=makes_fields, **details
+        CATALOGUE[function.__name__] = Entry(
+            name=function.__name__,
+            family=family,
+            function=function,
+            formula=formula_of(function),
+            inputs={n: _declared_kind(function, p) for n, p in signature.items() if p.kind == p.POSITIONAL_OR_KEYWORD},
+            parameters=parameters_of(function),
+            makes_fields=any(p.kind == p.VAR_KEYWORD for p in signature.values()),
+            **declarations,
         )
         return function
 
     return register
+
+
+def _declared_kind(function: Callable[..., Any], parameter: inspect.Parameter) -> ArrayKind:
+    try:
+        kind: ArrayKind = metadata_of(parameter, ArrayKind)
+    except StopIteration:
+        raise TypeError(f"the catalogue's entry {function.__name__} gives no kind to {parameter.name}") from None
+    return kind
 
 
 def formula_of(function: Callable[..., Any]) -> str:
@@ -159,8 +342,3 @@ def formula_of(function: Callable[..., Any]) -> str:
 def find_entry(name: str) -> Entry:
     """Look a kernel up, and suggest the likeliest if there is none of that name."""
     return CATALOGUE[find_name("kernel", name, CATALOGUE)]
-
-
-def combinations(**choices: Sequence[Any]) -> list[dict[str, Any]]:
-    """List every combination of some parameters' values."""
-    return [dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values())]

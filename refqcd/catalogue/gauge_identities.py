@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from refqcd_backends import Array, is_field, lattice_extents
+from refqcd_backends import Array, lattice_extents
 
 from .. import gauge
 from ..algebra.colour import adjoint, exp_su3
 from ..gauge.planes import Plane, chosen_planes
+from ..lattice.kinds import ArrayKind
 from .entry import Call, Identity
 from .identities import Sides
 from .inputs import Lattice
+from .roles import Role
 
 SMALL_LATTICE = Lattice((6, 3, 5, 4))
 """For the costly kernels. The extents still differ and exceed 2, and gauge kernels need no even ones."""
@@ -22,37 +24,37 @@ def _flattened(*sides: list[Any]) -> Sides:
     return tuple(np.concatenate([np.ravel(array) for array in side]) for side in sides)
 
 
-def _same_outputs(call: Call, links: Array, change: Callable[[Array], Array]) -> Sides:
+def _same_outputs(call: Call, links: Array, change: Callable[[Array, ArrayKind], Array]) -> Sides:
     """Other links give the outputs after `change`. Sums are judged by their magnitudes, fields by their largest."""
     before, after, sums = call.run(), call.run([links]), call.magnitudes()
     scales = [np.broadcast_to(sums.get(name, np.abs(out).max()), out.shape) for name, out in before.items()]
-    return _flattened(list(after.values()), [change(out) for out in before.values()], scales)
+    changed = [change(out, call.output_kind(name)) for name, out in before.items()]
+    return _flattened(list(after.values()), changed, scales)
 
 
 def _gauge_symmetry(call: Call) -> Sides:
     g = gauge.random_gauge_transformation(lattice_extents(call.inputs[0]), seed=2)
-    return _same_outputs(
-        call, gauge.transform_links(g, call.inputs[0]), lambda out: g @ out @ adjoint(g) if is_field(out) else out
-    )
+    links = gauge.transform_links(g, call.inputs[0])
+    return _same_outputs(call, links, lambda out, kind: g @ out @ adjoint(g) if kind.is_matrices else out)
 
 
 def _global_symmetry(call: Call) -> Sides:
     g = gauge.random_gauge_transformation((1, 1, 1, 1), seed=2)
-    return _same_outputs(call, g @ call.inputs[0] @ adjoint(g), lambda out: out)
+    return _same_outputs(call, g @ call.inputs[0] @ adjoint(g), lambda out, _: out)
 
 
 def _reflection(call: Call) -> Sides:
     """x → −x turns each link along x around, and changes the sign of the charge."""
     links = np.roll(call.inputs[0][:, :, :, :, ::-1], 1, axis=-3)
     links[0] = adjoint(np.roll(links[0], -1, axis=-3))
-    return _same_outputs(call, links, lambda out: -np.roll(out[..., ::-1], 1, axis=-1) if out.ndim else -out)
+    return _same_outputs(call, links, lambda out, kind: -np.roll(out[..., ::-1], 1, axis=-1) if kind.is_field else -out)
 
 
 def _centre(call: Call) -> Sides:
     """Every line along μ crosses one slice once."""
-    links, mu, phase = call.inputs[0].copy(), call.params["direction"], np.exp(2j * np.pi / 3)
+    links, mu, phase = call.inputs[0].copy(), call.value(Role.DIRECTIONS), np.exp(2j * np.pi / 3)
     np.moveaxis(links[mu], 3 - mu, 0)[0] *= phase
-    return _same_outputs(call, links, lambda out: phase * out)
+    return _same_outputs(call, links, lambda out, _: phase * out)
 
 
 def uniform_flux(extents: tuple[int, ...]) -> tuple[Array, dict[Plane, Array]]:
@@ -76,7 +78,7 @@ def on_uniform_flux(value: Callable[[Array], Any]) -> Identity:
 
     def sides(call: Call) -> Sides:
         links, angles = uniform_flux(lattice_extents(call.inputs[0]))
-        planes = chosen_planes(call.params.get("planes", "all"))
+        planes = chosen_planes(call.value(Role.DIRECTIONS, "all"))
         # A gauge transformation leaves the value alone, and fills the matrices.
         g = gauge.random_gauge_transformation(lattice_extents(links), seed=2)
         got = call.run([gauge.transform_links(g, links)])["out"]

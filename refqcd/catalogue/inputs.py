@@ -1,15 +1,15 @@
-"""The kinds of field that kernels take, and seeded ones that expose faults."""
+"""How a kernel declares its inputs, and seeded fields that expose faults."""
 
 import functools
-from dataclasses import dataclass, replace
 from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from refqcd_backends import Array, FieldError
+from refqcd_backends import Array
 
-from ..gauge.fields import random_links
-from ..lattice.fields import random_spinor
+from ..gauge.fields import random_gauge_transformation, random_links, transform_links, unit_links
+from ..lattice.fields import gaussian_field
+from ..lattice.kinds import ANY_FIELD, COLOUR_VECTOR, LINKS, SPINOR, SPINOR5, ArrayKind
 
 
 class Lattice(NamedTuple):
@@ -23,60 +23,49 @@ class Lattice(NamedTuple):
     ls: int = 4
 
 
-@dataclass(frozen=True)
-class InputKind:
-    """What a kernel's input must look like. None stands for any length."""
-
-    name: str
-    leading: tuple[int | None, ...] | None
-    """The axes before the lattice. None allows any."""
-    internal: tuple[int | None, int | None]
-    only_if: str | None = None
-    """The flag that makes the kernel take this input."""
-
-    @property
-    def axes(self) -> str:
-        lengths = [str(n or "s") for n in self.leading] if self.leading is not None else ["..."]
-        internal = [str(n or name) for n, name in zip(self.internal, ("spin", "colour"), strict=True)]
-        return f"[{', '.join([*lengths, 't, z, y, x', *internal])}]"
-
-    def check(self, name: str, shape: tuple[int, ...]) -> None:
-        """Refuse an array of another shape."""
-        leading = shape[:-6] if self.leading is None else self.leading
-        wanted = (*leading, None, None, None, None, *self.internal)
-        if (
-            len(shape) != len(wanted)
-            or 0 in shape
-            or any(w not in (None, n) for w, n in zip(wanted, shape, strict=True))
-        ):
-            raise FieldError(f"the input {name} must have the axes {self.axes}, but its shape is {shape}")
-
-
-LINKS = InputKind("links", (4,), (3, 3))
-SPINOR = InputKind("spinor", (), (4, 3))
-SPINOR5 = InputKind("five-dimensional spinor", (None,), (4, 3))
-STAGGERED = InputKind("staggered field", (), (1, 3))
-FIELD = InputKind("field", None, (None, None))
-
 Links: TypeAlias = Annotated[Array, LINKS]
 Spinor: TypeAlias = Annotated[Array, SPINOR]
 Spinor5: TypeAlias = Annotated[Array, SPINOR5]
-Staggered: TypeAlias = Annotated[Array, STAGGERED]
-Field: TypeAlias = Annotated[Array, FIELD]
-Addend: TypeAlias = Annotated[Array, replace(SPINOR, only_if="xpay")]
-Addend5: TypeAlias = Annotated[Array, replace(SPINOR5, only_if="xpay")]
+ColourVector: TypeAlias = Annotated[Array, COLOUR_VECTOR]
+AnyField: TypeAlias = Annotated[Array, ANY_FIELD]
 
-_ROUGHNESS = 0.6
+ROUGH = "rough"
+LINK_TYPES = (ROUGH, "smooth", "free")
+"""Rough links expose slips in a formula. Smooth and free ones expose cancellation, series and divisions by zero."""
+_ROUGHNESS = {ROUGH: 0.6, "smooth": 0.02}
+
+
+def _shared(field: Array) -> np.ndarray[Any, Any]:
+    array = np.asarray(field)
+    array.flags.writeable = False
+    return array
 
 
 @functools.lru_cache(maxsize=32)
-def seeded_input(kind: InputKind, lattice: Lattice, seed: int) -> np.ndarray[Any, Any]:
-    """Draw a rough field in double precision. It is shared, and so it is read-only."""
-    if kind.name == LINKS.name:
-        field = random_links(lattice.extents, seed=seed, roughness=_ROUGHNESS)
-    else:
-        spins, colours = kind.internal
-        ls = (kind.leading[0] or lattice.ls) if kind.leading else None
-        field = random_spinor(lattice.extents, seed=seed, ls=ls, spins=spins or 4, colours=colours or 3)
-    field.flags.writeable = False
-    return np.asarray(field)
+def seeded_input(kind: ArrayKind, lattice: Lattice, seed: int, links: str = ROUGH) -> np.ndarray[Any, Any]:
+    """Draw a field in double precision. It is shared, and so it is read-only."""
+    if kind != LINKS:
+        return _shared(gaussian_field(kind.shape(*lattice), seed, "double", "numpy"))
+    if links not in _ROUGHNESS:
+        return _shared(unit_links(lattice.extents))
+    field = random_links(lattice.extents, seed=seed, roughness=_ROUGHNESS[links])
+    if links != ROUGH:  # Flowed links are smooth up to a gauge transformation only.
+        field = transform_links(random_gauge_transformation(lattice.extents, seed=seed + 1), field)
+    return _shared(field)
+
+
+@functools.lru_cache(maxsize=32)
+def seeded_operand(kind: ArrayKind, lattice: Lattice, seed: int, number: int) -> np.ndarray[Any, Any]:
+    """Draw one of several operands of a reduction, so that no sum of their products is small beside its terms.
+
+    They have a part in common, each with another size and phase. Half of that part is the same on every site, which
+    keeps a product large even with a gamma matrix between its factors.
+    """
+    varying = seeded_input(kind, lattice, seed + 7)
+    common = varying + varying[..., :1, :1, :1, :1, :, :]
+    weight = (0.6 + 0.07 * number) * np.exp(1j * _OPERAND_PHASES[number])
+    return _shared(weight * common + 0.5 * seeded_input(kind, lattice, seed + number))
+
+
+_OPERAND_PHASES = (0.0, 0.75, 1.95, -0.45, 2.6)
+"""No two differ by nearly a multiple of π/2, so that each product has a real and an imaginary part."""

@@ -1,5 +1,7 @@
 """Choosing where a command runs."""
 
+import importlib.util
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
@@ -24,7 +26,9 @@ def fastest_backend() -> Backend:
         return get_backend("dask-fused")
     try:
         return get_backend("cupy-fused")
-    except BackendUnavailableError:
+    except BackendUnavailableError as error:
+        if importlib.util.find_spec("cupy"):  # Whoever installed CuPy expects the GPU to be used.
+            print(f"refqcd: warning: running on the CPU, since {error}", file=sys.stderr)
         return get_backend("numpy-fused")
 
 

@@ -1,13 +1,14 @@
 """`refqcd check`."""
 
 import shlex
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ..validation.checking.user_folder import check_folder
+from ..validation.checking.user_folder import IncompleteCheckError, check_folder
 from ..validation.reports.terminal import print_check
 from .assignments import GaugeOption, RanksOption, assignments, gauge_links
 from .common import BackendOption, HtmlOption, JsonOption, JunitOption, OnlyOption, console, finish, progress_display
@@ -35,6 +36,10 @@ def command(
     extents: ExtentsOption = None,
     no_verify: NoVerifyOption = False,
     skip_missing: Annotated[bool, typer.Option("--skip-missing", help="Skip cases that have no output.")] = False,
+    newer_than: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Refuse outputs that are older than this file, such as your program."),
+    ] = None,
     json: JsonOption = None,
     junit: JunitOption = None,
     html: HtmlOption = None,
@@ -42,21 +47,27 @@ def command(
     """Check your code's outputs against refqcd, and explain each difference."""
     check_reports(json, junit, html)
     with progress_display("checking") as progress:
-        report = check_folder(
-            folder,
-            backend=backend,
-            only=only or (),
-            precision=precision,
-            tolerance=tolerance,
-            override=assignments("--override", override, ranks=ranks),
-            gauge=gauge_links(gauge, extents, no_verify),
-            skip_missing=skip_missing,
-            progress=progress,
-        )
+        try:
+            report = check_folder(
+                folder,
+                backend=backend,
+                only=only or (),
+                precision=precision,
+                tolerance=tolerance,
+                override=assignments("--override", override, ranks=ranks),
+                gauge=gauge_links(gauge, extents, no_verify),
+                skip_missing=skip_missing,
+                newer_than=newer_than,
+                progress=progress,
+            )
+        except IncompleteCheckError as error:
+            report = error.report
     if gauge:
         flags = shlex.join(
             ["--gauge", str(gauge), *["--no-verify"] * no_verify, *(["--extents", extents] if extents else [])]
         )
         report = replace(report, results=tuple(replace(r, replay=f"{r.replay} {flags}") for r in report.results))
     print_check(report, console())
+    for message in dict.fromkeys(result.message for result in report.errors):
+        print(f"refqcd: error: {message}", file=sys.stderr)
     finish(report, json=json, junit=junit, html=html)

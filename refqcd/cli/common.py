@@ -11,7 +11,7 @@ from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from refqcd_backends import BACKENDS
 
-from ..validation.comparison.results import Report
+from ..validation.reports.report import Report
 
 _BACKEND_HELP = f"One of {', '.join(BACKENDS)}."
 _LOGGED_STEPS = 10
@@ -40,7 +40,7 @@ def finish(report: Report, *, json: Path | None, junit: Path | None, html: Path 
     for path, write in ((json, report.write_json), (junit, report.write_junit), (html, report.write_html)):
         if path:
             write(path)
-    raise typer.Exit(0 if report.passed else 1)
+    raise typer.Exit(2 if report.errors else 0 if report.passed else 1)
 
 
 def console() -> Console:

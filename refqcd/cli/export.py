@@ -52,7 +52,7 @@ def command(
         Path | None,
         typer.Option("--from", metavar="FOLDER", help="Export this folder's cases; arguments choose among them."),
     ] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the files of an earlier export.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an export; move its outputs aside.")] = False,
     backend: BackendOption = "numpy",
     listing: Annotated[bool, typer.Option("--list", help="Show the kernels, their inputs and parameters.")] = False,
 ) -> None:

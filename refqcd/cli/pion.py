@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from refqcd_backends import Array, ParameterError, backend_of, lattice_extents, to_numpy
 
-from ..catalogue.forms import ACTIONS, Action
+from ..catalogue.actions import ACTIONS, Action
 from ..dirac import GaussianSmearing
 from ..io.format import lattice_name
 from ..lattice import ANTIPERIODIC_TIME, ODD
@@ -18,13 +18,12 @@ from .common import progress_display
 from .outputs import Row, print_warning
 
 _TOLERANCE = 1e-12
-_WITHOUT_PROPAGATOR = ("shamir_5d", "eofa")
 """The first is shamir with a parity that the propagator does not use; the second is a factor of a determinant."""
 
 
 def pion_actions() -> list[str]:
     """Name the actions that have a pion correlator."""
-    return sorted(set(ACTIONS) - set(_WITHOUT_PROPAGATOR))
+    return sorted(name for name, action in ACTIONS.items() if action.has_propagator)
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Pion:
     ) -> Self:
         """Check the command's options. `words` are the action's parameters, each NAME=VALUE."""
         action = ACTIONS[find_name("action", name.replace("-", "_"), pion_actions())]
-        if bool(action.field.leading) != (ls is not None):
+        if action.field.has_slices != (ls is not None):
             raise ParameterError(f"the action {action.name} {'needs' if ls is None else 'takes no'} --ls")
         if any(coordinate >= extent for coordinate, extent in zip(site, extents, strict=True)):
             raise ParameterError(f"--site {site} is outside the lattice {lattice_name(extents)}; sites count from 0")

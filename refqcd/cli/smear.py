@@ -1,7 +1,6 @@
 """`refqcd smear`."""
 
 import itertools
-from collections.abc import Callable
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import typer
 
 from refqcd_backends import Array, Backend, ParameterError, repeat
 
-from ..gauge import ape, hyp, over_improved_stout, stout
+from ..catalogue.kernels.smearing import SMEARINGS
 from ..io.payload import Payload
 from ..io.reading import open_gauge
 from ..io.verification import measure_means
@@ -34,12 +33,6 @@ from .gauge_files import (
 )
 from .outputs import CsvOption, Row, print_pairs, print_table, write_csv, write_json
 
-_METHODS: dict[str, tuple[Callable[..., Array], dict[str, Any]]] = {
-    "stout": (stout, {"rho": 0.1}),
-    "over-improved": (over_improved_stout, {"rho": 0.06, "epsilon": -0.25}),
-    "ape": (ape, {"alpha": 0.5}),
-    "hyp": (hyp, {"alphas": (0.75, 0.6, 0.3)}),
-}
 _LARGEST_WEIGHT = 5
 """Useful weights are below 1. Far beyond this one, the exponential of stout smearing is no longer unitary."""
 
@@ -47,7 +40,7 @@ _LARGEST_WEIGHT = 5
 def command(
     file: SourceArgument,
     out: DestinationArgument,
-    method: Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(_METHODS)}.")] = "stout",
+    method: Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(SMEARINGS)}.")] = "stout",
     steps: Annotated[int, typer.Option(min=1, help="How often to smear.")] = 1,
     rho: Annotated[float | None, typer.Option(help="For stout (0.1) and over-improved (0.06).")] = None,
     epsilon: Annotated[float | None, typer.Option(help="For over-improved (-0.25).")] = None,
@@ -68,7 +61,7 @@ def command(
     csv: CsvOption = None,
 ) -> None:
     """Smear a gauge file in double precision. If OUT's suffix names no format, it gets that of FILE."""
-    method, active = find_name("smearing", method.replace("_", "-"), _METHODS), _parse_directions(directions)
+    method, active = find_name("smearing", method.replace("_", "-"), SMEARINGS), _parse_directions(directions)
     given = {"rho": rho, "epsilon": epsilon, "alpha": alpha, "alphas": _parse_alphas(alphas)}
     parameters = _parameters(method, given, len(active))
     check_results(json, csv, overwrite=overwrite, links=out)
@@ -84,7 +77,7 @@ def command(
 
             def step(links: Array) -> Array:
                 progress(next(done), steps)
-                return _METHODS[method][0](links, **parameters, directions=active)
+                return SMEARINGS[method].function(links, **parameters, directions=active)
 
             links = repeat(step, links, steps)
         with progress_display("writing") as progress:
@@ -115,9 +108,7 @@ def _parse_alphas(text: str | None) -> tuple[float, ...] | None:
 
 def _parameters(method: str, given: Row, dimensions: int) -> dict[str, Any]:
     """Fill in the usual values, and refuse a parameter of another method."""
-    _, usual = _METHODS[method]
-    if method == "hyp":  # Each direction fewer takes the outermost level away.
-        usual = {"alphas": usual["alphas"][4 - dimensions :]}
+    usual = SMEARINGS[method].usual_weights(dimensions)
     for name, value in given.items():
         if value is not None and name not in usual:
             raise ParameterError(f"--method {method} takes --{' and --'.join(usual)}, and not --{name}")

@@ -9,23 +9,11 @@ import numpy as np
 
 from refqcd_backends import FieldError
 
+from ..lattice.kinds import DENSITY, ArrayKind
 from .layout import Layout
 
 HostArray: TypeAlias = np.ndarray[Any, Any]
 Shape: TypeAlias = tuple[int, ...]
-
-
-def holds_matrices(shape: Shape) -> bool:
-    """Tell fields of colour matrices from fermion fields, which have one, two or four spins."""
-    return len(shape) >= 6 and shape[-2:] == (3, 3)
-
-
-def is_links(shape: Shape) -> bool:
-    return holds_matrices(shape) and shape[:-6] == (4,)
-
-
-def is_fermion(shape: Shape) -> bool:
-    return len(shape) >= 6 and not holds_matrices(shape)
 
 
 @dataclass(frozen=True)
@@ -36,6 +24,7 @@ class Arrangement:
     """
 
     layout: Layout
+    kind: ArrayKind
     shape: Shape
     parity: int | None = None
     """The parity on which the field lives, if on one only."""
@@ -60,15 +49,15 @@ class Arrangement:
 
     @property
     def extents(self) -> Shape:
-        return (self.shape if len(self.shape) == 4 else self.shape[-6:-2])[::-1]
+        return (self.shape if self.kind == DENSITY else self.shape[-6:-2])[::-1]
 
     @property
     def is_half(self) -> bool:
-        return self.layout.half and self.parity is not None and not holds_matrices(self.shape)
+        return self.layout.half and self.parity is not None and not self.kind.is_matrices
 
     @property
     def _two_sided(self) -> bool:
-        return is_links(self.shape) and "side" in self.layout.links.split()
+        return self.kind.is_on_links and "side" in self.layout.links.split()
 
     @property
     def _split(self) -> bool:
@@ -83,9 +72,9 @@ class Arrangement:
 
     @property
     def _vector(self) -> int:
-        if holds_matrices(self.shape):
+        if self.kind.is_matrices:
             return self.layout.link_vector
-        return self.layout.vector if is_fermion(self.shape) else 0
+        return self.layout.vector if self.kind.is_fermion else 0
 
     @property
     def _block(self) -> dict[str, int]:
@@ -97,19 +86,19 @@ class Arrangement:
     @property
     def _native_axes(self) -> dict[str, int]:
         """The axes of a block whose sites are picked, before they are permuted. Absent ones have length 0."""
-        leading, *internal = ("mu", "row", "col") if holds_matrices(self.shape) else ("s", "spin", "colour")
+        leading, *internal = ("mu", "row", "col") if self.kind.is_matrices else ("s", "spin", "colour")
         return {
             "side": 2 * self._two_sided,
             leading: math.prod(self.shape[:-6]) if len(self.shape) > 6 else 0,
             "parity": 2 * (len(self._parities) == 2),
             "site": math.prod(self._block.values()) // (1 + self._split),
-            **dict(zip(internal, self.shape[-2:] if len(self.shape) >= 6 else (0, 0), strict=True)),
+            **dict(zip(internal, (0, 0) if self.kind == DENSITY else self.shape[-2:], strict=True)),
             "reim": 0 if self.real else 2,
         }
 
     @property
     def _stored_axes(self) -> dict[str, int]:
-        names = (self.layout.links if holds_matrices(self.shape) else self.layout.spinor).split()
+        names = (self.layout.links if self.kind.is_matrices else self.layout.spinor).split()
         if "s" not in names:
             names.insert(names.index("site"), "s")
         names = ["parity"] * ("parity" not in names) + names + ["reim"] * ("reim" not in names)
@@ -180,7 +169,7 @@ class Arrangement:
     def _slices(self, rank: int) -> list[tuple[HostArray, HostArray]]:
         """Return `_sites` of the stored parities, for each index of the leading axes."""
         numbers, owned = self._sites(rank)
-        flips = self.five_dimensional and self._split and is_fermion(self.shape) and len(self.shape) > 6
+        flips = self.five_dimensional and self._split and self.kind.has_slices
         kept = [np.array(self._parities) ^ flip for flip in range(1 + flips)]
         tables = [(numbers[parities], owned[parities]) for parities in kept]
         return [tables[s % len(tables)] for s in range(math.prod(self.shape[:-6]))]
@@ -191,7 +180,7 @@ class Arrangement:
 
     def _leading(self) -> list[int]:
         """The native index of each stored index of the leading axes."""
-        if is_links(self.shape):
+        if self.kind.is_on_links:
             return ["xyzt".index(letter) for letter in self.layout.directions]
         return list(range(math.prod(self.shape[:-6])))
 

@@ -6,22 +6,28 @@ from typing import Any
 from refqcd_backends import Array, FieldError, ParameterError, to_numpy
 
 from ..lattice.fields import field_shape
+from ..lattice.kinds import KINDS_BY_WORD, ArrayKind, default_kind
 from ..lattice.parity import check_parity
 from ..parameters import find_name
 from .arrangement import Arrangement, HostArray, Shape, as_complex, as_reals
 from .formulas import Formulas, Frame
 from .named import Convention, get_convention
 
-FIELD_KINDS = {"links": (3, 3), "spinor": (4, 3), "spinor5": (4, 3), "staggered": (1, 3)}
+FIELD_KINDS = {word: KINDS_BY_WORD[word] for word in ("links", "spinor", "spinor5", "staggered")}
+"""The kinds that a manifest or a caller can name."""
 
 
-def native_shape(kind: str, extents: Sequence[int], ls: int | None = None) -> Shape:
+def named_kind(word: str) -> ArrayKind:
+    """Return the kind of field that a word names."""
+    return FIELD_KINDS[find_name("kind of field", word, FIELD_KINDS)]
+
+
+def native_shape(kind: ArrayKind, extents: Sequence[int], ls: int | None = None) -> Shape:
     """Return the shape that a kind of field has in refqcd's axes."""
-    kind = find_name("kind of field", kind, FIELD_KINDS)
-    if kind == "spinor5" and ls is None:
+    if kind.has_slices and ls is None:
         raise ParameterError("a field of the kind spinor5 needs ls")
-    leading = (4,) if kind == "links" else (ls,) if kind == "spinor5" and ls is not None else ()
-    return field_shape(extents, leading, FIELD_KINDS[kind])
+    shape = kind.shape((1, 1, 1, 1), 1 if ls is None else ls)
+    return field_shape(extents, shape[:-6], shape[-2:])
 
 
 def to_convention(
@@ -38,8 +44,8 @@ def to_convention(
         raise FieldError(
             f"a field is complex, with the axes [..., t, z, y, x, i, j], not {field.shape} of {field.dtype}"
         )
-    arrangement = Arrangement(convention.layout, field.shape, parity, five_dimensional)
-    field = _basis(convention).from_native(field)
+    arrangement = Arrangement(convention.layout, default_kind(field.shape), field.shape, parity, five_dimensional)
+    field = _basis(convention).from_native(field, arrangement.kind)
     blocks = [arrangement.arrange(field, rank) for rank in range(convention.layout.rank_count)]
     blocks = [as_complex(block) if arrangement.interleaved else block for block in blocks]
     return blocks if len(blocks) > 1 else blocks[0]
@@ -60,8 +66,8 @@ def from_convention(
     The array may be flat, or have neighbouring axes merged. A half-volume field gets zeros on the other parity.
     """
     check_parity(parity)
-    convention = get_convention(convention)
-    arrangement = Arrangement(convention.layout, native_shape(kind, extents, ls), parity, five_dimensional)
+    convention, own = get_convention(convention), named_kind(kind)
+    arrangement = Arrangement(convention.layout, own, native_shape(own, extents, ls), parity, five_dimensional)
     count = convention.layout.rank_count
     blocks = [as_reals(to_numpy(block)) for block in (array if count > 1 else [array])]
     if len(blocks) != count:
@@ -71,7 +77,7 @@ def from_convention(
             raise FieldError(
                 f"as reals, this field has the axes {arrangement.axes}, not {block.shape} of {block.dtype}"
             )
-    return _basis(convention).to_native(arrangement.restore(blocks))
+    return _basis(convention).to_native(arrangement.restore(blocks), own)
 
 
 def convert(

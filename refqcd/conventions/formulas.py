@@ -7,8 +7,9 @@ import numpy as np
 
 from ..algebra.gamma import GAMMA, GAMMA5
 from ..lattice.boundary import PERIODIC
+from ..lattice.kinds import PROPAGATOR, ArrayKind
 from ..parameters import one_of
-from .arrangement import HostArray, is_fermion
+from .arrangement import HostArray
 from .parts import Parts, part
 
 BASES: dict[str, HostArray] = {
@@ -68,18 +69,20 @@ class Frame:
         angles = np.angle(np.asarray(boundary) + 0j) * (formulas.boundary == "spread")
         return cls(None if np.array_equal(spin, np.eye(4)) else spin, tuple(angles))
 
-    def to_native(self, field: HostArray) -> HostArray:
-        return self._changed(field, self.spin, 1)
+    def to_native(self, field: HostArray, kind: ArrayKind) -> HostArray:
+        return self._changed(field, kind, self.spin, 1)
 
-    def from_native(self, field: HostArray) -> HostArray:
-        return self._changed(field, None if self.spin is None else self.spin.T, -1)
+    def from_native(self, field: HostArray, kind: ArrayKind) -> HostArray:
+        return self._changed(field, kind, None if self.spin is None else self.spin.T, -1)
 
-    def _changed(self, field: HostArray, spin: HostArray | None, sign: int) -> HostArray:
-        if not is_fermion(np.shape(field)):
+    def _changed(self, field: HostArray, kind: ArrayKind, spin: HostArray | None, sign: int) -> HostArray:
+        if not kind.is_fermion:
             return field
-        if spin is not None and field.shape[-2] == 4:
+        if spin is not None and kind.has_spin:
             with np.errstate(invalid="ignore"):  # Infinities in a user's output are reported later.
                 field = spin.astype(field.real.dtype) @ field
+            if kind == PROPAGATOR:  # Its source has a spin too.
+                field = np.tensordot(np.kron(spin, np.eye(3)), field, 1)
         if any(self.angles):
             extents = field.shape[-6:-2]
             angle = np.tensordot(np.divide(self.angles[::-1], extents), np.indices(extents), 1)

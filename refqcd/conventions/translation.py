@@ -23,8 +23,18 @@ class Translation:
     params: Mapping[str, Any] = field(default_factory=dict)
     inputs: tuple[int, ...] | None = None
     """Which of the case's inputs the kernel takes, in its order. None takes them as they come."""
-    outputs: Callable[[Outputs], Outputs] = dict
-    """Renames, rescales and regroups the kernel's outputs. It must be linear, since their scales pass too."""
+    outputs: Mapping[str, tuple[str, float]] | None = None
+    """For each output of the other code, the kernel's output and its factor. None takes them as they come."""
+
+    def source_of(self, output: str) -> str:
+        """Name the kernel's output that one of the other code's comes from."""
+        return output if self.outputs is None else self.outputs[output][0]
+
+    def renamed(self, ours: Outputs) -> Outputs:
+        """Give the kernel's outputs, or some of them, the other code's names and factors."""
+        if self.outputs is None:
+            return dict(ours)
+        return {name: np.asarray(factor * ours[own]) for name, (own, factor) in self.outputs.items() if own in ours}
 
 
 Adapter: TypeAlias = Callable[..., Translation]

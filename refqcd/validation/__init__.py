@@ -4,10 +4,11 @@ from .checking.user_arrays import compare_arrays
 from .checking.user_folder import check_folder
 from .checking.user_function import check_kernel
 from .comparison.difference import Comparison, compare
-from .comparison.results import Report, Result
+from .comparison.results import Result
 from .exporting.selection import export, export_cases
 from .folders.evaluation import evaluate
 from .folders.stored_arrays import CaseFolderError
+from .reports.report import Report
 from .selftest.running import validate
 
 __all__ = [

@@ -81,7 +81,7 @@ def test_the_documented_manifests_work(tmp_path):
     parts = {"type": "float32", "ranks": (1, 1, 1, 2)}
     export("wilson_hop", tmp_path, convention="quda", override=parts, params={"parity": 0}, extents=(4, 4, 4, 8))
     (case,) = read_cases(tmp_path)
-    for key, field in zip(("gauge", "psi"), case.read_inputs(case.bind())[0], strict=True):
+    for key, field in zip(("gauge", "psi"), case.read_inputs(case.resolve())[0], strict=True):
         np.save(tmp_path / "inputs" / key, field)
     for rank in range(2):
         for old, new in (("links", "gauge"), ("psi_odd", "psi")):

@@ -8,7 +8,7 @@ import pytest
 from refqcd import RefqcdError
 from refqcd.lattice import ranks
 from refqcd.validation import evaluate, validate
-from refqcd.validation.selftest.plan import packaged_gold
+from refqcd.validation.folders.gold import packaged_gold
 
 
 def compute(folder, convention, kernel, params, inputs=()):

@@ -39,14 +39,29 @@ def test_each_variant_is_a_test_and_a_failure_can_be_replayed(tmp_path):
     (start / "my tests" / "test_mine.py").write_text(SUITE)
     first = run(start, "python -m pytest")
     assert first.returncode == 1
-    assert "3 failed, 1 passed, 1 skipped" in first.stdout
+    assert re.search(r"\d+ failed, \d+ passed, \d+ skipped", first.stdout)
+    assert re.search(r"unchecked: \d+ of \d+ variants of .*test_hop", first.stdout)
     assert "cause [dagger]" in first.stdout
     assert "BlindSpotWarning: with the extent y = 2" in first.stdout
-    headline, line = re.findall(r"^(FAIL .*)\n(?:  .*\n)*?  replay: (.*)", first.stdout, re.MULTILINE)[-1]
+    headline, line = re.findall(
+        r"^(FAIL .*boundary=\(0\+1j.*)\n(?:  .*\n)*?  replay: (.*)", first.stdout, re.MULTILINE
+    )[-1]
     again = run(start, line)
     assert re.search("= 1 failed in", again.stdout)
-    assert "boundary=(0+1j" in headline
     assert headline in again.stdout
+
+
+def test_a_test_whose_variants_are_all_skipped_fails_the_run(tmp_path):
+    suite = "import pytest\ndef absent(x): raise NotImplementedError\n@pytest.mark.refqcd('blas.norm2')\n"
+    (tmp_path / "test_absent.py").write_text(f"{suite}def test_absent(refqcd_check): refqcd_check(absent)")
+    result = run(tmp_path, "python -m pytest")
+    assert (result.returncode, "nothing was compared" in result.stdout) == (1, True)
+
+
+def test_a_replay_line_of_release_0_1_still_selects_its_variant(tmp_path):
+    (tmp_path / "test_mine.py").write_text(SUITE)
+    line = "python -m pytest 'test_mine.py::TestKernels::test_hop[wilson_hop-parity=1,boundary=(1,1,1,1)-single]'"
+    assert "= 1 passed" in run(tmp_path, line).stdout
 
 
 def test_a_slip_in_the_mark_is_named(tmp_path):

@@ -4,11 +4,11 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from refqcd.catalogue.forms import ACTIONS
 
 import refqcd
 from refqcd.catalogue import CATALOGUE
 from refqcd.catalogue.entry import Call
-from refqcd.catalogue.forms import ACTIONS
 from refqcd.dirac import Mobius, Wilson
 from refqcd.gauge import random_links
 from refqcd.lattice import ANTIPERIODIC_TIME, EVEN, ODD, embed_parity, random_spinor, take_parity

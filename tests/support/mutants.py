@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 import other_code as code
-import subjects as cases
+import seeded_cases as cases
 from other_code import along_s, antiperiodic, by_slice, dag, dslash, on_parity, one_hop, wall_hop
 from refqcd.catalogue.inputs import Lattice
-from subjects import Setup
+from seeded_cases import Setup
 
 
 @dataclass(frozen=True)

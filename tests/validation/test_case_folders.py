@@ -2,7 +2,10 @@
 
 import itertools
 import json
+import os
 import shutil
+from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -14,9 +17,9 @@ from refqcd.dirac import WilsonHop
 from refqcd.gauge import random_links
 from refqcd.io import write_gauge
 from refqcd.lattice import random_spinor
-from refqcd.validation import check_folder, evaluate, export, export_cases
+from refqcd.validation import CaseFolderError, check_folder, evaluate, export, export_cases
 from refqcd.validation.folders.cases import read_cases
-from refqcd.validation.selftest.plan import packaged_gold
+from refqcd.validation.folders.gold import packaged_gold
 
 SMALL = (4, 2, 2, 4)
 
@@ -123,7 +126,7 @@ def test_stages_lead_from_the_input_to_the_operators_result(tmp_path, dagger):
     labels = ["numerator", "hop", "diagonal_inverse"] * 2
     assert [stage.name.split("-")[2] for stage in stages] == (labels[::-1] if dagger else labels)
     numpy = get_backend("numpy")
-    psi, last = whole.read_inputs(whole.bind())[0][1], stages[-1].compute(numpy)["out"]
+    psi, last = whole.read_inputs(whole.resolve())[0][1], stages[-1].compute(numpy)["out"]
     odd = np.indices(SMALL[::-1]).sum(axis=0)[..., None, None] % 2
     # The hop's factor −1/2 belongs to no stage. With the dagger, the last of the two is still to come.
     want = odd * psi - (-0.5 if dagger else 1) * last
@@ -148,8 +151,8 @@ def test_check_names_the_first_stage_that_fails(tmp_path):
 
 def test_values_for_each_slice_follow_ls(tmp_path):
     export("domain_wall_hop", tmp_path, variants=True, extents=(2, 2, 2, 2), ls=6)
-    factors = [case.resolve()[1]["a"] for case in read_cases(tmp_path) if case.params["xpay"]]
-    assert {len(set(a)) for a in factors} == {6}
+    factors = [case.resolve().params["a"] for case in read_cases(tmp_path)]
+    assert {len(set(a)) for a in factors if np.ndim(a)} == {6}
 
 
 def test_an_exported_folder_can_be_moved(tmp_path):
@@ -166,5 +169,93 @@ def test_right_hand_sides_keep_their_axes(tmp_path):
 
 def test_a_variant_that_the_layout_cannot_hold_is_left_out(tmp_path, caplog):
     names = export("extract_block", tmp_path, convention="quda", variants=True, params={"field": "spinor5"}, ls=2)
-    assert f"extract_block-v{len(names) + 1:02} is left out" in caplog.text
+    assert "extract_block-v04 is left out" in caplog.text
+    assert "extract_block-v04" not in names
     assert [case.name for case in read_cases(tmp_path)] == names
+
+
+def test_variants_of_a_schur_form_get_both_parities(tmp_path):
+    export("wilson", tmp_path, params={"form": "schur"}, variants=True, stages=False, extents=(2, 2, 2, 2))
+    assert {(case.params["form"], case.params["parity"]) for case in read_cases(tmp_path)} == {
+        ("schur", 0),
+        ("schur", 1),
+    }
+
+
+def test_an_operator_without_output_is_an_error_even_if_its_stages_have_some(run_refqcd, tmp_path):
+    (filled(tmp_path, "wilson") / "wilson.out.bin").unlink()
+    run = run_refqcd("check", tmp_path)
+    assert (run.returncode, "wilson.out.bin is missing" in run.stderr) == (2, True)
+    assert "skip wilson: no output was written" in run_refqcd("check", tmp_path, "--skip-missing").stdout
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(bytes(1000))], ids=["missing", "cut"])
+def test_an_unusable_output_is_an_error_of_its_own_case_in_every_report(run_refqcd, tmp_path, damage):
+    damage(filled(tmp_path / "cases", ["wilson_hop", "stout"]) / "stout.out.bin")
+    reports = {flag: tmp_path / f"report.{flag}" for flag in ("json", "junit", "html")}
+    run = run_refqcd("check", tmp_path / "cases", *(f"--{flag}={path}" for flag, path in reports.items()))
+    assert run.returncode == 2
+    statuses = {result["case"]: result["status"] for result in json.loads(reports["json"].read_text())["results"]}
+    assert statuses == {"wilson_hop": "pass", "stout": "error"}
+    root = ElementTree.parse(reports["junit"]).getroot()
+    assert (root.get("tests"), root.get("errors")) == ("2", "1")
+    assert "stout.out.bin" in root.find(".//error").get("message")
+    assert "not judged" in reports["html"].read_text()
+    with pytest.raises(CaseFolderError, match=r"stout\.out\.bin") as raised:
+        check_folder(tmp_path / "cases")
+    assert raised.value.report.summary() == "1 passed, 0 failed, 0 skipped, 1 could not be judged"
+
+
+def test_every_report_says_what_was_left_unchecked_and_what_has_no_gold(run_refqcd, tmp_path):
+    filled(tmp_path / "cases", "laplacian")
+    reports = {flag: tmp_path / f"report.{flag}" for flag in ("json", "junit", "html")}
+    run = run_refqcd("check", tmp_path / "cases", *(f"--{flag}={path}" for flag, path in reports.items()))
+    for text in (run.stdout, reports["junit"].read_text(), reports["html"].read_text()):
+        assert "laplacian was checked with one value only of directions, dagger, boundary" in text
+        assert "No outside gold, only identities and backends: laplacian" in text
+    document = json.loads(reports["json"].read_text())
+    assert (len(document["unchecked"]), document["without_gold"]) == (1, ["laplacian"])
+
+
+def test_outputs_of_an_earlier_run_do_not_count_after_a_new_export(tmp_path):
+    earlier = (filled(tmp_path, "wilson_hop") / "wilson_hop.out.bin").read_bytes()
+    export("wilson_hop", tmp_path, extents=SMALL, overwrite=True)
+    assert (tmp_path / "earlier-outputs" / "wilson_hop.out.bin").read_bytes() == earlier
+    with pytest.raises(CaseFolderError, match="is missing"):
+        check_folder(tmp_path)
+
+
+def test_an_export_into_a_folder_with_outputs_alone_is_refused(tmp_path):
+    (tmp_path / "wilson_hop.out.bin").write_bytes(b"mine")
+    with pytest.raises(CaseFolderError, match="an earlier run left it"):
+        export("wilson_hop", tmp_path, extents=SMALL)
+    assert [path.name for path in tmp_path.iterdir()] == ["wilson_hop.out.bin"]
+
+
+def test_outputs_that_are_older_than_the_program_are_refused_and_older_than_the_inputs_warned_of(run_refqcd, tmp_path):
+    program = tmp_path / "program"
+    program.touch()
+    output = filled(tmp_path / "cases", "wilson_hop") / "wilson_hop.out.bin"
+    assert run_refqcd("check", tmp_path / "cases", "--newer-than", program).returncode == 0
+    os.utime(output, (0, program.stat().st_mtime - 60))
+    run = run_refqcd("check", tmp_path / "cases", "--newer-than", program)
+    assert (run.returncode, "an earlier run left it" in run.stderr) == (2, True)
+    assert "an earlier run may have left them" in run_refqcd("check", tmp_path / "cases").stdout
+
+
+def test_an_unset_parameter_reaches_c_with_its_effective_value(tmp_path):
+    export("clover", tmp_path, params={"csw": 1.7}, stages=False, extents=SMALL)
+    (line,) = (line for line in (tmp_path / "cases/clover.txt").read_text().splitlines() if "csw_temporal" in line)
+    assert "1.7" in line.split()
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_reference_that_overflows_is_never_written_and_judges_nothing(tmp_path):
+    with pytest.raises(CaseFolderError, match="refqcd's own out overflows"):
+        export("stout", tmp_path, params={"rho": 1e3}, extents=SMALL)
+    manifest = filled(tmp_path, "stout") / "manifest.json"
+    manifest.write_text(manifest.read_text().replace('"rho": 0.1', '"rho": 1e3'))
+    with pytest.raises(CaseFolderError, match="refqcd's own out overflows"):
+        evaluate(tmp_path, tmp_path / "results")
+    with pytest.raises(CaseFolderError, match="cannot judge"):
+        check_folder(tmp_path)

@@ -1,15 +1,19 @@
 """Checking callables, and comparing two arrays."""
 
+from collections import defaultdict
+
 import numpy as np
 import pytest
 
 import site_loops
 from refqcd import BackendUnavailableError, FieldError, ParameterError, get_backend, to_numpy
 from refqcd.conventions import get_convention
+from refqcd.dirac import Clover
 from refqcd.gauge import unit_links
 from refqcd.validation import check_kernel, compare_arrays
 from refqcd_backends import library_of
 from site_loops import GAMMA, gaussian, half_of, site_parities
+from stand_in_functions import right_function
 
 EXTENTS = (4, 2, 2, 6)
 QUICK = {"extents": EXTENTS, "precisions": "double"}
@@ -37,13 +41,15 @@ def statuses(report):
 
 def test_a_right_function_passes_every_variant_in_both_precisions():
     report = check_kernel(whole_hop, "wilson_hop", extents=EXTENTS)
-    assert report.summary() == "48 passed, 0 failed, 0 skipped"
+    assert all(report.results)
+    assert {"wilson_hop", "wilson_hop[links=smooth]", "wilson_hop[links=free]"} <= set(statuses(report))
+    assert (report.unchecked, report.without_gold) == ((), [])
     assert {result.precision: result.tolerance for result in report.results} == {"double": 1e-13, "single": 2e-6}
 
 
 def test_a_fault_fails_its_own_variants_and_is_named():
     def deaf_to_dagger(*fields, **params):
-        return whole_hop(*fields, parity=params["parity"], dagger=False, a=1, boundary=params["boundary"])
+        return whole_hop(*fields, parity=params["parity"], dagger=False, a=params["a"], boundary=params["boundary"])
 
     report = check_kernel(deaf_to_dagger, "wilson_hop", params={"parity": 0, "xpay": False}, **QUICK)
     assert {"dagger=True" in name for name, status in statuses(report).items() if status == "fail"} == {True}
@@ -57,21 +63,85 @@ def test_variants_that_a_function_cannot_take_are_skipped_and_not_passed():
     assert statuses(report)["wilson_hop"] == "pass"
     messages = {result.case: result.message for result in report.results if result.status == "skip"}
     assert messages["wilson_hop[parity=0,dagger=True]"] == "the function has no keyword 'parity' or 'dagger'"
-    assert not check_kernel(lambda links, psi: psi, "wilson_hop", variants={"dagger": True}, **QUICK)
+    assert "wilson_hop was checked with one value only of parity, dagger, xpay, a, boundary" in str(report)
+
+
+def test_a_variant_that_was_asked_for_and_cannot_be_run_is_an_error():
+    report = check_kernel(lambda links, psi: plain_hop(links, psi), "wilson_hop", variants={"dagger": [0, 1]}, **QUICK)
+    assert not report
+    assert "was asked for, but the function has no keyword 'dagger'" in report.errors[0].message
+
+
+def test_a_function_without_options_is_judged_on_the_plain_kernel():
+    def right(links, psi, *, mass, csw):
+        return Clover(links, mass, csw)(psi)
+
+    def zero_unless_daggered(links, psi, *, mass, csw, dagger=False):
+        return Clover(links, mass, csw).dagger(psi) if dagger else 0 * psi
+
+    assert check_kernel(right, "clover", **QUICK)
+    assert not check_kernel(zero_unless_daggered, "clover", **QUICK)
+
+
+def test_every_combination_that_is_asked_for_is_run_or_refused():
+    asked = {"form": ["full", "schur"], "parity": [0, 1], "dagger": [False, True]}
+    fixed = {"normal": False, "scale": 1.0, "mass": 0.1, "boundary": (1, 1, 1, 1)}
+    report = check_kernel(right_function("wilson"), "wilson", variants=asked, params=fixed, **QUICK)
+    ran = {name for name, status in statuses(report).items() if status == "pass" and "links" not in name}
+    assert ran == {f"wilson[form=schur,parity={p}{d}]" for p in (0, 1) for d in ("", ",dagger=True")}
+    assert [result.message for result in report.results if not result] == ["the form full takes no parity"] * 4
+
+
+def test_the_diagnosis_reads_the_inputs_as_they_were_before_the_call():
+    def antiperiodic(links, psi):
+        links[3, -1] *= -1
+        return plain_hop(links, psi)
+
+    report = check_kernel(antiperiodic, "wilson_hop", params={"boundary": (1, 1, 1, 1)}, variants="wilson_hop", **QUICK)
+    assert report.results[0].causes[0].id == "boundary"
+
+
+@pytest.mark.parametrize("right_call", [0, 1])
+def test_a_function_that_keeps_state_fails(right_call):
+    calls = []
+
+    def axpy(x, y, *, a):
+        calls.append(a)
+        return y + a * x * (1 if len(calls) - 1 == right_call else 2)
+
+    (result,) = check_kernel(axpy, "blas.axpy", variants="blas.axpy", **QUICK).results
+    assert [cause.id for cause in result.causes] == ["not-repeatable"]
+
+
+def test_a_function_that_returns_its_own_buffer_is_judged_on_both_calls():
+    buffer = np.zeros((*EXTENTS[::-1], 4, 3), complex)
+
+    def axpy(x, y, *, a):
+        buffer[...] = y + a * x if buffer.any() else 1
+        return buffer
+
+    assert not check_kernel(axpy, "blas.axpy", variants="blas.axpy", **QUICK)
 
 
 @pytest.mark.parametrize(
-    ("variants", "count"),
+    ("variants", "holds"),
     [
-        ({"parity": ["even", 1], "xpay": True}, 4),
-        ({"boundary": (1, 1, 1, 1), "dagger": True}, 2),
-        (lambda params: params["parity"] is None and params["xpay"], 2),
-        ("wilson_hop[parity=1,dagger=True]", 1),
+        ({"parity": ["even", 1], "xpay": True}, lambda seen: seen["parity"] == {0, 1} and seen["xpay"] == {True}),
+        ({"a": [0.25, -3.0]}, lambda seen: seen["a"] == {0.25, -3.0}),
+        (lambda params: params["parity"] is None, lambda seen: seen["parity"] == {None} and len(seen["dagger"]) == 2),
+        ("wilson_hop[parity=1,dagger=True]", lambda seen: all(len(values) == 1 for values in seen.values())),
     ],
 )
-def test_variants_can_be_restricted(variants, count):
-    report = check_kernel(whole_hop, "wilson_hop", variants=variants, **QUICK)
-    assert report.summary() == f"{count} passed, 0 failed, 0 skipped"
+def test_variants_can_be_restricted(variants, holds):
+    seen = defaultdict(set)
+
+    def watched(*fields, **params):
+        for name, value in params.items():
+            seen[name].add(value)
+        return whole_hop(*fields, **{name: value for name, value in params.items() if name != "xpay"})
+
+    assert all(check_kernel(watched, "wilson_hop", variants=variants, **QUICK).results)
+    assert holds(seen)
 
 
 def test_half_volume_fields_and_kappa_in_the_convention_of_quda():
@@ -85,7 +155,9 @@ def test_half_volume_fields_and_kappa_in_the_convention_of_quda():
         return half_of(whole - kappa**2 * plain_hop(native, plain_hop(native, whole)), parity).ravel()
 
     options = {"convention": "quda", "params": {"form": "schur", "kappa": 0.11}, "variants": {"dagger": False}}
-    assert check_kernel(schur, "wilson", **options, **QUICK).summary() == "2 passed, 0 failed, 0 skipped"
+    report = check_kernel(schur, "wilson", **options, **QUICK)
+    assert report
+    assert {"wilson[parity=0]", "wilson[parity=1]"} <= {result.case for result in report.results if result}
 
 
 def test_parts_of_a_convention_can_be_overridden():
@@ -99,7 +171,7 @@ def test_parts_of_a_convention_can_be_overridden():
 
 def test_another_ls_gets_coefficients_for_each_of_its_slices():
     def hop(links, psi, x, *, a):
-        return x + np.reshape(a, (6, 1, 1, 1, 1, 1, 1)) * plain_hop(links, psi)
+        return x + np.broadcast_to(a, 6).reshape(6, 1, 1, 1, 1, 1, 1) * plain_hop(links, psi)
 
     fixed = {"xpay": True, "parity": None, "dagger": False}
     assert check_kernel(hop, "domain_wall_hop", ls=6, params=fixed, **QUICK)
@@ -119,7 +191,7 @@ def test_a_function_gets_and_returns_the_arrays_of_its_library(library):
         return y, (np.vdot(to_numpy(z), to_numpy(y)),)
 
     report = check_kernel(update, "blas.caxpyDotzy", library=library, extents=EXTENTS)
-    assert report.summary() == "2 passed, 0 failed, 0 skipped"
+    assert report.summary() == "4 passed, 0 failed, 0 skipped"
     assert seen == {(library, "complex128"), (library, "complex64")}
 
 
@@ -141,7 +213,7 @@ def test_a_configuration_serves_as_the_links_and_a_unit_one_draws_a_warning():
         (lambda links, rho: links[0], {}, FieldError, r"must have the axes \[mu 4, t 6"),
         (lambda links, rho: {"smeared": links}, {}, FieldError, r"the outputs \['out'\]"),
         (site_loops.stout, {"variants": {"step": 1}}, ParameterError, "Did you mean 'steps'"),
-        (site_loops.stout, {"variants": {"steps": 7}}, ParameterError, "no variant of stout is selected"),
+        (site_loops.stout, {"variants": "stout[steps=7]"}, ParameterError, "no variant of stout is selected"),
         (site_loops.stout, {"library": "dask"}, ParameterError, "unknown library"),
         ("stout", {}, ParameterError, "give the function to check"),
     ],

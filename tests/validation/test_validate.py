@@ -12,7 +12,7 @@ from refqcd.catalogue import CATALOGUE
 from refqcd.gauge import random_links, unit_links
 from refqcd.io import write_gauge
 from refqcd.validation import compare, validate
-from refqcd.validation.selftest.plan import GOLD_PROGRAMS, packaged_gold
+from refqcd.validation.folders.gold import GOLD_PROGRAMS, packaged_gold
 
 CASE = "stout_4d_1step"
 

@@ -8,13 +8,19 @@ import numpy as np
 
 from refqcd_backends import Array
 
-from ...conventions.quda.blas import ROUTINES, coefficient_names, quda_blas
+from ...conventions.normalisation import Normalisation
+from ...conventions.quda.blas import ROUTINES, blas_terms, coefficient_names, quda_blas
+from ...lattice.kinds import ANY_FIELD, NUMBERS, ArrayKind
 from ...parameters import Complex, Parameter
-from ..entry import CATALOGUE, Call, Entry, Identity
-from ..inputs import FIELD
+from ..entry import CATALOGUE, ONE_STAGE, SITE_LOCAL, Call, Entry, Identity
+from ..roles import Role
 
-_EXAMPLE = {"a": 0.7, "b": -1.3, "c": 0.45}
-_COMPLEX_EXAMPLE = {"a": 0.7 - 0.4j, "b": -1.3 + 0.6j}
+_REAL_VALUES = {"a": (0.7, -1.45), "b": (-1.3, 0.35), "c": (0.45, -0.85)}
+_COMPLEX_VALUES = {"a": (0.7 - 0.4j, -1.45 + 0.3j), "b": (-1.3 + 0.6j, 0.35 - 0.8j)}
+_TAKE_COMPLEX_COEFFICIENTS = {
+    *("caxpy", "caxpby", "cxpaypbz", "caxpbypzYmbw", "caxpyBzpx", "caxpyBxpz", "cabxpyAx", "caxpyXmaz"),
+    *("caxpbyNorm", "cabxpyzAxNorm", "caxpyDotzy", "caxpbypzYmbwcDotProductUYNormY"),
+}
 _COEFFICIENT = Parameter(Complex.__metadata__[0], inspect.Parameter.empty)  # type: ignore[attr-defined]
 
 # A prime marks a new value, and `result` lists the reduced numbers in their order.
@@ -63,37 +69,39 @@ _FORMULAS = {
 }
 
 
-def _magnitudes(routine: str, *fields: Array, **coefficients: Any) -> dict[str, Any]:
-    """The real and the imaginary part of a complex sum share one scale."""
-    signed = quda_blas(routine, *fields, **coefficients).get("result", ())
-    absolute = quda_blas(routine, *fields, magnitudes=True, **coefficients).get("result", ())
-    scales = tuple(size * (1 + 1j if np.iscomplexobj(z) else 1) for z, size in zip(signed, absolute, strict=True))
-    return {"result": scales} if scales else {}
-
-
 def _translation_invariance(call: Call) -> tuple[Any, ...]:
     """Moving all fields by one site moves the results with them, and leaves the reductions alone."""
 
     def moved(array: Array) -> Array:
-        return np.roll(array, 1, axis=(-3, -6)) if array.ndim > 1 else array
+        return np.roll(array, 1, axis=(-3, -6))
 
     after, before, sums = call.run([moved(field) for field in call.inputs]), call.run(), call.magnitudes()
     scales = {name: np.broadcast_to(sums.get(name, np.abs(out).max()), out.shape) for name, out in before.items()}
-    sides = (after.values(), map(moved, before.values()), scales.values())
+    expected = [moved(out) if call.output_kind(name).is_field else out for name, out in before.items()]
+    sides = (after.values(), expected, scales.values())
     return tuple(np.concatenate([array.ravel() for array in side]) for side in sides)
+
+
+def _outputs(routine: str) -> dict[str, ArrayKind]:
+    """A routine may update any of its fields, and gives its reduced numbers as `result`."""
+    return {**dict.fromkeys(ROUTINES[routine].fields, ANY_FIELD), "result": NUMBERS}
 
 
 for _routine, _function in ROUTINES.items():
     _names = coefficient_names(_routine)
-    _values = _COMPLEX_EXAMPLE if _routine.startswith("c") else _EXAMPLE
+    _values = _COMPLEX_VALUES if _routine in _TAKE_COMPLEX_COEFFICIENTS else _REAL_VALUES
     CATALOGUE[f"blas.{_routine}"] = Entry(
         name=f"blas.{_routine}",
         family="blas",
         function=functools.partial(quda_blas, _routine),
         formula=f"{_FORMULAS[_routine]}.",
-        inputs=dict.fromkeys(_function.fields, FIELD),
+        inputs=dict.fromkeys(_function.fields, ANY_FIELD),
+        outputs=_outputs(_routine),
         parameters=dict.fromkeys(_names, _COEFFICIENT),
-        example={name: _values[name] for name in _names},
+        settings={name: Role.COUPLING(*_values[name]) for name in _names},
+        normalisation=Normalisation.NONE,
+        stages=ONE_STAGE,
+        reach=SITE_LOCAL,
         identities=[Identity("translation invariance", _translation_invariance)],
-        magnitudes=functools.partial(_magnitudes, _routine),
+        terms=functools.partial(blas_terms, _routine),
     )

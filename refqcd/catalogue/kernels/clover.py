@@ -7,23 +7,31 @@ import numpy as np
 from refqcd_backends import Array
 
 from ...algebra.gamma import GAMMA5
+from ...conventions.normalisation import Normalisation
 from ...dirac import Clover, TwistedClover, TwistedMass
-from ...lattice.boundary import ANTIPERIODIC_TIME, PERIODIC
+from ...lattice.boundary import PERIODIC
+from ...lattice.kinds import SPINOR
 from ...parameters import Boundary, Complex, Flag, Parity, Real
 from .. import identities
-from ..entry import Call, Identity, Params, combinations, entry
-from ..forms import FEW_FORMS, TWISTED, action, apply_on_parity
-from ..inputs import SPINOR, Addend, Links, Spinor
+from ..actions import action, apply_on_parity
+from ..entry import NEIGHBOURS, ONE_STAGE, Call, Identity, Params, Reach, entry
+from ..inputs import Links, Spinor
+from ..options import BOUNDARY, HOP_OPTIONS
+from ..roles import Role
+from .wilson import WILSON_MASS, WILSON_TYPE
 
-_CLOVER = {"mass": 0.1, "csw": 1.3, "boundary": ANTIPERIODIC_TIME}
-_ANISOTROPIC = {"csw_temporal": 0.9, "xi_0": 2.4, "nu": 1.15}
-_VARIANTS: list[dict[str, Any]] = [
-    *FEW_FORMS,
-    {"form": "diagonal", "parity": 1, "dagger": True},
-    {"form": "diagonal_inverse", "parity": 0},
-    {"form": "schur", "parity": 1, **_ANISOTROPIC},
-    {"form": "full", **_ANISOTROPIC, "csw": 0.0, "csw_temporal": 0.0},
-]
+_CLOVER = {**WILSON_MASS, "csw": Role.COUPLING(1.3, -0.8, 0.0), **BOUNDARY}
+_ANISOTROPY = {
+    "csw_temporal": Role.COUPLING(None, 0.9, -0.6, 0.0),
+    "xi_0": Role.POSITIVE_COUPLING(1.0, 2.4, 0.7),
+    "nu": Role.POSITIVE_COUPLING(1.0, 1.15, 0.85),
+}
+_TWIST = {"mu": Role.TWIST(0.35, -0.2)}
+_CLOVER_TYPE: dict[str, Any] = {
+    **WILSON_TYPE,
+    "reach": Reach(1, links_beyond=1),
+    "defaults_to": {"csw_temporal": "csw"},
+}
 
 
 def _plane_wave(call: Call) -> tuple[Array, Array]:
@@ -49,7 +57,13 @@ _TWISTED_IDENTITIES = (
 )
 
 
-@action("clover", SPINOR, example=_CLOVER, variants=_VARIANTS, identities=[*_IDENTITIES, identities.GAMMA5_HERMITICITY])
+@action(
+    "clover",
+    SPINOR,
+    settings={**_CLOVER, **_ANISOTROPY},
+    identities=[*_IDENTITIES, identities.GAMMA5_HERMITICITY],
+    **_CLOVER_TYPE,
+)
 def clover(
     links: Array,
     *,
@@ -77,23 +91,22 @@ def _undone_by_site_term(call: Call) -> tuple[Array, Array]:
 
 @entry(
     "clover",
-    example=_CLOVER,
-    variants=[
-        *combinations(parity=[0, 1], dagger=[False, True]),
-        {"parity": None, "boundary": TWISTED},
-        {"parity": 1, "xpay": True, "a": -0.37},
-    ],
+    outputs={"out": SPINOR},
+    settings={**_CLOVER, **HOP_OPTIONS},
+    normalisation=Normalisation.NONE,
+    stages=ONE_STAGE,
+    reach=NEIGHBOURS,
+    flips_parity=True,
     identities=[
         identities.GAMMA5_HERMITICITY,
         identities.GAUGE_COVARIANCE,
-        Identity("inverse", _undone_by_site_term, lambda params: not params["xpay"]),
+        Identity("inverse", _undone_by_site_term, lambda call: not call.value(Role.ADDEND)),
     ],
-    hopping=True,
 )
 def clover_hop(
     links: Links,
     psi: Spinor,
-    x: Addend = None,
+    x: Spinor = None,
     *,
     mass: Real,
     csw: Real,
@@ -112,16 +125,23 @@ def clover_hop(
 @action(
     "twisted_mass",
     SPINOR,
-    example={"mass": 0.1, "mu": 0.35, "boundary": ANTIPERIODIC_TIME},
-    variants=_VARIANTS[:-2],
+    settings={**WILSON_MASS, **_TWIST, **BOUNDARY},
+    reach=NEIGHBOURS,
     identities=_TWISTED_IDENTITIES,
+    **WILSON_TYPE,
 )
 def twisted_mass(links: Array, *, mass: Real, mu: Real, boundary: Boundary = PERIODIC) -> TwistedMass:
     """M = 4 + mass + i·mu·γ5 − D/2."""
     return TwistedMass(links, mass, mu, boundary=boundary)
 
 
-@action("twisted_mass", SPINOR, example={**_CLOVER, "mu": 0.35}, variants=_VARIANTS, identities=_TWISTED_IDENTITIES)
+@action(
+    "twisted_mass",
+    SPINOR,
+    settings={**_CLOVER, **_TWIST, **_ANISOTROPY},
+    identities=_TWISTED_IDENTITIES,
+    **_CLOVER_TYPE,
+)
 def twisted_clover(
     links: Array,
     *,

@@ -1,41 +1,51 @@
 """The domain-wall hop, the blocks along the fifth dimension, and the operators made of them."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from refqcd_backends import Array
 
+from ...conventions.normalisation import Normalisation
 from ...dirac import FifthDimension, Mobius, MobiusEofa, Shamir, Shamir5d, WilsonHop
-from ...lattice.boundary import ANTIPERIODIC_TIME, PERIODIC
+from ...lattice.boundary import PERIODIC
+from ...lattice.kinds import SPINOR5
 from ...operators.operator import Scale, as_factor
 from ...parameters import Boundary, Flag, Parity, PerSlice, Real, one_of
 from .. import identities
-from ..entry import combinations, entry
-from ..forms import FEW_FORMS, OPERATOR_VARIANTS, action, apply_on_parity
-from ..inputs import SPINOR5, Addend5, Links, Spinor5
-from .wilson import HOP_IDENTITIES, hop_variants
+from ..actions import action, apply_on_parity
+from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, Stages, entry
+from ..inputs import Links, Spinor5
+from ..options import ADDEND, BOUNDARY, DAGGER, HOP_OPTIONS, PARITY, SCALE
+from ..roles import Role
+from .wilson import HOP_IDENTITIES
 
 # With the usual parameters the fifth-dimension block is near the identity, which hides faults in its inverse.
-STRONG = {"mass": 0.3, "m5": 1.4, "b": 1.3, "c": 1.1}
-COMPLEX = {
-    "b": (1.2 + 0.1j, 1.45 - 0.3j, 1.7 + 0.25j, 1.1 - 0.15j),
-    "c": (0.95 + 0.05j, 1.1 - 0.35j, 1.4 + 0.2j, 0.85 - 0.1j),
+_MASS = {"mass": Role.MASS(0.3, -0.15)}
+_REAL = {**_MASS, "m5": Role.WALL_HEIGHT(1.4, -0.6), "b": Role.MOBIUS_B(1.3, -1.6), "c": Role.MOBIUS_C(1.1, -0.25)}
+_COMPLEX = {
+    **_REAL,
+    "b": Role.MOBIUS_B(*_REAL["b"].values, (1.2 + 0.1j, 1.45 - 0.3j, 1.7 + 0.25j, 1.1 - 0.15j)),
+    "c": Role.MOBIUS_C(*_REAL["c"].values, (0.95 + 0.05j, 1.1 - 0.35j, 1.4 + 0.2j, 0.85 - 0.1j)),
 }
-_SHAMIR = {"mass": 0.3, "m5": 1.8, "boundary": ANTIPERIODIC_TIME}
+_SHAMIR = {**_MASS, "m5": Role.WALL_HEIGHT(1.8, -0.6), **BOUNDARY}
 _BLOCKS = ("diagonal_inverse", "diagonal", "numerator", "hop")
-_BLOCK_VARIANTS = combinations(block=_BLOCKS, dagger=[False, True], parity=[0])
+_DOMAIN_WALL: dict[str, Any] = {"normalisation": Normalisation.DOMAIN_WALL, "reach": NEIGHBOURS}
+_MOBIUS_STAGES = Stages(hop="domain_wall_hop", numerator="fifth_dimension")
 
 
 @entry(
     "domain_wall",
-    example={"boundary": ANTIPERIODIC_TIME},
-    variants=hop_variants((0.3 + 0.1j, -0.45 - 0.3j, 0.7 + 0.25j, 0.1 - 0.6j)),
+    outputs={"out": SPINOR5},
+    settings={**HOP_OPTIONS, "a": Role.FACTOR(1.0, (0.3 + 0.1j, -0.45 - 0.3j, 0.7 + 0.25j, 0.1 - 0.6j), -0.37)},
+    normalisation=Normalisation.WILSON_HOP,
+    stages=ONE_STAGE,
+    reach=NEIGHBOURS,
+    flips_parity=True,
     identities=HOP_IDENTITIES,
-    hopping=True,
 )
 def domain_wall_hop(
     links: Links,
     psi: Spinor5,
-    x: Addend5 = None,
+    x: Spinor5 = None,
     *,
     parity: Parity = None,
     dagger: Flag = False,
@@ -50,17 +60,25 @@ def domain_wall_hop(
 
 @entry(
     "domain_wall",
-    example=STRONG,
-    variants=[
-        *({**variant, **COMPLEX} for variant in _BLOCK_VARIANTS),
-        *_BLOCK_VARIANTS,
-        *combinations(block=["hop", "diagonal_inverse"], parity=[1, None], xpay=[True], a=[0.43]),
-    ],
+    outputs={"out": SPINOR5},
+    settings={
+        "block": Role.BLOCK(*_BLOCKS),
+        **_COMPLEX,
+        **PARITY,
+        **DAGGER,
+        **ADDEND,
+        "a": Role.FACTOR(1.0, 0.43, -0.37),
+        **SCALE,
+    },
+    normalisation=Normalisation.DOMAIN_WALL,
+    stages=ONE_STAGE,
+    reach=SITE_LOCAL,
+    flips_parity=False,
     identities=[identities.ADJOINT, identities.GAUGE_COVARIANCE, identities.INVERSE],
 )
 def fifth_dimension(
     psi: Spinor5,
-    x: Addend5 = None,
+    x: Spinor5 = None,
     *,
     block: Annotated[str, one_of(*_BLOCKS)],
     mass: Real,
@@ -84,15 +102,26 @@ def fifth_dimension(
 @action(
     "domain_wall",
     SPINOR5,
-    example=_SHAMIR,
+    settings=_SHAMIR,
+    stages=Stages(hop="domain_wall_hop"),
     identities=[*identities.OPERATOR_IDENTITIES, identities.REFLECTED_GAMMA5_HERMITICITY],
+    **_DOMAIN_WALL,
 )
 def shamir(links: Array, ls: int, *, mass: Real, m5: Real, boundary: Boundary = PERIODIC) -> Shamir:
     """M = 5 − m5 − D/2 − L, with the parity of x + y + z + t."""
     return Shamir(links, mass, m5, ls=ls, boundary=boundary)
 
 
-@action("domain_wall", SPINOR5, example=_SHAMIR, identities=identities.OPERATOR_IDENTITIES)
+@action(
+    "domain_wall",
+    SPINOR5,
+    settings=_SHAMIR,
+    stages=ONE_STAGE,
+    parity_counts_s=True,
+    has_propagator=False,
+    identities=identities.OPERATOR_IDENTITIES,
+    **_DOMAIN_WALL,
+)
 def shamir_5d(links: Array, ls: int, *, mass: Real, m5: Real, boundary: Boundary = PERIODIC) -> Shamir5d:
     """M = 5 − m5 − D/2 − L, with the parity of x + y + z + t + s."""
     return Shamir5d(links, mass, m5, ls=ls, boundary=boundary)
@@ -101,9 +130,10 @@ def shamir_5d(links: Array, ls: int, *, mass: Real, m5: Real, boundary: Boundary
 @action(
     "domain_wall",
     SPINOR5,
-    example={**STRONG, "boundary": ANTIPERIODIC_TIME},
-    variants=[*OPERATOR_VARIANTS, *({**variant, **COMPLEX} for variant in OPERATOR_VARIANTS)],
+    settings={**_COMPLEX, **BOUNDARY},
+    stages=_MOBIUS_STAGES,
     identities=identities.OPERATOR_IDENTITIES,
+    **_DOMAIN_WALL,
 )
 def mobius(
     links: Array, ls: int, *, mass: Real, m5: Real, b: PerSlice, c: PerSlice, boundary: Boundary = PERIODIC
@@ -112,15 +142,24 @@ def mobius(
     return Mobius(links, mass, m5, ls=ls, b=b, c=c, boundary=boundary)
 
 
-_EOFA_FORMS = [*FEW_FORMS, {"form": "diagonal_inverse", "parity": 0}]
+_EOFA = {
+    "shift": Role.COUPLING(-0.6, 0.35),
+    "chirality": Role.OPTION(1, -1),
+    "mq1": Role.COUPLING(None, 0.55, -0.25),
+    "mq2": Role.COUPLING(0.45, -0.2),
+    "mq3": Role.COUPLING(1.0, 0.8, -0.65),
+}
 
 
 @action(
     "eofa",
     SPINOR5,
-    example={**STRONG, "shift": -0.6, "chirality": 1, "mq2": 0.45, "mq3": 1.0, "boundary": ANTIPERIODIC_TIME},
-    variants=[{**form, "chirality": (-1) ** number} for number, form in enumerate(_EOFA_FORMS)],
+    settings={**_REAL, **_EOFA, **BOUNDARY},
+    defaults_to={"mq1": "mass"},
+    stages=_MOBIUS_STAGES,
+    has_propagator=False,
     identities=identities.OPERATOR_IDENTITIES,
+    **_DOMAIN_WALL,
 )
 def eofa(
     links: Array,

@@ -7,28 +7,46 @@ import numpy as np
 from refqcd_backends import Array
 
 from ... import gauge
+from ...conventions.normalisation import Normalisation
+from ...gauge.loops import both_orientations
+from ...lattice.kinds import ALGEBRA_FIELD, LINKS, NUMBERS
 from ...parameters import Count, Flag, Real
-from ..entry import entry
+from ..entry import ONE_STAGE, Reach, Stages, Terms, entry
 from ..gauge_identities import FINITE_DIFFERENCES, FLOW_IS_GRADIENT, GAUGE_SYMMETRY, SMALL_LATTICE
 from ..identities import GAUGE_COVARIANCE, UNIT_FIELD, UNITARITY
 from ..inputs import Links
-from .observables import charge_magnitude
+from ..roles import Role
+from .observables import charge_terms, deficit_terms, energy_terms
 
-_FLOW_IDENTITIES = (GAUGE_COVARIANCE, UNITARITY, UNIT_FIELD, FLOW_IS_GRADIENT)
+_STEPS = {"epsilon": Role.COUPLING(0.03, 0.01, -0.004), "steps": Role.STEPS(1, 5, 2)}
+_RUNGE_KUTTA: dict[str, Any] = {
+    "normalisation": Normalisation.NONE,
+    "stages": Stages(per_step=3),
+    "accuracy": "iterative",
+    "lattice": SMALL_LATTICE,
+}
+_FLOW: dict[str, Any] = {
+    "outputs": {"out": LINKS},
+    "identities": (GAUGE_COVARIANCE, UNITARITY, UNIT_FIELD, FLOW_IS_GRADIENT),
+    **_RUNGE_KUTTA,
+}
 
 
-def _action_magnitudes(links: Array, *, beta: float, c1: float) -> dict[str, Any]:
-    """The plaquettes' and the rectangles' terms each have one sign, but the two may differ in it."""
-    density = 6 * abs((1 - 8 * c1) * (1 - gauge.plaquette(links))) + 12 * abs(c1 * (1 - gauge.rectangle(links)))
-    return {"action": abs(beta) * np.prod(links.shape[1:5]) * density}
+def _action_terms(links: Array, *, beta: float, c1: float) -> Terms:
+    plaquettes = 6 * (1 - 8 * c1) * deficit_terms(links, gauge.PLANES, 1)
+    rectangles = 12 * c1 * deficit_terms(links, both_orientations(gauge.PLANES), 2)
+    return {"action": beta * np.prod(links.shape[1:5]) * np.concatenate([plaquettes, rectangles])}
 
 
 @entry(
     "action",
-    example={"beta": 5.7, "c1": gauge.IWASAKI_C1},
-    variants=[{}, {"c1": gauge.SYMANZIK_C1}, {"c1": 0.0}],
+    outputs={"action": NUMBERS, "force": ALGEBRA_FIELD},
+    settings={"beta": Role.COUPLING(5.7, -2.3), "c1": Role.COUPLING(gauge.IWASAKI_C1, gauge.SYMANZIK_C1, 0.0, 0.05)},
+    normalisation=Normalisation.NONE,
+    stages=ONE_STAGE,
+    reach=Reach(2),
     identities=(GAUGE_SYMMETRY, FINITE_DIFFERENCES),
-    magnitudes=_action_magnitudes,
+    terms=_action_terms,
     lattice=SMALL_LATTICE,
 )
 def gauge_action(links: Links, *, beta: Real, c1: Real = 0.0) -> dict[str, Array]:
@@ -36,45 +54,43 @@ def gauge_action(links: Links, *, beta: Real, c1: Real = 0.0) -> dict[str, Array
     return {"action": gauge.gauge_action(links, beta, c1=c1), "force": gauge.gauge_force(links, beta, c1=c1)}
 
 
-@entry(
-    "flow",
-    example={"epsilon": 0.03},
-    variants=[{}, {"steps": 5}],
-    identities=_FLOW_IDENTITIES,
-    accuracy="iterative",
-    lattice=SMALL_LATTICE,
-)
+@entry("flow", settings=_STEPS, reach=Reach(3), **_FLOW)
 def wilson_flow(links: Links, *, epsilon: Real, steps: Count = 1) -> Array:
     """Third-order Runge-Kutta steps of size ε along dU/dt = TA(S U†) U, where S is the sum of the staples."""
     return gauge.wilson_flow(links, epsilon, steps=steps)
 
 
 @entry(
-    "flow",
-    example={"epsilon": 0.03},
-    variants=[{}, {"c1": gauge.IWASAKI_C1, "epsilon": 0.01}],
-    identities=_FLOW_IDENTITIES,
-    accuracy="iterative",
-    lattice=SMALL_LATTICE,
+    "flow", settings={**_STEPS, "c1": Role.COUPLING(gauge.SYMANZIK_C1, gauge.IWASAKI_C1, 0.05)}, reach=Reach(6), **_FLOW
 )
 def symanzik_flow(links: Links, *, epsilon: Real, steps: Count = 1, c1: Real = gauge.SYMANZIK_C1) -> Array:
     """The same steps along dU/dt = TA([(1 − 8c₁) S + c₁ R] U†) U, where R is the sum of the rectangles."""
     return gauge.symanzik_flow(links, epsilon, steps=steps, c1=c1)
 
 
-def _history_magnitudes(links: Array, *, epsilon: float, traceless: bool, steps: int, c1: float) -> dict[str, Any]:
-    flow = gauge.flow_steps(links, epsilon, steps=steps, c1=c1)
-    return {"charge": np.array([charge_magnitude(step.links, traceless) for step in flow][1:])}
+def _history_terms(links: Array, *, epsilon: float, traceless: bool, steps: int, c1: float) -> Terms:
+    flow = list(gauge.flow_steps(links, epsilon, steps=steps, c1=c1))[1:]
+    terms = {
+        "t2e_clover": tuple(time**2 * energy_terms(flowed, "all", traceless) for time, flowed in flow),
+        "t2e_plaquette": tuple(36 * time**2 * deficit_terms(flowed, gauge.PLANES, 1) for time, flowed in flow),
+        "charge": tuple(charge_terms(flowed, traceless) for _, flowed in flow),
+    }
+    return terms if flow else {}
 
 
 @entry(
     "flow",
-    example={"epsilon": 0.03, "steps": 2, "traceless": False},
-    variants=[{}, {"traceless": True, "steps": 1, "c1": gauge.SYMANZIK_C1}],
+    outputs={"out": LINKS, **dict.fromkeys(("t2e_clover", "t2e_plaquette", "charge"), NUMBERS)},
+    settings={
+        **_STEPS,
+        "steps": Role.STEPS(2, 1, 3),
+        "traceless": Role.OPTION(False, True),
+        "c1": Role.COUPLING(0.0, gauge.SYMANZIK_C1, 0.05),
+    },
+    reach=Reach(6, links_beyond=1),
     identities=[GAUGE_COVARIANCE],
-    accuracy="iterative",
-    lattice=SMALL_LATTICE,
-    magnitudes=_history_magnitudes,
+    terms=_history_terms,
+    **_RUNGE_KUTTA,
 )
 def flow_history(links: Links, *, epsilon: Real, traceless: Flag, steps: Count = 1, c1: Real = 0.0) -> dict[str, Any]:
     """The flowed links, and after each step t²E of the clover leaves and of the plaquettes, and the charge."""

@@ -7,26 +7,38 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from refqcd_backends import Array, Region, namespace, shift, to_numpy, use_backend
+from refqcd_backends import Array, ParameterError, Region, namespace, shift, to_numpy, use_backend
 
+from ...conventions.normalisation import Normalisation
 from ...lattice.fields import complex_type, field_shape, random_spinor
 from ...lattice.geometry import Geometry, strides
+from ...lattice.kinds import TABLE
 from ...lattice.parity import EVEN, ODD
-from ...lattice.ranks import all_tables, collect, distribute, fill_slots, in_four_dimensions, read_neighbours
+from ...lattice.ranks import (
+    all_tables,
+    check_antiperiodic,
+    collect,
+    distribute,
+    fill_slots,
+    in_four_dimensions,
+    read_neighbours,
+)
 from ...lattice.tables import SiteTables
 from ...parameters import Count, Flag, Integers, one_of
-from ..entry import CATALOGUE, Call, Identity, entry, formula_of
+from ..entry import CATALOGUE, ONE_STAGE, UNBOUNDED, Call, Identity, Params, entry, formula_of
+from ..inputs import Lattice
+from ..roles import Role
 
 Axis = Annotated[int | None, one_of(None, 0, 1, 2, 3, x=0, y=1, z=2, t=3)]
 
-_EXAMPLE = {"extents": (6, 4, 10, 8), "ranks": 4, "antiperiodic": 3}
-_VARIANTS = [
-    {},
-    {"ranks": 1, "even_first": False, "antiperiodic": 0},
-    {"extents": (5, 5, 7), "ranks": 4, "antiperiodic": 2},
-    {"extents": (9, 7), "ranks": 6, "rank_block": 2, "even_first": False, "antiperiodic": 1},
-    {"ranks": 2, "special_boundaries": False, "antiperiodic": None},
-]
+_SETTINGS = {
+    "extents": Role.EXTENTS((6, 4, 10, 8), (5, 5, 7), (9, 7)),
+    "ranks": Role.OPTION(4, 1, 6, 2),
+    "even_first": Role.OPTION(True, False),
+    "special_boundaries": Role.OPTION(True, False),
+    "rank_block": Role.OPTION(4, 2),
+    "antiperiodic": Role.DIRECTIONS(3, 0, 2, 1, None),
+}
 
 
 def _geometry_of(extents: tuple[int, ...], antiperiodic: int | None, **options: Any) -> tuple[Geometry, list[int]]:
@@ -109,10 +121,22 @@ def _equals_shift(call: Call) -> tuple[Any, ...]:
     return to_numpy(got), np.stack(want)
 
 
+def _conflict(params: Params, _: Lattice) -> str:
+    try:
+        check_antiperiodic(*_geometry_of(**params))
+    except ParameterError as error:
+        return str(error)
+    return ""
+
+
 @entry(
     "geometry",
-    example=_EXAMPLE,
-    variants=_VARIANTS,
+    outputs={"r*_*": TABLE},
+    settings=_SETTINGS,
+    normalisation=Normalisation.NONE,
+    stages=ONE_STAGE,
+    reach=UNBOUNDED,
+    conflict=_conflict,
     identities=[Identity("each site once", _each_site_once)],
     accuracy="exact",
     execution="host",

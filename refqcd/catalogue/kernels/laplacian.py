@@ -7,19 +7,28 @@ import numpy as np
 
 from refqcd_backends import Array
 
+from ...conventions.normalisation import Normalisation
 from ...dirac import CovariantDerivative, CovariantShift, GaussianSmearing, Laplacian
-from ...lattice.boundary import ANTIPERIODIC_TIME, PERIODIC
+from ...lattice.boundary import PERIODIC
 from ...lattice.fields import DIRECTIONS
+from ...lattice.kinds import ANY_FIELD
 from ...operators.laplacian import DIFFERENCES, SPACE
 from ...parameters import Boundary, Count, Flag, Integers, Real, one_of
 from .. import identities
-from ..entry import Call, Identity, Params, combinations, entry
-from ..forms import TWISTED
-from ..inputs import Field, Links
+from ..entry import NEIGHBOURS, ONE_STAGE, Call, Identity, Params, entry
+from ..inputs import AnyField, Links
+from ..options import DAGGER, TWISTED_BOUNDARY
+from ..roles import Role
 
 Direction: TypeAlias = Annotated[int, one_of(*DIRECTIONS, x=0, y=1, z=2, t=3)]
 
-_BOUNDARY = {"boundary": (1j, -1, 1, complex(np.exp(-2.1j)))}
+_OPTIONS = {**DAGGER, **TWISTED_BOUNDARY}
+_ON_ANY_FIELD: dict[str, Any] = {
+    "outputs": {"out": ANY_FIELD},
+    "normalisation": Normalisation.NONE,
+    "stages": ONE_STAGE,
+    "reach": NEIGHBOURS,
+}
 
 
 def _identities(eigenvalue: Callable[[Params, Any], complex]) -> list[Identity]:
@@ -54,12 +63,12 @@ def _of_smearing(params: Params, momentum: Any) -> float:
 
 @entry(
     "laplacian",
-    example=_BOUNDARY,
-    variants=[{"direction": 3}, {"direction": 0, "dagger": True}],
+    settings={"direction": Role.DIRECTIONS(3, 0, 1, 2), **_OPTIONS},
     identities=_identities(_of_shift),
+    **_ON_ANY_FIELD,
 )
 def covariant_shift(
-    links: Links, psi: Field, *, direction: Direction, dagger: Flag = False, boundary: Boundary = PERIODIC
+    links: Links, psi: AnyField, *, direction: Direction, dagger: Flag = False, boundary: Boundary = PERIODIC
 ) -> Array:
     """(Tψ)(x) = U_μ(x) ψ(x+μ) along `direction`, and (T†ψ)(x) = U_μ(x−μ)† ψ(x−μ)."""
     operator = CovariantShift(links, direction, boundary=boundary)
@@ -68,13 +77,17 @@ def covariant_shift(
 
 @entry(
     "laplacian",
-    example={"direction": 2, **_BOUNDARY},
-    variants=[*combinations(difference=list(DIFFERENCES), dagger=[False, True]), {"direction": 1}],
+    settings={
+        "direction": Role.DIRECTIONS(2, 1, 0, 3),
+        "difference": Role.OPTION("symmetric", "forward", "backward"),
+        **_OPTIONS,
+    },
     identities=_identities(_of_derivative),
+    **_ON_ANY_FIELD,
 )
 def covariant_derivative(
     links: Links,
-    psi: Field,
+    psi: AnyField,
     *,
     direction: Direction,
     difference: Annotated[str, one_of(*DIFFERENCES)] = "symmetric",
@@ -88,12 +101,17 @@ def covariant_derivative(
 
 @entry(
     "laplacian",
-    example=_BOUNDARY,
-    variants=[{}, {"directions": SPACE}, {"boundary": TWISTED}],
+    settings={"directions": Role.DIRECTIONS(DIRECTIONS, SPACE, (1, 3)), **_OPTIONS},
     identities=_identities(_of_laplacian),
+    **_ON_ANY_FIELD,
 )
 def laplacian(
-    links: Links, psi: Field, *, directions: Integers = DIRECTIONS, dagger: Flag = False, boundary: Boundary = PERIODIC
+    links: Links,
+    psi: AnyField,
+    *,
+    directions: Integers = DIRECTIONS,
+    dagger: Flag = False,
+    boundary: Boundary = PERIODIC,
 ) -> Array:
     """Δ = Σ_μ (T_μ + T_μ† − 2) over `directions`."""
     operator = Laplacian(links, directions=directions, boundary=boundary)
@@ -102,13 +120,18 @@ def laplacian(
 
 @entry(
     "laplacian",
-    example={"width": 1.3, "iterations": 3, **_BOUNDARY},
-    variants=[{}, {"directions": DIRECTIONS, "iterations": 6, "boundary": ANTIPERIODIC_TIME}],
+    settings={
+        "width": Role.POSITIVE_COUPLING(1.3, 0.8),
+        "iterations": Role.STEPS(3, 6),
+        "directions": Role.DIRECTIONS(SPACE, DIRECTIONS),
+        **_OPTIONS,
+    },
     identities=_identities(_of_smearing),
+    **_ON_ANY_FIELD,
 )
 def gaussian_smearing(
     links: Links,
-    psi: Field,
+    psi: AnyField,
     *,
     width: Real,
     iterations: Count,

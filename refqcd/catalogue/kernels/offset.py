@@ -1,55 +1,61 @@
 """Copies between lattices. `parity` is the destination's, and an odd sum of offsets reads the source's other one."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import numpy as np
 
 from refqcd_backends import Array, namespace
 
 from ... import lattice
+from ...conventions.normalisation import Normalisation
+from ...lattice.kinds import ANY_FIELD, KINDS_BY_WORD
 from ...parameters import Flag, Parity, Site, one_of
-from ..entry import CATALOGUE, Call, Entry, Identity, Params, combinations, entry
-from ..inputs import FIELD, LINKS, SPINOR, SPINOR5, STAGGERED, Field, InputKind
+from ..entry import CATALOGUE, ONE_STAGE, UNBOUNDED, Call, Identity, Params, entry
+from ..inputs import AnyField, Lattice
+from ..options import PARITY
+from ..roles import Role
 
-_F = TypeVar("_F", bound=Callable[..., Any])
-
-_KINDS = {
-    "any": FIELD,
-    "spinor": SPINOR,
-    "colour_spin": InputKind("spinor in colour-spin order", (), (3, 4)),
-    "staggered": STAGGERED,
-    "spinor5": SPINOR5,
-    "links": LINKS,
-}
-FieldKind = Annotated[str, one_of(*_KINDS)]
+FieldKind = Annotated[str, one_of(*KINDS_BY_WORD)]
 
 _ORIGIN = (0, 0, 0, 0)
-_EXAMPLE = {"extents": (4, 2, 6, 4), "offset": (1, 2, 3, 2)}
-_FIELDS = combinations(field=list(_KINDS)[1:], parity=[1, None])
-_VARIANTS = [
-    *_FIELDS,
-    *combinations(field=["staggered"], offset=[(1, 1, 3, 2), (2, 1, 0, 4), (2, 1, 1, 0)], parity=[0, 1]),
-    *combinations(field=["spinor5"], five_dimensional=[True], offset=[(1, 1, 3, 2), (2, 0, 4, 4)], parity=[0, 1]),
-    {"extents": (5, 1, 7, 3)},
-]
+_OPTIONS = {
+    **PARITY,
+    "five_dimensional": Role.PARITY_COUNTS_S(False, True),
+    "field": Role.FIELD_KIND(*KINDS_BY_WORD),
+}
+_BLOCK = {
+    "extents": Role.OPTION((4, 2, 6, 4), (5, 1, 7, 3)),
+    "offset": Role.OFFSET((1, 2, 3, 2), (1, 1, 3, 2), (2, 1, 0, 4), (2, 1, 1, 0), (2, 0, 4, 4)),
+    **_OPTIONS,
+}
+_COPY: dict[str, Any] = {
+    "normalisation": Normalisation.NONE,
+    "stages": ONE_STAGE,
+    "reach": UNBOUNDED,
+    "flips_parity": False,
+    "accuracy": "exact",
+    "execution": "movement",
+}
 
 
-class _Copy(Entry):
-    """A kernel that takes any field. Its parameter `field` can name one kind, which seeded inputs then have."""
+def _parity_conflict(params: Params, extents: Sequence[int]) -> str:
+    if params["five_dimensional"] and not KINDS_BY_WORD[params["field"]].has_slices:
+        return "five_dimensional needs field=spinor5"
+    return "a parity needs even extents" if params["parity"] is not None and any(n % 2 for n in extents) else ""
 
-    def inputs_for(self, params: Params) -> dict[str, InputKind]:
-        return dict.fromkeys(self.inputs, _KINDS[params["field"]])
+
+def _block_conflict(params: Params, big: Lattice) -> str:
+    if np.any(np.add(params["offset"], params["extents"]) > big.extents):
+        return f"a block of {params['extents']} at {params['offset']} does not lie within {big.extents}"
+    return _parity_conflict(params, (*params["extents"], *big.extents))
 
 
-def _copy(**details: Any) -> Callable[[_F], _F]:
-    def register(function: _F) -> _F:
-        entry("offset", accuracy="exact", execution="movement", **details)(function)
-        CATALOGUE[function.__name__] = _Copy(**vars(CATALOGUE[function.__name__]))
-        return function
-
-    return register
+def _grid_conflict(params: Params, big: Lattice) -> str:
+    if min(params["grid"]) < 1 or np.any(np.mod(big.extents, params["grid"])):
+        return f"the grid {params['grid']} does not divide {big.extents}"
+    return _parity_conflict(params, np.floor_divide(big.extents, params["grid"]).tolist())
 
 
 def _half(field: Array, parity: int | None, five_dimensional: bool) -> Array:
@@ -84,9 +90,16 @@ def _joins_again(call: Call) -> tuple[Any, ...]:
     return call.run()["joined"], _whole(_half(call.inputs[0], *half), *half)
 
 
-@_copy(example=_EXAMPLE, variants=_VARIANTS, identities=[Identity("translation", _translation)])
+@entry(
+    "offset",
+    outputs={"out": ANY_FIELD},
+    settings=_BLOCK,
+    conflict=_block_conflict,
+    identities=[Identity("translation", _translation)],
+    **_COPY,
+)
 def extract_block(
-    big: Field,
+    big: AnyField,
     *,
     extents: Site,
     offset: Site,
@@ -100,14 +113,17 @@ def extract_block(
     return _whole(block, parity, five_dimensional)
 
 
-@_copy(
-    example=_EXAMPLE,
-    variants=[*_VARIANTS, *combinations(zero_destination=[True], parity=[0, None])],
+@entry(
+    "offset",
+    outputs={"out": ANY_FIELD},
+    settings={**_BLOCK, "zero_destination": Role.OPTION(False, True)},
+    conflict=_block_conflict,
     identities=[Identity("round trip", _round_trip)],
+    **_COPY,
 )
 def insert_block(
-    big: Field,
-    source: Field,
+    big: AnyField,
+    source: AnyField,
     *,
     extents: Site,
     offset: Site,
@@ -125,17 +141,16 @@ def insert_block(
     return _whole(filled, parity, five_dimensional)
 
 
-@_copy(
-    example={"grid": (1, 2, 1, 2)},
-    variants=[
-        *_FIELDS,
-        {"grid": (2, 1, 2, 1)},
-        {"grid": (3, 1, 1, 2), "parity": 0, "field": "spinor5", "five_dimensional": True},
-    ],
+@entry(
+    "offset",
+    outputs={"block*": ANY_FIELD, "joined": ANY_FIELD},
+    settings={"grid": Role.OPTION((1, 2, 1, 2), (2, 1, 2, 1), (3, 1, 1, 2)), **_OPTIONS},
+    conflict=_grid_conflict,
     identities=[Identity("joins again", _joins_again)],
+    **_COPY,
 )
 def split_field(
-    big: Field, *, grid: Site, parity: Parity = None, five_dimensional: Flag = False, field: FieldKind = "any"
+    big: AnyField, *, grid: Site, parity: Parity = None, five_dimensional: Flag = False, field: FieldKind = "any"
 ) -> dict[str, Array]:
     """block<n>(x) = big(x + origin of block n) on a `grid` whose x runs fastest, and the blocks joined again."""
     blocks = lattice.split_field(_half(big, parity, five_dimensional), grid, parity=parity)

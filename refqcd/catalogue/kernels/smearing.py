@@ -1,26 +1,66 @@
 """Link smearing."""
 
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
 from refqcd_backends import Array
 
 from ... import gauge
+from ...conventions.normalisation import Normalisation
 from ...lattice.fields import DIRECTIONS
+from ...lattice.kinds import LINKS
 from ...parameters import Count, Integers, Real, Reals
 from .. import identities
-from ..entry import entry
+from ..entry import NEIGHBOURS, ONE_STAGE, Params, Reach, entry
 from ..gauge_identities import SMALL_LATTICE
-from ..inputs import Links
+from ..inputs import Lattice, Links
+from ..roles import Role
 
-_VARIANTS = [{}, {"steps": 3}, *({"directions": tuple(nu for nu in DIRECTIONS if nu != mu)} for mu in DIRECTIONS)]
-_IDENTITIES = (identities.GAUGE_COVARIANCE, identities.UNITARITY, identities.UNIT_FIELD)
+_ONE_LEFT_OUT = [tuple(nu for nu in DIRECTIONS if nu != mu) for mu in DIRECTIONS]
+_OPTIONS = {"steps": Role.STEPS(1, 3, 2), "directions": Role.DIRECTIONS(DIRECTIONS, *_ONE_LEFT_OUT)}
+_F = TypeVar("_F", bound=Callable[..., Array])
 
 
-@entry("stout", example={"rho": 0.1}, variants=_VARIANTS, identities=_IDENTITIES)
+class Smearing(NamedTuple):
+    """A smearing as `refqcd smear` offers it."""
+
+    function: Callable[..., Array]
+    usual_weights: Callable[[int], Params]
+    """Takes the number of directions that are smeared."""
+
+
+SMEARINGS: dict[str, Smearing] = {}
+
+
+def smearing(
+    family: str, method: str, usual_weights: Callable[[int], Params], **declarations: Any
+) -> Callable[[_F], _F]:
+    """List a smearing in the catalogue, and as a `method` of the command."""
+
+    def register(function: _F) -> _F:
+        SMEARINGS[method] = Smearing(function, usual_weights)
+        laws = (identities.GAUGE_COVARIANCE, identities.UNITARITY, identities.UNIT_FIELD)
+        shared = {"outputs": {"out": LINKS}, "normalisation": Normalisation.NONE, "stages": ONE_STAGE}
+        return entry(family, identities=laws, **shared, **declarations)(function)
+
+    return register
+
+
+@smearing(
+    "stout", "stout", lambda _: {"rho": 0.1}, settings={"rho": Role.COUPLING(0.1, -0.07), **_OPTIONS}, reach=NEIGHBOURS
+)
 def stout(links: Links, *, rho: Real, steps: Count = 1, directions: Integers = DIRECTIONS) -> Array:
     """U ← exp(TA(ρ S U†)) U, where S is the sum of the staples within `directions`."""
     return gauge.stout(links, rho, steps=steps, directions=directions)
 
 
-@entry("stout", example={"rho": 0.06, "epsilon": -0.25}, variants=_VARIANTS, identities=_IDENTITIES)
+@smearing(
+    "stout",
+    "over-improved",
+    lambda _: {"rho": 0.06, "epsilon": -0.25},
+    settings={"rho": Role.COUPLING(0.06, -0.04), "epsilon": Role.COUPLING(-0.25, 0.4), **_OPTIONS},
+    reach=Reach(2),
+)
 def over_improved_stout(
     links: Links, *, rho: Real, epsilon: Real, steps: Count = 1, directions: Integers = DIRECTIONS
 ) -> Array:
@@ -28,17 +68,30 @@ def over_improved_stout(
     return gauge.over_improved_stout(links, rho, epsilon, steps=steps, directions=directions)
 
 
-@entry("smearing", example={"alpha": 0.55}, variants=_VARIANTS, identities=_IDENTITIES)
+@smearing(
+    "smearing",
+    "ape",
+    lambda _: {"alpha": 0.5},
+    settings={"alpha": Role.COUPLING(0.55, -0.15), **_OPTIONS},
+    reach=NEIGHBOURS,
+)
 def ape(links: Links, *, alpha: Real, steps: Count = 1, directions: Integers = DIRECTIONS) -> Array:
     """U ← Proj((1 − α) U + α S/n), where S is the sum of the n staples and Proj the polar projection onto SU(3)."""
     return gauge.ape(links, alpha, steps=steps, directions=directions)
 
 
-@entry(
+def _hyp_conflict(params: Params, _: Lattice) -> str:
+    levels = len(params["directions"]) - 1
+    return "" if len(params["alphas"]) == levels else f"{levels + 1} directions need {levels} alphas"
+
+
+@smearing(
     "smearing",
-    example={"alphas": (0.75, 0.6, 0.3)},
-    variants=[{}, {"steps": 2}, *({"alphas": (0.6, 0.3), "directions": three} for three in ((0, 1, 2), (0, 2, 3)))],
-    identities=_IDENTITIES,
+    "hyp",
+    lambda directions: {"alphas": (0.75, 0.6, 0.3)[4 - directions :]},  # Fewer directions lose the outer levels.
+    settings={"alphas": Role.COUPLING((0.75, 0.6, 0.3), (0.6, 0.3), (-0.15, -0.2, -0.1)), **_OPTIONS},
+    reach=NEIGHBOURS,
+    conflict=_hyp_conflict,
     lattice=SMALL_LATTICE,
 )
 def hyp(links: Links, *, alphas: Reals, steps: Count = 1, directions: Integers = DIRECTIONS) -> Array:

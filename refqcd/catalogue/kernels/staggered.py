@@ -1,6 +1,5 @@
 """Naive staggered, asqtad and HISQ fermions, and their links."""
 
-from dataclasses import replace
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
@@ -8,31 +7,41 @@ import numpy as np
 from refqcd_backends import Array, lattice_extents
 
 from ... import dirac
+from ...conventions.normalisation import Normalisation
 from ...dirac.hisq import FIRST_LEVEL, SECOND_LEVEL
 from ...dirac.staggered_phases import PHASE_ORDERS
 from ...gauge.fields import random_gauge_transformation, transform_links
 from ...lattice import shift
-from ...lattice.boundary import ANTIPERIODIC_TIME, PERIODIC
+from ...lattice.boundary import PERIODIC
 from ...lattice.fields import DIRECTIONS
+from ...lattice.kinds import COLOUR_VECTOR, LINKS
 from ...parameters import Boundary, Complex, Flag, Parity, Real, Reals, one_of
 from .. import identities
-from ..entry import Call, Identity, combinations, entry
-from ..forms import FEW_FORMS, TWISTED, action, apply_on_parity
-from ..inputs import STAGGERED, Links, Staggered
+from ..actions import action, apply_on_parity
+from ..entry import NEIGHBOURS, ONE_STAGE, Call, Identity, Reach, entry
+from ..even_odd_forms import FULL
+from ..inputs import ColourVector, Links
+from ..options import BOUNDARY, HOP_OPTIONS
+from ..roles import Role
 
 Phases: TypeAlias = Annotated[str, one_of(*PHASE_ORDERS)]
-Addend: TypeAlias = Annotated[Array, replace(STAGGERED, only_if="xpay")]
 
-_BOUNDARY = {"boundary": ANTIPERIODIC_TIME}
-_EXAMPLE = {"mass": 0.3, **_BOUNDARY}
-_OTHER_PHASES = {"phases": "grid", "boundary": TWISTED}
-_VARIANTS = [*FEW_FORMS, {"form": "full", "phases": "grid", "hop_factor": -1.0}]
-_HOP_VARIANTS: list[dict[str, Any]] = [
-    *combinations(parity=[0, 1]),
-    {"parity": None, "dagger": True, **_OTHER_PHASES},
-    {"parity": 1, "xpay": True, "a": -0.37},
-]
-_HOP_IDENTITIES = (identities.ADJOINT, identities.GAUGE_COVARIANCE)
+_PHASES = {"phases": Role.STAGGERED_PHASES("milc", "grid"), **BOUNDARY}
+_OPERATOR = {"mass": Role.MASS(0.3, -0.45), "hop_factor": Role.HOP_FACTOR(1.0, -1.0, 0.7, -1.3), **_PHASES}
+_TADPOLE = {"u0": Role.POSITIVE_COUPLING(0.87, 1.1)}
+_NAIK = {"naik_epsilon": Role.COUPLING(-0.2, 0.15)}
+_OTHER_FIRST_LEVELS = ((0.21, 0.0, 0.05, -0.004, 0.002, 0.01), (-0.9, 0.0, -0.04, 0.003, -0.001, -0.02))
+_FIRST_LEVEL = {"first_level": Role.COUPLING(tuple(FIRST_LEVEL), *_OTHER_FIRST_LEVELS)}
+_SECOND_LEVEL = {"second_level": Role.COUPLING(tuple(SECOND_LEVEL), (-0.9, 0.05, -0.07, 0.02, -0.003, 0.11))}
+_HOP: dict[str, Any] = {
+    "outputs": {"out": COLOUR_VECTOR},
+    "normalisation": Normalisation.NONE,
+    "stages": ONE_STAGE,
+    "flips_parity": True,
+    "identities": (identities.ADJOINT, identities.GAUGE_COVARIANCE),
+}
+_STAGGERED: dict[str, Any] = {"normalisation": Normalisation.STAGGERED, "stages": ONE_STAGE}
+_HISQ_REACH = Reach(3, links_beyond=1)
 
 
 def _dispersion(naik: float) -> Identity:
@@ -56,11 +65,15 @@ def _epsilon_hermiticity(call: Call) -> tuple[Array, Array]:
     return epsilon * call.run([links, epsilon * psi])["out"], call.run(dagger=not call.params["dagger"])["out"]
 
 
+def _is_whole_operator(call: Call) -> bool:
+    return call.value(Role.FORM) == FULL and not call.value(Role.NORMAL)
+
+
 _IDENTITIES = (
     identities.ADJOINT,
     identities.GAUGE_COVARIANCE,
     identities.SCHUR_COMPLEMENT,
-    Identity("ε-hermiticity", _epsilon_hermiticity, lambda params: params["form"] == "full" and not params["normal"]),
+    Identity("ε-hermiticity", _epsilon_hermiticity, _is_whole_operator),
 )
 
 
@@ -80,15 +93,16 @@ def _unitarity(call: Call) -> tuple[Array, Array]:
     return w @ w.conj().mT, np.broadcast_to(np.eye(3, dtype=complex), w.shape)
 
 
-_LINKS: dict[str, Any] = {"variants": [{}, _OTHER_PHASES]}
+_LINKS: dict[str, Any] = {"normalisation": Normalisation.NONE, "stages": ONE_STAGE}
+_FAT_AND_LONG = {"fat": LINKS, "long": LINKS}
 _LINK_COVARIANCE = Identity("gauge covariance", _link_covariance)
 
 
-@entry("staggered", example=_BOUNDARY, variants=_HOP_VARIANTS, identities=_HOP_IDENTITIES, hopping=True)
+@entry("staggered", settings={**_PHASES, **HOP_OPTIONS}, reach=NEIGHBOURS, **_HOP)
 def staggered_hop(
     links: Links,
-    psi: Staggered,
-    x: Addend = None,
+    psi: ColourVector,
+    x: ColourVector = None,
     *,
     phases: Phases = "milc",
     parity: Parity = None,
@@ -102,11 +116,16 @@ def staggered_hop(
     return apply_on_parity(a * hop.onto(parity, dagger=dagger), psi, x, parity, flips=True)
 
 
-@entry("staggered", example=_BOUNDARY, variants=_HOP_VARIANTS, identities=_HOP_IDENTITIES, hopping=True)
+@entry(
+    "staggered",
+    settings={"naik_epsilon": Role.COUPLING(0.0, *_NAIK["naik_epsilon"].values), **_PHASES, **HOP_OPTIONS},
+    reach=_HISQ_REACH,
+    **_HOP,
+)
 def hisq_hop(
     links: Links,
-    psi: Staggered,
-    x: Addend = None,
+    psi: ColourVector,
+    x: ColourVector = None,
     *,
     naik_epsilon: Real = 0.0,
     phases: Phases = "milc",
@@ -123,7 +142,14 @@ def hisq_hop(
     return apply_on_parity(a * hop.onto(parity, dagger=dagger), psi, x, parity, flips=True)
 
 
-@entry("staggered", example={"u0": 0.87, **_BOUNDARY}, identities=[_LINK_COVARIANCE], **_LINKS)
+@entry(
+    "staggered",
+    outputs=_FAT_AND_LONG,
+    settings={**_TADPOLE, **_PHASES},
+    reach=Reach(2),
+    identities=[_LINK_COVARIANCE],
+    **_LINKS,
+)
 def asqtad_links(
     links: Links, *, u0: Real = 1.0, phases: Phases = "milc", boundary: Boundary = PERIODIC
 ) -> dict[str, Array]:
@@ -134,7 +160,14 @@ def asqtad_links(
     return {"fat": fat, "long": long}
 
 
-@entry("staggered", example=_BOUNDARY, identities=[_LINK_COVARIANCE, Identity("unitarity", _unitarity)], **_LINKS)
+@entry(
+    "staggered",
+    outputs={"v": LINKS, "w": LINKS},
+    settings={**_FIRST_LEVEL, **_PHASES},
+    reach=Reach(2),
+    identities=[_LINK_COVARIANCE, Identity("unitarity", _unitarity)],
+    **_LINKS,
+)
 def hisq_level1(
     links: Links, *, first_level: Reals = tuple(FIRST_LEVEL), phases: Phases = "milc", boundary: Boundary = PERIODIC
 ) -> dict[str, Array]:
@@ -145,7 +178,14 @@ def hisq_level1(
     return {name: dirac.with_staggered_phases(field, phases, boundary=boundary) for name, field in fields}
 
 
-@entry("staggered", example={"naik_epsilon": -0.2, **_BOUNDARY}, identities=[_LINK_COVARIANCE], **_LINKS)
+@entry(
+    "staggered",
+    outputs=_FAT_AND_LONG,
+    settings={**_NAIK, **_FIRST_LEVEL, **_SECOND_LEVEL, **_PHASES},
+    reach=Reach(4),
+    identities=[_LINK_COVARIANCE],
+    **_LINKS,
+)
 def hisq_links(
     links: Links,
     *,
@@ -169,7 +209,14 @@ def hisq_links(
     return {"fat": fat, "long": long}
 
 
-@action("staggered", STAGGERED, example=_EXAMPLE, variants=_VARIANTS, identities=[*_IDENTITIES, _dispersion(0.0)])
+@action(
+    "staggered",
+    COLOUR_VECTOR,
+    settings=_OPERATOR,
+    reach=NEIGHBOURS,
+    identities=[*_IDENTITIES, _dispersion(0.0)],
+    **_STAGGERED,
+)
 def staggered(
     links: Array, *, mass: Real, phases: Phases = "milc", hop_factor: Real = 1.0, boundary: Boundary = PERIODIC
 ) -> dirac.Staggered:
@@ -177,14 +224,10 @@ def staggered(
     return dirac.Staggered(links, mass, phases=phases, hop_factor=hop_factor, boundary=boundary)
 
 
-# Each run fattens the links again, and the even-odd forms are those of `staggered`, so these have few variants.
-_IMPROVED: dict[str, Any] = {
-    "variants": [{"form": "schur", "parity": 0}, {"form": "full", "phases": "grid", "dagger": True}],
-    "identities": [*_IDENTITIES, _dispersion(-1 / 24)],
-}
+_IMPROVED: dict[str, Any] = {"identities": [*_IDENTITIES, _dispersion(-1 / 24)], **_STAGGERED}
 
 
-@action("staggered", STAGGERED, example={**_EXAMPLE, "u0": 0.87}, **_IMPROVED)
+@action("staggered", COLOUR_VECTOR, settings={**_OPERATOR, **_TADPOLE}, reach=Reach(3), **_IMPROVED)
 def asqtad(
     links: Array,
     *,
@@ -198,7 +241,7 @@ def asqtad(
     return dirac.Asqtad(links, mass, u0=u0, phases=phases, hop_factor=hop_factor, boundary=boundary)
 
 
-@action("staggered", STAGGERED, example={**_EXAMPLE, "naik_epsilon": -0.2}, **_IMPROVED)
+@action("staggered", COLOUR_VECTOR, settings={**_OPERATOR, **_NAIK}, reach=_HISQ_REACH, **_IMPROVED)
 def hisq(
     links: Array,
     *,

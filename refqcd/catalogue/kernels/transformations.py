@@ -1,15 +1,17 @@
 """Gauge transformations. The formulas hold for any matrices g, and the seeded ones are not unitary."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 from refqcd_backends import Array, lattice_extents
 
 from ... import gauge
-from ..entry import Call, Identity, entry
+from ...conventions.normalisation import Normalisation
+from ...lattice.kinds import GAUGE_TRANSFORMATION, LINKS, SPINOR
+from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, Call, Identity, entry
 from ..identities import Sides
-from ..inputs import InputKind, Links, Spinor
+from ..inputs import Links, Spinor
 
-Transformation: TypeAlias = Annotated[Array, InputKind("gauge transformation", (), (3, 3))]
+Transformation: TypeAlias = Annotated[Array, GAUGE_TRANSFORMATION]
 
 
 def _composition(call: Call) -> Sides:
@@ -26,15 +28,22 @@ def _plaquette_invariance(call: Call) -> Sides:
 
 
 _COMPOSITION = Identity("composition", _composition)
+_PLAIN: dict[str, Any] = {"settings": {}, "normalisation": Normalisation.NONE, "stages": ONE_STAGE}
 
 
-@entry("transformation", identities=(_COMPOSITION, Identity("plaquette invariance", _plaquette_invariance)))
+@entry(
+    "transformation",
+    outputs={"out": LINKS},
+    reach=NEIGHBOURS,
+    identities=(_COMPOSITION, Identity("plaquette invariance", _plaquette_invariance)),
+    **_PLAIN,
+)
 def transform_links(g: Transformation, links: Links) -> Array:
     """g(x) U_μ(x) g(x + μ̂)†."""
     return gauge.transform_links(g, links)
 
 
-@entry("transformation", identities=[_COMPOSITION])
+@entry("transformation", outputs={"out": SPINOR}, reach=SITE_LOCAL, identities=[_COMPOSITION], **_PLAIN)
 def transform_spinor(g: Transformation, psi: Spinor) -> Array:
     """g(x) ψ(x)."""
     return gauge.transform_spinor(g, psi)

@@ -7,13 +7,17 @@ import numpy as np
 from refqcd_backends import Array
 
 from ...algebra.gamma import GAMMA, GAMMA5
+from ...conventions.normalisation import Normalisation
 from ...dirac import Wilson, WilsonHop
-from ...lattice.boundary import ANTIPERIODIC_TIME, PERIODIC
+from ...lattice.boundary import PERIODIC
+from ...lattice.kinds import SPINOR, TABLE
 from ...parameters import Boundary, Complex, Flag, Parity, Real
 from .. import identities
-from ..entry import Call, Identity, combinations, entry
-from ..forms import TWISTED, action, apply_on_parity
-from ..inputs import SPINOR, Addend, Links, Spinor
+from ..actions import action, apply_on_parity
+from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, Call, Identity, Stages, entry
+from ..inputs import Links, Spinor
+from ..options import BOUNDARY, HOP_OPTIONS
+from ..roles import Role
 
 HOP_IDENTITIES = (
     identities.ADJOINT,
@@ -21,14 +25,11 @@ HOP_IDENTITIES = (
     identities.GAUGE_COVARIANCE,
     identities.HOP_PLANE_WAVE,
 )
-
-
-def hop_variants(a: Any) -> list[dict[str, Any]]:
-    """List the variants of a hopping term. `a` is the factor of those with xpay."""
-    plain = combinations(parity=[0, 1, None], dagger=[False, True])
-    with_x = [{**variant, "xpay": True, "a": a} for variant in plain]
-    boundaries = [PERIODIC, (1j, -1, complex(np.exp(0.4j)), complex(np.exp(-2.1j))), TWISTED]
-    return [*plain, *with_x, *combinations(boundary=boundaries, dagger=[False, True])]
+WILSON_MASS = {"mass": Role.MASS(0.1, -0.35)}
+WILSON_TYPE: dict[str, Any] = {
+    "normalisation": Normalisation.WILSON_OPERATOR,
+    "stages": Stages(hop="wilson_hop"),
+}
 
 
 def _clifford_algebra(call: Call) -> tuple[Array, Array]:
@@ -37,7 +38,17 @@ def _clifford_algebra(call: Call) -> tuple[Array, Array]:
     return products + products.swapaxes(0, 1), 2 * np.multiply.outer(np.eye(5), np.eye(4, dtype=complex))
 
 
-@entry("wilson", accuracy="exact", execution="host", identities=[Identity("Clifford algebra", _clifford_algebra)])
+@entry(
+    "wilson",
+    outputs={"out": TABLE},
+    settings={},
+    normalisation=Normalisation.NONE,
+    stages=ONE_STAGE,
+    reach=SITE_LOCAL,
+    accuracy="exact",
+    execution="host",
+    identities=[Identity("Clifford algebra", _clifford_algebra)],
+)
 def gamma_matrices() -> Array:
     """γx, γy, γz, γt and γ5 in the DeGrand-Rossi basis."""
     return np.stack([*GAMMA, GAMMA5])
@@ -45,15 +56,18 @@ def gamma_matrices() -> Array:
 
 @entry(
     "wilson",
-    example={"boundary": ANTIPERIODIC_TIME},
-    variants=hop_variants(-0.37),
+    outputs={"out": SPINOR},
+    settings=HOP_OPTIONS,
+    normalisation=Normalisation.WILSON_HOP,
+    stages=ONE_STAGE,
+    reach=NEIGHBOURS,
+    flips_parity=True,
     identities=HOP_IDENTITIES,
-    hopping=True,
 )
 def wilson_hop(
     links: Links,
     psi: Spinor,
-    x: Addend = None,
+    x: Spinor = None,
     *,
     parity: Parity = None,
     dagger: Flag = False,
@@ -74,12 +88,15 @@ def _plane_wave(call: Call) -> tuple[Array, Array]:
 @action(
     "wilson",
     SPINOR,
-    example={"mass": 0.1, "boundary": ANTIPERIODIC_TIME},
+    settings={**WILSON_MASS, **BOUNDARY},
+    reach=NEIGHBOURS,
+    methods=("bicgstab",),
     identities=[
         *identities.OPERATOR_IDENTITIES,
         identities.GAMMA5_HERMITICITY,
         Identity("plane wave", _plane_wave, identities.has_plane_waves),
     ],
+    **WILSON_TYPE,
 )
 def wilson(links: Array, *, mass: Real, boundary: Boundary = PERIODIC) -> Wilson:
     """M = 4 + mass − D/2."""

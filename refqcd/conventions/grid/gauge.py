@@ -14,7 +14,7 @@ def _wilson_flow(_: Shapes, *, epsilon: Real, steps: Count = 1) -> Translation:
 
 
 def _topological_charge(_: Shapes) -> Translation:
-    return Translation("topological_charge", {"traceless": False}, outputs=lambda ours: {"out": ours["out"]})
+    return Translation("topological_charge", {"traceless": False}, outputs={"out": ("out", 1.0)})
 
 
 def _without_parameters(kernel: str, **params: bool) -> Adapter:

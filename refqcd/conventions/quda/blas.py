@@ -116,11 +116,20 @@ def coefficient_names(routine: str) -> list[str]:
     return [p.name for p in parameters if p.kind == inspect.Parameter.KEYWORD_ONLY and p.name not in _DERIVED]
 
 
-def quda_blas(routine: str, *fields: Array, magnitudes: bool = False, **coefficients: complex) -> Results:
+def _derived(routine: str, fields: Sequence[Array]) -> dict[str, float]:
+    return {name: find(fields) for name, find in _DERIVED.items() if name in ROUTINES[routine].signature.parameters}
+
+
+def quda_blas(routine: str, *fields: Array, **coefficients: complex) -> Results:
     """Run one of QUDA's BLAS routines on x, y, z, w, v. Reductions come as a tuple under "result"."""
-    function = ROUTINES[routine]
-    derived = {name: find(fields) for name, find in _DERIVED.items() if name in function.signature.parameters}
-    return (function.magnitudes if magnitudes else function)(*fields, **coefficients, **derived)
+    return ROUTINES[routine](*fields, **coefficients, **_derived(routine, fields))
+
+
+def blas_terms(routine: str, *fields: Array, **coefficients: complex) -> Results:
+    """Return the terms of each of a routine's reductions, from NumPy fields. A maximum is its only term."""
+    reductions = _FUNCTIONS[routine](*fields, **coefficients, **_derived(routine, fields)).get("result", ())
+    terms = tuple((one.terms if isinstance(one, Sum) else one.terms.max()).ravel() for one in reductions)
+    return {"result": terms} if terms else {}
 
 
 def _adapter(routine: str, _: Shapes, **coefficients: Any) -> Translation:

@@ -4,22 +4,21 @@ import functools
 from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
-import numpy as np
-
 from refqcd_backends import ParameterError
 
 from ...dirac.fat_links import path_weights
 from ...parameters import Complex, Flag, Kind, Parity, PerSlice, Real, Reals, find_name, one_of
+from ..normalisation import kappa_b, staggered_factors, wilson_in_kappa
 from ..translation import Adapter, Shapes, Translation, call_adapter
 
 Name = Annotated[str, Kind("a name", str)]
-_SCHUR_FORMS = {
+_MATPC_TYPES = {
     "even_even": (0, "schur_left"),
     "odd_odd": (1, "schur_left"),
     "even_even_asymmetric": (0, "schur"),
     "odd_odd_asymmetric": (1, "schur"),
 }
-Matpc = Annotated[str | None, one_of(None, *_SCHUR_FORMS)]
+Matpc = Annotated[str | None, one_of(None, *_MATPC_TYPES)]
 _BLOCKS = {"DSLASH5_DWF": "hop", "DSLASH5_MOBIUS": "diagonal", "DSLASH5_MOBIUS_PRE": "numerator"}
 _BLOCKS |= dict.fromkeys(["M5_INV_DWF", "M5_INV_MOBIUS", "M5_INV_ZMOBIUS"], "diagonal_inverse")
 
@@ -31,27 +30,13 @@ class Action(NamedTuple):
     params: dict[str, Any]
 
 
-def kappa_b(m5: float, b5: Any) -> Any:
-    """Return 1/(2(b5·(4 + m5) + 1)), for each slice if b5 depends on it."""
-    denominator = 2 * (np.asarray(b5) * (4 + m5) + 1)
-    if not denominator.all():
-        raise ParameterError("QUDA's normalisation is infinite where b5·(4 + m5) = −1")
-    return 1 / denominator
-
-
-def mass_of(kappa: float) -> float:
-    """Return the bare mass of the hopping parameter κ = 1/(2(4 + m))."""
-    if kappa == 0:
-        raise ParameterError("kappa must not be 0")
-    return 1 / (2 * kappa) - 4
-
-
 def _wilson(_: Shapes, *, kappa: Real) -> Action:
-    return Action("wilson", {"mass": mass_of(kappa), "scale": 2 * kappa})
+    mass, scale = wilson_in_kappa(kappa)
+    return Action("wilson", {"mass": mass, "scale": scale})
 
 
 def _shamir(_: Shapes, *, mass: Real, m5: Real) -> Action:
-    return Action("shamir", {"mass": mass, "m5": -m5, "scale": 2 * kappa_b(m5, 1)})
+    return Action("shamir", {"mass": mass, "m5": -m5, "scale": 2 * kappa_b(-m5, 1)})
 
 
 def _shamir5d(shapes: Shapes, *, mass: Real, m5: Real) -> Action:
@@ -59,7 +44,7 @@ def _shamir5d(shapes: Shapes, *, mass: Real, m5: Real) -> Action:
 
 
 def _mobius(_: Shapes, *, mass: Real, m5: Real, b5: PerSlice, c5: PerSlice) -> Action:
-    return Action("mobius", {"mass": mass, "m5": -m5, "b": b5, "c": c5, "scale": 2 * kappa_b(m5, b5)})
+    return Action("mobius", {"mass": mass, "m5": -m5, "b": b5, "c": c5, "scale": 2 * kappa_b(-m5, b5)})
 
 
 def _eofa(
@@ -93,7 +78,8 @@ def _twisted_clover(shapes: Shapes, *, kappa: Real, mu: Real, csw: Real) -> Acti
 
 def _staggered(_: Shapes, *, mass: Real) -> Action:
     """QUDA's operator is 2·mass − D, with MILC's phases."""
-    return Action("staggered", {"mass": mass, "hop_factor": -1.0, "scale": 2.0})
+    scale, hop_factor = staggered_factors("2m-D")
+    return Action("staggered", {"mass": mass, "hop_factor": hop_factor, "scale": scale})
 
 
 def _asqtad(shapes: Shapes, *, mass: Real, tadpole_coeff: Real = 1.0) -> Action:
@@ -129,7 +115,7 @@ def _mat(
     shapes: Shapes, *, action: Name, t_boundary: Complex, matpc: Matpc = None, dagger: Flag = False, **rest: Any
 ) -> Translation:
     kernel, params = call_adapter(ACTIONS[find_name("action", action, ACTIONS)], shapes, rest)
-    parity, form = _SCHUR_FORMS[matpc] if matpc else (None, "full")
+    parity, form = _MATPC_TYPES[matpc] if matpc else (None, "full")
     common = {"boundary": (1, 1, 1, t_boundary), "parity": parity, "form": form, "dagger": dagger}
     if matpc and kernel in ("staggered", "asqtad", "hisq"):
         common |= _staggered_matpc(params["mass"])
@@ -164,7 +150,8 @@ def _shamir5d_dslash(_: Shapes, *, mass: Real, m5: Real = -1.8) -> Action:
 
 def _clover_dslash(_: Shapes, *, kappa: Real, csw: Real) -> Action:
     """A⁻¹D, where A is in the kappa normalisation."""
-    return Action("clover_hop", {"mass": mass_of(kappa), "csw": csw, "a": 1 / (2 * kappa)})
+    mass, scale = wilson_in_kappa(kappa)
+    return Action("clover_hop", {"mass": mass, "csw": csw, "a": 1 / scale})
 
 
 def _staggered_dslash(_: Shapes, *, mass: Real | None = None) -> Action:
@@ -211,7 +198,7 @@ def _domain_wall_4d(
         return Translation("domain_wall_hop", params, inputs=(0, 1) if len(shapes) == 3 else None)
     if b5 is not None and m5 is None:
         raise ParameterError("the parameter m5 is missing; with b5 it sets the factor of each slice")
-    factor = a if b5 is None or m5 is None else a * kappa_b(m5, b5)
+    factor = a if b5 is None or m5 is None else a * kappa_b(-m5, b5)
     return Translation("domain_wall_hop", params | {"xpay": True, "a": factor})
 
 
@@ -232,7 +219,7 @@ def _dslash5(
     block = _BLOCKS[type]
     if type.endswith("DWF"):
         b5, c5 = 1.0, 0.0
-    scale = {"hop": 2.0, "numerator": 1.0}.get(block) or 2 * kappa_b(m5, b5)
+    scale = {"hop": 2.0, "numerator": 1.0}.get(block) or 2 * kappa_b(-m5, b5)
     params = {"block": block, "mass": mass, "m5": -m5, "b": b5, "c": c5, "scale": scale}
     params |= {"parity": parity, "dagger": dagger}
     if a == 0:

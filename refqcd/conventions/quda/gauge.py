@@ -2,10 +2,8 @@
 
 from typing import Annotated
 
-import numpy as np
-
 from ...parameters import Count, Real, one_of
-from ..translation import Adapter, Outputs, Shapes, Translation
+from ..translation import Adapter, Shapes, Translation
 
 Ignored = Annotated[int, one_of(-1, 0, 1, 2, 3, 4)]
 
@@ -79,12 +77,13 @@ def _symanzik_flow(
 
 def _observables(_: Shapes) -> Translation:
     """QUDA removes the trace of F for the energy but not for the charge, and leaves the Polyakov loop undivided."""
-
-    def renamed(ours: Outputs) -> Outputs:
-        charge = {"qcharge": ours["charge"], "qcharge_density": ours["charge_density"]}
-        polyakov = np.asarray(3 * ours["polyakov_loop"])
-        return {"plaquette": ours["plaquette"], "energy": ours["energy"], "polyakov": polyakov, **charge}
-
+    renamed = {
+        "plaquette": ("plaquette", 1.0),
+        "energy": ("energy", 1.0),
+        "polyakov": ("polyakov_loop", 3.0),
+        "qcharge": ("charge", 1.0),
+        "qcharge_density": ("charge_density", 1.0),
+    }
     return Translation("gauge_observables", {"traceless_energy": True, "traceless_charge": False}, outputs=renamed)
 
 

@@ -2,27 +2,32 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from refqcd_backends import lattice_extents
 
 from ...catalogue.entry import Call
-from ...catalogue.inputs import LINKS
+from ...catalogue.even_odd_forms import DIAGONAL, DIAGONAL_INVERSE, OFF_DIAGONAL
+from ...catalogue.roles import Role
+from ...lattice.kinds import LINKS, ArrayKind
+from ..comparison.reference import Values
 
-_NEAR_UNIT_LINKS = 0.01
+_NEAR_UNIT = 0.01
 _NEAR_UNIT_BLOCK = 0.1
+_NEGLIGIBLE = 1e-3
+"""Elements this much smaller than the largest hardly count in a comparison."""
 _DIRECTIONS = "xyzt"
 
 
 def blind_spots(call: Call) -> tuple[str, ...]:
     """Say which faults this call could not show, one sentence for each reason."""
-    kinds = call.entry.inputs_for(call.params)
+    kinds = call.input_kinds
     fields = dict(zip(kinds, call.inputs, strict=True))
-    links = [fields[name] for name, kind in kinds.items() if kind.name == LINKS.name]
-    found = [*_operands(fields), *_parameters(call), *_fifth_dimension(call), *itertools.chain(*map(_links, links))]
-    if links or (fields and call.entry.execution == "movement"):
+    found = [*_operands(fields), *_parameters(call), *_fifth_dimension(call)]
+    for name, kind in kinds.items():
+        found += _links(fields[name]) if kind == LINKS else _simplicity(name, fields[name], kind)
+    if call.entry.takes_links or (fields and call.entry.execution == "movement"):
         found += _extents(lattice_extents(call.inputs[0]))
     return tuple(dict.fromkeys(found))
 
@@ -36,16 +41,55 @@ def _extents(extents: tuple[int, ...]) -> Iterator[str]:
         yield f"equal extents ({', '.join(equal)}) hide a stride or an extent taken from the wrong direction"
 
 
-def _links(links: np.ndarray[Any, Any]) -> Iterator[str]:
-    if np.abs(links - np.eye(3)).max() < _NEAR_UNIT_LINKS:
+def _is_uniform(field: Values, axis: int) -> bool:
+    return field.shape[axis] > 1 and np.array_equal(field.take(0, axis), field.take(1, axis))
+
+
+def _links(links: Values) -> Iterator[str]:
+    uniform = [name for mu, name in enumerate(_DIRECTIONS) if _is_uniform(links, -3 - mu)]
+    corner = links[(slice(None), *[slice(3)] * 4)]
+    around = [corner[0] @ np.roll(corner[1], -1, -3), corner[1] @ np.roll(corner[0], -1, -4)]
+    if np.abs(links - np.eye(3)).max() < _NEAR_UNIT:
         yield "the links are at or near the unit matrix, which hides a link that is misplaced, transposed or conjugated"
-    elif np.array_equal(links, np.broadcast_to(links[:, :1, :1, :1, :1], links.shape)):
-        yield "the links are the same on every site, which hides a link read from the wrong site"
+    elif uniform:
+        where = "on every site" if len(uniform) == len(_DIRECTIONS) else f"along {', '.join(uniform)}"
+        yield f"the links are the same {where}, which hides a link read from the wrong site"
     elif not links.imag.any():
         yield "the links are real, which hides a missing conjugation"
+    elif not (links * (1 - np.eye(3))).any():
+        yield "the links are diagonal, which hides a missing transposition and products in the wrong order"
+    elif _is_uniform(links, 0):
+        yield "the links are the same in several directions, which hides a link of the wrong direction"
+    elif min(links.shape[3:5]) > 1 and np.abs(around[0] - around[1])[:, :, :-1, :-1].max() < _NEAR_UNIT:
+        yield "the links are at or near a pure gauge, which hides faults in staples, loops and the clover term"
 
 
-def _operands(fields: dict[str, np.ndarray[Any, Any]]) -> Iterator[str]:
+def _simplicity(name: str, field: Values, kind: ArrayKind) -> Iterator[str]:
+    """Half of a field may be zero, since it may live on one parity."""
+    sizes = np.abs(field)
+    if not sizes.any():
+        return
+    counts = sizes > _NEGLIGIBLE * sizes.max()
+    axes = {"colour": -1, "spin": -2, **{name: -3 - mu for mu, name in enumerate(_DIRECTIONS)}}
+    axes |= {"s": -7} if kind.has_slices else {}
+    by_axis = {label: np.moveaxis(counts, axis, 0) for label, axis in axes.items()}
+    if counts.mean() < 0.4 or not all(np.any(own, tuple(range(1, own.ndim))).all() for own in by_axis.values()):
+        yield (
+            f"the input {name} is sparse: it is zero or negligible in {1 - counts.mean():.1%} of its elements, so "
+            "many sites or components are not tested; use a random field too"
+        )
+    elif uniform := [label for label, axis in axes.items() if _is_uniform(field, axis) or _repeats(field, axis)]:
+        yield f"the input {name} does not vary with {', '.join(uniform)}, which hides a wrong index there"
+    elif not (field.imag.any() and field.real.any()):
+        yield f"the input {name} is real or imaginary, which hides a missing conjugation"
+
+
+def _repeats(field: Values, axis: int) -> bool:
+    """A constant field on one parity is the same at every second site."""
+    return axis < -2 and field.shape[axis] > 2 and np.array_equal(field.take(0, axis), field.take(2, axis))
+
+
+def _operands(fields: dict[str, Values]) -> Iterator[str]:
     for name, field in fields.items():
         if not field.any():
             yield f"the input {name} is zero, so the terms that hold it are not tested"
@@ -56,22 +100,24 @@ def _operands(fields: dict[str, np.ndarray[Any, Any]]) -> Iterator[str]:
 
 def _parameters(call: Call) -> Iterator[str]:
     for name, parameter in call.entry.parameters.items():
-        is_own_variant = any(not np.any(variant.get(name, 1)) for variant in call.entry.variants)
-        if parameter.required and parameter.kind.continuous and not (np.any(call.params[name]) or is_own_variant):
+        is_tried_at_zero = any(value is not None and not np.any(value) for value in call.entry.settings[name].values)
+        if parameter.required and parameter.kind.continuous and not (np.any(call.params[name]) or is_tried_at_zero):
             yield f"the parameter {name} is zero, so the term that it multiplies is not tested"
 
 
 def _fifth_dimension(call: Call) -> Iterator[str]:
-    params = call.params
-    if params.get("m5") is None:
+    height = call.value(Role.WALL_HEIGHT)
+    if height is None:
         return
-    if any(field.shape[-7:-6] in ((1,), (2,)) for field in call.inputs):
+    kinds = call.input_kinds.values()
+    slices = [len(field) for field, kind in zip(call.inputs, kinds, strict=True) if kind.has_slices]
+    if call.value(Role.SLICES, min(slices, default=0)) <= 2:
         yield "with Ls of 1 or 2, the next and the previous slice are the same"
-    if params.get("block") in ("hop", "numerator") or params.get("form") == "off_diagonal":
+    if call.value(Role.BLOCK, DIAGONAL) not in (DIAGONAL, DIAGONAL_INVERSE) or call.value(Role.FORM) == OFF_DIAGONAL:
         return
     # A = (4 − m5)(b + cL) + 1 − L.
-    b, c = (np.asarray(default if params.get(name) is None else params[name]) for name, default in (("b", 1), ("c", 0)))
-    diagonal, hop = np.abs((4 - params["m5"]) * b + 1).min(), np.abs((4 - params["m5"]) * c - 1).max()
+    b, c = np.asarray(call.value(Role.MOBIUS_B, 1)), np.asarray(call.value(Role.MOBIUS_C, 0))
+    diagonal, hop = np.abs((4 - height) * b + 1).min(), np.abs((4 - height) * c - 1).max()
     if hop < _NEAR_UNIT_BLOCK * diagonal:
         yield (
             f"the fifth-dimension block is near the identity (its hop is {hop / diagonal:.2g} of its diagonal), "

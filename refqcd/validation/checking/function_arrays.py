@@ -7,32 +7,32 @@ import numpy as np
 
 from refqcd_backends import FieldError, to_numpy
 
-from ...catalogue.convention_kernel import Binding
+from ...catalogue.convention_kernel import ConventionKernel
 from ...conventions.arrangement import Arrangement, HostArray, as_complex, as_reals
 from ...conventions.layout import Layout
 from ...conventions.translation import Outputs
 from ..folders.cases import output_arrays
 
 
-def handed_over(fields: Sequence[HostArray], layout: Layout, binding: Binding) -> list[HostArray]:
-    """Arrange the inputs. They are new arrays, which the function may overwrite."""
+def arguments_for(fields: Sequence[HostArray], layout: Layout, kernel: ConventionKernel) -> list[HostArray]:
+    """Arrange the inputs. They are new arrays, which the function may overwrite or keep."""
     arrays = []
-    for field, parity in zip(fields, binding.input_parities([field.shape for field in fields]), strict=True):
-        arrangement = Arrangement(layout, field.shape, parity, binding.five_dimensional)
-        reals = arrangement.arrange(field)
+    for field, kind, parity in zip(fields, kernel.input_kinds, kernel.input_parities, strict=True):
+        arrangement = Arrangement(layout, kind, field.shape, parity, kernel.five_dimensional)
+        reals = arrangement.arrange(field).copy()
         arrays.append(as_complex(reals) if arrangement.interleaved else reals)
     return arrays
 
 
-def taken_back(returned: Any, want: Outputs, layout: Layout, binding: Binding) -> Outputs:
-    """Bring what the function returned to the native axes and basis of the reference's outputs."""
+def outputs_from(returned: Any, want: Outputs, layout: Layout, kernel: ConventionKernel) -> Outputs:
+    """Copy what the function returned, into the native axes and basis of the reference's outputs."""
     named, got = _by_name(returned, list(want)), {}
-    for stored in output_arrays(layout, binding, want):
+    for stored in output_arrays(layout, kernel, want):
         value = named[stored.name]
         got[stored.name] = (
-            binding.frame.to_native(_field(stored.name, to_numpy(value), stored.arrangement))
-            if stored.is_field
-            else _numbers(value, want[stored.name])
+            kernel.frame.to_native(_field(stored.name, to_numpy(value), stored.arrangement), stored.kind)
+            if stored.kind.is_field
+            else _numbers(value, want[stored.name]).copy()
         )
     return got
 

@@ -8,17 +8,36 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from refqcd_backends import Array, Backend, get_backend
+from refqcd_backends import Array, Backend, RefqcdError, get_backend
 
+from ...catalogue import CATALOGUE
+from ...catalogue.entry import Params
+from ...catalogue.variants import declared_values
 from ...conventions.named import split_parts
 from ...parameters import read_as
-from ..comparison.results import Report, Result
-from ..comparison.user_output import Reference, Subject
+from ..comparison.precisions import coarsest_precision
+from ..comparison.reference import Reference
+from ..comparison.results import Result, Status, some_of
+from ..comparison.tolerances import check_tolerance
+from ..comparison.user_output import UserOutput
 from ..folders.cases import PRECISION, Case, listed, output_arrays, selected_cases
+from ..folders.gold import kernels_without_gold
 from ..folders.stored_arrays import CaseFolderError
-from ..folders.stored_fields import PRECISION_OF_TYPE, Files
-from ..folders.user_fields import own_links
-from .verdict import check_tolerance, judge
+from ..folders.stored_fields import Files
+from ..folders.user_fields import read_user_links
+from ..reports.report import Report
+from .coverage import untried_values
+from .output_age import age_warnings, check_newer
+from .verdict import right_outputs, verdict_on
+
+
+class IncompleteCheckError(CaseFolderError):
+    """Some cases could not be judged. `report` has an error for each, and the results of all others."""
+
+    def __init__(self, report: Report) -> None:
+        others = len(report.errors) - 1
+        super().__init__(report.errors[0].message + f" {others} more cases have errors." * (others > 0))
+        self.report = report
 
 
 def check_folder(
@@ -31,14 +50,17 @@ def check_folder(
     override: Mapping[str, Any] | None = None,
     gauge: str | os.PathLike[str] | Array = None,
     skip_missing: bool = False,
+    newer_than: str | os.PathLike[str] | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Report:
     """Compare a folder's outputs with refqcd's in double precision, and explain each difference.
 
     `only` holds globs on family or case name. `precision` and `tolerance` replace what the stored type or the
     manifest implies. `override` changes parts of the formulas, or of the layout of the outputs. `gauge`, a file or
-    an array, takes the place of the stored links. A case without outputs is an error, unless it is a stage of
-    another or `skip_missing` is set. `progress` is told how many cases are done, and of how many.
+    an array, takes the place of the stored links. `progress` is told how many cases are done, and of how many.
+
+    An output is an error if it is damaged, older than the file `newer_than`, or missing, unless it is that of a stage
+    or `skip_missing` is set. All other cases are still checked; the `CaseFolderError` then has them as its `report`.
     """
     folder, backend, override = Path(folder), get_backend(backend), override or {}
     check_tolerance(tolerance)
@@ -46,7 +68,7 @@ def check_folder(
     options = {name: value for name, value in options.items() if value is not None}
     formulas, parts = split_parts(override)
     cases = selected_cases(folder, only)
-    links = None if gauge is None else own_links(gauge)
+    links = None if gauge is None else read_user_links(gauge)
     cases = [
         replace(
             case,
@@ -59,17 +81,39 @@ def check_folder(
     ]
     if links is not None and not any(case.takes_gauge for case in cases):
         raise CaseFolderError(f"a gauge field is given, but no selected case of {folder} takes links")
-    present = _cases_with_outputs(cases, skip_missing)
-    flags = _flags(options, override, gauge)
-    results = {}
+    if newer_than is not None and not Path(newer_than).exists():
+        raise CaseFolderError(f"{newer_than} does not exist, so the outputs' age cannot be compared with it")
+    kernels = {case.name: case.resolve() for case in cases}  # Look for slips in all cases before any is computed.
+    present = {case.name for case in cases if _has_outputs(case)}
+    flags, results, unchecked = _flags(options, override, gauge), {}, list[str]()
     for done, case in enumerate(cases, start=1):
-        with case.naming_errors():
-            result = judge(_subject(case, backend)) if case.name in present else _skipped(case, backend)
+        if case.name in present:
+            result = _checked(case, backend, newer_than, unchecked)
+        elif present and (skip_missing or case.stage_of):
+            result = _without_verdict(
+                case, backend, "skip", "no output was written" + " for this stage" * bool(case.stage_of)
+            )
+        else:
+            result = _without_verdict(case, backend, *_missing(case, others_exist=bool(present)))
         replay = shlex.join(["refqcd", "check", str(folder), "--only", case.name, *flags])
         results[case.name] = replace(result, replay=replay)
         if progress:
             progress(done, len(cases))
-    return Report(tuple(_with_stages(case, cases, results) for case in cases), folder=folder)
+    compared: dict[str, list[Params]] = {}
+    for case in cases:
+        if results[case.name].status in ("pass", "fail") and not case.stage_of:
+            compared.setdefault(kernels[case.name].entry.name, []).append(kernels[case.name].params)
+    for name, tried in compared.items():
+        unchecked += untried_values(CATALOGUE[name], declared_values(CATALOGUE[name]), tried)
+    report = Report(
+        tuple(_with_stages(case, cases, results) for case in cases),
+        folder=folder,
+        unchecked=tuple(unchecked),
+        kernels_without_gold=kernels_without_gold(kernel.entry.name for kernel in kernels.values()),
+    )
+    if report.errors:
+        raise IncompleteCheckError(report)
+    return report
 
 
 def _flags(options: Mapping[str, Any], override: Mapping[str, Any], gauge: Any) -> list[str]:
@@ -79,70 +123,69 @@ def _flags(options: Mapping[str, Any], override: Mapping[str, Any], gauge: Any) 
     return [*flags, "--gauge", os.fspath(gauge)] if isinstance(gauge, str | os.PathLike) else flags
 
 
-def _cases_with_outputs(cases: Sequence[Case], skip_missing: bool) -> set[str]:
-    """Look for slips in all cases before any is computed, and name those that have outputs."""
-    for case in cases:
-        case.resolve()
-    present = {case.name for case in cases if _has_outputs(case)}
-    staged = {case.stage_of for case in cases if case.name in present}
-    absent = [case for case in cases if case.name not in present]
-    needed = [case for case in absent if not (skip_missing or case.stage_of or case.name in staged)]
-    if needed or not present:
-        case = (needed or absent)[0]
-        files = Files(case.folder, f"{case.name}.", case.storage.outputs)
-        problem = str(files.missing(case.outputs[0] if case.outputs else "out"))
-        if files.layout.files == "npy":
-            problem = f"{case.folder / case.name}.npz is missing, and {problem}"
-        others = " To leave cases out, use --only or --skip-missing." if present else ""
-        raise CaseFolderError(f"{problem}. Run your code on the case {case.name}, and write its outputs there.{others}")
-    return present
+def _missing(case: Case, *, others_exist: bool) -> tuple[Status, str]:
+    """In a folder without any output, the stages are not worth a message of their own."""
+    if case.stage_of:
+        return "skip", "no output was written for this stage"
+    files = Files(case.folder, f"{case.name}.", case.storage.outputs)
+    problem = str(files.missing(case.outputs[0] if case.outputs else "out"))
+    if files.layout.files == "npy":
+        problem = f"{case.folder / case.name}.npz is missing, and {problem}"
+    others = " To leave cases out, use --only or --skip-missing." if others_exist else ""
+    return "error", f"{problem}. Run your code on the case {case.name}, and write its outputs there.{others}"
 
 
 def _has_outputs(case: Case) -> bool:
-    files = Files(case.folder, f"{case.name}.", case.storage.outputs)
-    if files.layout.files == "npy" and (case.folder / f"{case.name}.npz").exists():
-        return True
-    patterns = [files.path(name + ranks).name for name in case.outputs or ["*"] for ranks in ("", ".rank*")]
-    return any(any(case.folder.glob(pattern)) for pattern in patterns)
+    """The .npz file that `evaluate` writes beside raw files is no output of a raw layout."""
+    endings = (".bin",) if case.storage.outputs.files == "raw" else (".npy", ".npz")
+    return any(path.suffix in endings for path in case.output_files())
 
 
-def _subject(case: Case, backend: Backend) -> Subject:
-    binding = case.bind()
-    fields, input_types = case.read_inputs(binding)
-    call = binding.call(binding.native_inputs(fields), backend)
+def _checked(case: Case, backend: Backend, newer_than: str | os.PathLike[str] | None, unchecked: list[str]) -> Result:
+    """Judge a case that has outputs, and add to `unchecked` those that it lacks."""
+    try:
+        with case.naming_errors():
+            check_newer(case, newer_than)
+            output = _read_output(case, backend)
+            result = verdict_on(output)
+    except RefqcdError as error:
+        return _without_verdict(case, backend, "error", str(error))
+    if absent := [name for name in output.reference.outputs if name not in output.got]:
+        unchecked.append(f"the case {case.name} has no output {some_of(absent)}")
+    return replace(result, warnings=(*result.warnings, *age_warnings(case)))
 
-    def reference(params: Mapping[str, Any]) -> Reference:
-        if params == case.params:
-            return call, binding.translation.outputs
+
+def _read_output(case: Case, backend: Backend) -> UserOutput:
+    kernel = case.resolve()
+    fields, input_types = case.read_inputs(kernel)
+
+    def reference_for(params: Mapping[str, Any]) -> Reference:
         # The outputs were brought into one frame, and so the inputs stay in it.
-        changed = replace(case.bind(params), frame=binding.frame)
-        return changed.call(changed.native_inputs(fields), backend), changed.translation.outputs
+        changed = replace(case.resolve(params), frame=kernel.frame)
+        return Reference(changed.call(fields, backend), changed.translation)
 
-    layout = case.storage.outputs
+    layout, reference = case.storage.outputs, reference_for(case.params)
     files = Files.of_outputs(case.folder, case.name, layout)
-    arrays = output_arrays(layout, binding, listed(case.outputs, binding.translation.outputs(call.run())))
+    arrays = output_arrays(layout, kernel, listed(case.outputs, right_outputs(reference)))
     if not case.outputs:
         arrays = [stored for stored in arrays if files.has_any_rank(stored.name)] or arrays
     got, types = {}, []
     for stored in arrays:
         array, stored_type = stored.decode(files)
-        got[stored.name] = binding.frame.to_native(array)
+        got[stored.name] = kernel.frame.to_native(array, stored.kind)
         types.append(stored_type)
-    if not any(stored.is_field for stored in arrays):  # Sums are stored in double, whatever their terms were.
+    if not any(stored.kind.is_field for stored in arrays):  # Sums are stored in double, whatever their terms were.
         types += input_types
-    coarsest = [precision for name, precision in PRECISION_OF_TYPE.items() if name in ("float64", *types)][-1]
-    ranks = layout.ranks if layout.rank_count > 1 else None
-    return Subject(
-        case.name, case.family, got, case.params, reference, case.precision or coarsest, case.tolerance, ranks
+    precision, ranks = case.precision or coarsest_precision(*types), layout.ranks if layout.rank_count > 1 else None
+    return UserOutput(
+        case.name, case.family, got, case.params, reference, reference_for, precision, case.tolerance, ranks
     )
 
 
-def _skipped(case: Case, backend: Backend) -> Result:
-    precision = case.precision or PRECISION_OF_TYPE[case.storage.outputs.type]
-    reason = "no output was written" + (" for this stage" if case.stage_of else "")
-    entry = case.resolve()[0]
+def _without_verdict(case: Case, backend: Backend, status: Status, reason: str) -> Result:
+    precision, entry = case.precision or coarsest_precision(case.storage.outputs.type), case.resolve().entry
     family = case.family or entry.family
-    return Result(case.name, family, entry.name, backend.name, precision, "refqcd", "skip", message=reason)
+    return Result(case.name, family, entry.name, backend.name, precision, "refqcd", status, message=reason)
 
 
 def _with_stages(case: Case, cases: Sequence[Case], results: Mapping[str, Result]) -> Result:

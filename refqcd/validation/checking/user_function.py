@@ -1,125 +1,210 @@
-"""Checking a Python callable over the variants of a kernel."""
+"""Checking a Python function over the variants of a kernel."""
 
 import inspect
 import os
-import typing
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from refqcd_backends import Array, Backend, ParameterError, get_backend
 
-from ...catalogue import Entry, find_entry
-from ...catalogue.convention_kernel import bind, restate, stated_parameters
+from ...catalogue import find_entry
+from ...catalogue.convention_kernel import resolve_kernel
 from ...catalogue.entry import Params
-from ...catalogue.inputs import LINKS, Lattice
-from ...conventions.arrangement import HostArray
+from ...catalogue.inputs import ROUGH, Lattice
+from ...catalogue.roles import Role
+from ...catalogue.variants import Variant, is_same, named_variant
 from ...conventions.named import Convention, get_convention
 from ...conventions.registry import CATALOGUE_PREFIX
 from ...lattice.fields import field_shape
-from ...parameters import Parameter, PerSlice, find_name, read_parameters
-from ..comparison.results import Report, Result
-from ..comparison.tolerances import PRECISIONS
-from ..comparison.user_output import Reference, Subject
-from ..selftest.plan import variant_name
-from .function_arrays import handed_over, taken_back
-from .user_configuration import Gauge, inputs_with
-from .verdict import check_tolerance, judge
+from ...parameters import find_name
+from ..comparison.precisions import PRECISIONS
+from ..comparison.reference import Reference, quickest_host_backend
+from ..comparison.results import Result, Status
+from ..comparison.tolerances import check_tolerance
+from ..comparison.user_output import UserOutput
+from ..folders.gold import kernels_without_gold
+from ..folders.user_configuration import UserConfiguration, inputs_with
+from ..reports.report import Report
+from .coverage import untried_values
+from .diagnosis_budget import DiagnosisBudget
+from .function_arrays import arguments_for, outputs_from
+from .function_variants import Selection, VariantPlan, plan_variants
+from .repeatability import verdict_on_two_calls
+from .verdict import CannotJudgeError, right_outputs
 
-Selection: TypeAlias = Mapping[str, Any] | Callable[[Params], bool] | str | None
 _LIBRARIES = ("numpy", "cupy", "jax", "torch", "strict")
-_PER_SLICE = typing.get_args(PerSlice)[1]
+
+
+class Outcome(NamedTuple):
+    """A result, with the parameters that the function was called with, if it was."""
+
+    result: Result
+    params: Params | None = None
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    """One variant of a kernel in one precision. Parameters are as the convention states them."""
+class FunctionCheck:
+    """One variant of a kernel in one precision, ready for a function."""
 
-    entry: Entry
-    convention: Convention
-    params: Params
-    changes: Params
-    """The parameters in which this variant differs from the plain kernel."""
-    stated: Params
-    """The parameters that the user has fixed. A function need not take them."""
+    plan: VariantPlan
+    variant: Variant
     precision: str
+    convention: Convention
     library: Backend
-    lattice: Lattice
     seed: int
-    gauge: Gauge | None
+    configuration: UserConfiguration | None
     tolerance: float | None
-
-    @property
-    def name(self) -> str:
-        return variant_name(self.entry, self.changes)
+    budget: DiagnosisBudget
+    """All checks of one plan share it."""
 
     @property
     def label(self) -> str:
         """Name it for a test runner, whose own brackets and spaces have a meaning."""
-        changes = self.name.removeprefix(self.entry.name).strip("[]").replace(" ", ",")
-        return "-".join(filter(None, (self.entry.name, changes, self.precision)))
+        kernel = self.plan.entry.name
+        changes = self.variant.name.removeprefix(kernel).replace("[", "").replace("]", "").replace(" ", ",")
+        return "-".join(filter(None, (kernel, changes, self.precision)))
 
-    def run(self, function: Callable[..., Any]) -> Result:
-        """Call the function and judge what it returns. A variant that it cannot take is skipped."""
-        parameters = stated_parameters(self.entry, self.convention.formulas)
-        signature = _signature(function)
-        taken = _taken(signature, parameters)
-        flags = {kind.only_if for kind in self.entry.inputs.values()}  # One more field shows that they are set.
-        params = dict(self.params)
-        for name in parameters.keys() - {*taken, *self.stated, *flags}:
-            if parameters[name].required:
+    def relabelled(self, text: str) -> "FunctionCheck | None":
+        """Return the check whose `label` stands in a text, even if its variant is not among the default ones."""
+        kernel = self.plan.entry.name
+        match = re.search(rf"{re.escape(kernel)}-(.+?)-({'|'.join(PRECISIONS)})\b", text)
+        if match is None:
+            return None
+        changes = re.sub(r"\(.*?\)", lambda values: values[0].replace(",", " "), match[1])
+        variant = self.plan.variant_called(f"{kernel}[{changes}]")
+        return None if variant is None else replace(self, variant=variant, precision=match[2])
+
+    def run(self, function: Callable[..., Any]) -> list[Outcome]:
+        """Call the function and judge what it returns.
+
+        A variant that it cannot take is skipped. What it can take of that variant is then checked as a variant of
+        its own, unless another check does so already.
+        """
+        signature, plan = _signature(function), self.plan
+        takes_all = any(parameter.kind == parameter.VAR_KEYWORD for parameter in signature.parameters.values())
+        keywords = [name for name in plan.parameters if takes_all or name in signature.parameters]
+        fixed = self._fixed_by(signature, keywords)
+        params = {**self.variant.params, **fixed}
+        lacking = [
+            name for name in fixed if self._is_varied(name) and not is_same(fixed[name], self.variant.params[name])
+        ]
+        if not lacking:
+            return [self._checked(function, self.variant, params, keywords)]
+        flag = plan.entry.name_of(Role.ADDEND)
+        words = " or ".join(repr(name) for name in lacking if name != flag)
+        reasons = [f"has no keyword {words}"] if words else []
+        reasons += [f"does not take the field {plan.entry.addend}"] * (flag in lacking)
+        reason = f"the function {', and '.join(reasons)}"
+        if plan.asked.intersection(lacking):
+            return [self._without_verdict(self.variant, "error", f"this variant was asked for, but {reason}")]
+        outcomes = [self._without_verdict(self.variant, "skip", reason)]
+        if (rest := self._rest_to_check(fixed)) is not None:
+            outcomes.append(self._checked(function, rest, {**rest.params, **fixed}, keywords))
+        return outcomes
+
+    def _is_varied(self, name: str) -> bool:
+        return name in self.plan.asked or not is_same(self.variant.params[name], self.plan.plain[name])
+
+    def _fixed_by(self, signature: inspect.Signature, keywords: Sequence[str]) -> Params:
+        """Return the parameters that the function cannot be given, with the values that it must then have."""
+        plan, flag = self.plan, self.plan.entry.name_of(Role.ADDEND)
+        fixed = {}
+        for name, parameter in plan.parameters.items():
+            if name in keywords or name in plan.stated or name == flag:  # One more field shows that the flag is set.
+                continue
+            if parameter.required:
                 raise ParameterError(
                     f"the function must take the keyword {name}, or `params` must state the value that it uses"
                 )
-            params[name] = parameters[name].default
-        if lacking := [name for name in self.changes if not _same(params[name], self.params[name])]:
-            return self._skipped(f"the function has no keyword {' or '.join(map(repr, lacking))}")
-        kinds = self.entry.inputs_for(params)
-        try:
-            signature.bind(*kinds, **dict.fromkeys(taken))
-        except TypeError as error:
-            if extra := [name for name, kind in kinds.items() if kind.only_if]:
-                return self._skipped(f"the function does not take the field {', '.join(extra)}")
+            fixed[name] = parameter.default
+        if flag and _binding_error(signature, list(plan.entry.inputs), keywords):
+            fixed[flag] = False
+        fields = list(plan.entry.inputs_for({**self.variant.params, **fixed}))
+        if error := _binding_error(signature, fields, keywords):
             raise ParameterError(
-                f"{self.entry.name} passes the fields {', '.join(kinds) or 'none'} by position, and any of "
-                f"{', '.join(parameters) or 'no parameters'} by keyword, which the function cannot take: {error}"
-            ) from None
-        return self._judged(function, params, taken)
+                f"{plan.entry.name} passes the fields {', '.join(fields) or 'none'} by position, and any of "
+                f"{', '.join(plan.parameters) or 'no parameters'} by keyword, which the function cannot take: {error}"
+            )
+        if flag and flag in fixed and plan.stated.get(flag):
+            raise ParameterError(f"`params` sets {flag}, but the function does not take the field {plan.entry.addend}")
+        return fixed
 
-    def _judged(self, function: Callable[..., Any], params: Params, taken: Sequence[str]) -> Result:
-        fields, layout = self._fields(params), self.convention.layout
-        shapes, kernel = [field.shape for field in fields], CATALOGUE_PREFIX + self.entry.name
-        binding = bind(self.convention, kernel, params, shapes)
-        call = binding.call(binding.native_inputs(fields), get_backend("numpy"))
+    def _rest_to_check(self, fixed: Params) -> Variant | None:
+        """Return this variant without the changes in `fixed`, if it is the first to come down to that."""
+        plan, parity = self.plan, self.plan.entry.name_of(Role.PARITY)
 
-        def reference(changed: Params) -> Reference:
-            if changed is params:
-                return call, dict
-            other = bind(self.convention, kernel, changed, shapes)
-            return other.call(other.native_inputs(fields), call.backend), dict
+        def rest_of(variant: Variant) -> Variant:
+            params = {**variant.params, **{name: plan.plain[name] for name in fixed}}
+            if parity and parity not in {*plan.asked, *plan.stated} and plan.entry.why_invalid(params, plan.lattice):
+                params[parity] = plan.plain[parity]
+            return named_variant(plan.entry, params, plan.plain, variant.links)
 
-        want = call.run()
-        arguments = [self.library.place(array) for array in handed_over(fields, layout, binding)]
+        rest = rest_of(self.variant)
+        params = {**rest.params, **fixed}
+        if plan.entry.why_invalid(params, plan.lattice) or not plan.allows(params):
+            return None
+        first = next((variant for variant in plan.variants if rest_of(variant).name == rest.name), self.variant)
+        return rest if first is self.variant and all(one.name != rest.name for one in plan.variants) else None
+
+    def _checked(
+        self, function: Callable[..., Any], variant: Variant, params: Params, keywords: Sequence[str]
+    ) -> Outcome:
+        entry, layout = self.plan.entry, self.convention.layout
+        seeded = inputs_with(self.configuration, entry, params, self.plan.lattice, self.seed, variant.links)
+        # The reference starts from the same rounded numbers as the function.
+        fields = [field.astype(np.complex128 if self.precision == "double" else np.complex64) for field in seeded]
+        shapes, word = [field.shape for field in fields], CATALOGUE_PREFIX + entry.name
+
+        def reference_for(values: Params) -> Reference:
+            kernel = resolve_kernel(self.convention, word, values, shapes)
+            return Reference(kernel.call(fields, quickest_host_backend(entry)))
+
+        kernel, reference = resolve_kernel(self.convention, word, params, shapes), reference_for(params)
+
+        def call() -> UserOutput:
+            arguments = [self.library.place(array) for array in arguments_for(fields, layout, kernel)]
+            try:
+                returned = function(*arguments, **{name: params[name] for name in keywords})
+            except Exception as error:
+                error.add_note(f"refqcd was checking {variant.name} in {self.precision} precision")
+                raise
+            got = outputs_from(returned, right_outputs(reference), layout, kernel)
+            settings = (reference, reference_for, self.precision, self.tolerance)
+            return UserOutput(variant.name, entry.family, got, params, *settings)
+
         try:
-            returned = function(*arguments, **{name: params[name] for name in taken})
+            result = self._verdict(call(), call())
         except NotImplementedError as error:
-            return self._skipped(str(error) or "the function raised NotImplementedError")
-        except Exception as error:
-            error.add_note(f"refqcd was checking {self.name} in {self.precision} precision")
-            raise
-        got = taken_back(returned, want, layout, binding)
-        return judge(Subject(self.name, self.entry.family, got, params, reference, self.precision, self.tolerance))
+            return self._without_verdict(variant, "skip", str(error) or "the function raised NotImplementedError")
+        except CannotJudgeError as error:
+            return self._without_verdict(variant, "error", str(error))
+        # Smooth and free links are blind to much by design, and come beside rough ones.
+        beside_rough = variant.links != ROUGH and self.plan.variants[0].links == ROUGH
+        return Outcome(replace(result, warnings=()) if beside_rough else result, params)
 
-    def _fields(self, params: Params) -> list[HostArray]:
-        """The reference starts from the same rounded numbers as the function."""
-        dtype = np.complex128 if self.precision == "double" else np.complex64
-        return [field.astype(dtype) for field in inputs_with(self.gauge, self.entry, params, self.lattice, self.seed)]
+    def _verdict(self, first: UserOutput, second: UserOutput) -> Result:
+        started = time.monotonic()
+        result = verdict_on_two_calls(first, second, diagnosis_seconds=self.budget.next_seconds)
+        if result.status == "fail":
+            self.budget.spend(time.monotonic() - started)
+        if result or result.causes:
+            return result
+        hint = f"Too many variants failed to diagnose all; check this one alone with variants={result.case!r}."
+        return replace(result, observations=(result.message, hint))
 
-    def _skipped(self, reason: str) -> Result:
-        entry = self.entry
-        return Result(self.name, entry.family, entry.name, "numpy", self.precision, "refqcd", "skip", message=reason)
+    def _without_verdict(self, variant: Variant, status: Status, reason: str) -> Outcome:
+        entry = self.plan.entry
+        setting = (entry.family, entry.name, "numpy", self.precision, "refqcd")
+        return Outcome(Result(variant.name, *setting, status, message=reason))
+
+    def refusals(self) -> Iterator[Result]:
+        """Report the combinations that were asked for and do not exist."""
+        return (self._without_verdict(variant, "skip", reason).result for variant, reason in self.plan.refused)
 
 
 def _signature(function: Callable[..., Any]) -> inspect.Signature:
@@ -131,16 +216,15 @@ def _signature(function: Callable[..., Any]) -> inspect.Signature:
         raise ParameterError(f"give the function to check, not {type(function).__name__}") from None
 
 
-def _taken(signature: inspect.Signature, parameters: Mapping[str, Parameter]) -> list[str]:
-    takes_all = any(parameter.kind == parameter.VAR_KEYWORD for parameter in signature.parameters.values())
-    return [name for name in parameters if takes_all or name in signature.parameters]
+def _binding_error(signature: inspect.Signature, fields: Sequence[str], keywords: Sequence[str]) -> str:
+    try:
+        signature.bind(*fields, **dict.fromkeys(keywords))
+    except TypeError as error:
+        return str(error)
+    return ""
 
 
-def _same(first: Any, second: Any) -> bool:
-    return bool(np.array_equal(first, second))
-
-
-def plan_trials(
+def plan_function_checks(
     kernel: str,
     *,
     convention: str | Convention = "refqcd",
@@ -154,7 +238,7 @@ def plan_trials(
     gauge: str | os.PathLike[str] | Array = None,
     seed: int = 0,
     tolerance: float | None = None,
-) -> list[Trial]:
+) -> list[FunctionCheck]:
     """List what `check_kernel` tries, without computing anything."""
     entry = find_entry(kernel)
     convention = get_convention(convention) if half is None else get_convention(convention, half=half)
@@ -163,86 +247,43 @@ def plan_trials(
     check_tolerance(tolerance)
     backend = get_backend(find_name("library", library, _LIBRARIES))
     precisions = [precisions] if isinstance(precisions, str) else precisions
-    precisions = [find_name("precision", precision, PRECISIONS) for precision in precisions]
-    own_gauge = None if gauge is None else Gauge.of(gauge)
-    if own_gauge and (extents is not None or LINKS not in entry.inputs.values()):
+    precisions = list(dict.fromkeys(find_name("precision", precision, PRECISIONS) for precision in precisions))
+    configuration = None if gauge is None else UserConfiguration.of(gauge)
+    if configuration and (extents is not None or not entry.takes_links):
         raise ParameterError("`gauge` needs a kernel that takes links, and it brings its own `extents`")
     lattice = Lattice(Lattice().extents if extents is None else tuple(extents), ls)
     field_shape(lattice.extents, (ls,), ())
-    parameters = stated_parameters(entry, convention.formulas)
-    stated = dict(_read(parameters, name, value) for name, value in (params or {}).items())
-    plain, *listed = (_restated(entry, variant, convention, ls) for variant in ({}, *_variants_of(entry)))
-    trials = {}
-    for own in _with_stated(listed, stated, parameters):
-        changes = {name: value for name, value in own.items() if name not in stated and not _same(value, plain[name])}
-        name = variant_name(entry, changes)
-        for precision in precisions if _is_selected(variants, name, own, parameters) else ():
-            settings = (precision, backend, lattice, seed, own_gauge, tolerance)
-            trials[name, precision] = Trial(entry, convention, own, changes, stated, *settings)
-    if not trials:
-        raise ParameterError(f"no variant of {entry.name} is selected by variants={variants!r} and {precisions=}")
-    return list(trials.values())
-
-
-def _read(parameters: Mapping[str, Parameter], word: str, value: Any) -> tuple[str, Any]:
-    name = find_name("parameter", word, parameters)
-    return name, read_parameters({name: parameters[name]}, {name: value})[name]
-
-
-def _variants_of(entry: Entry) -> list[Params]:
-    """Many hops exist for one parity only, and their boundaries need trying too."""
-    whole = [
-        variant for variant in entry.variants if entry.hopping and "boundary" in variant and "parity" not in variant
-    ]
-    return [*entry.variants, *({**variant, "parity": number % 2} for number, variant in enumerate(whole))]
-
-
-def _restated(entry: Entry, variant: Params, convention: Convention, ls: int) -> Params:
-    """Give all parameters of a variant, with the coefficients for each slice repeated or cut to this Ls."""
-    parameters = stated_parameters(entry, convention.formulas)
-    params = {name: parameter.default for name, parameter in parameters.items()}
-    for name, value in restate(entry, {**entry.example, **variant}, convention.formulas).items():
-        per_slice = parameters[name].kind is _PER_SLICE and np.ndim(value)
-        params[name] = _read(parameters, name, tuple(np.resize(value, ls).tolist()) if per_slice else value)[1]
-    return params
-
-
-def _with_stated(listed: list[Params], stated: Params, parameters: Mapping[str, Parameter]) -> Iterator[Params]:
-    """A choice, such as a parity, keeps the variants that have it, since it may not suit the others."""
-    for name, value in stated.items():
-        if parameters[name].kind.choices:
-            listed = [params for params in listed if params[name] == value] or listed
-    return ({**params, **stated} for params in listed)
-
-
-def _is_selected(variants: Selection, name: str, params: Params, parameters: Mapping[str, Parameter]) -> bool:
-    if variants is None or isinstance(variants, str):
-        return variants in (None, name)
-    if callable(variants):
-        return bool(variants(params))
-    if not isinstance(variants, Mapping):
-        raise ParameterError(f"`variants` is a dictionary, a function or the name of one variant, not {variants!r}")
-    for word, wanted in variants.items():
-        several = parameters[find_name("parameter", word, parameters)].kind.choices and np.ndim(wanted)
-        allowed = [_read(parameters, word, value) for value in (wanted if several else [wanted])]
-        if not any(_same(params[key], value) for key, value in allowed):
-            return False
-    return True
+    plan = plan_variants(entry, convention.formulas, lattice, variants, params or {}, seeded_links=gauge is None)
+    if not plan.variants or not precisions:
+        reasons = "".join(dict.fromkeys(f"; {reason}" for _, reason in plan.refused if reason))
+        raise ParameterError(
+            f"no variant of {entry.name} is selected by variants={variants!r} and {precisions=}{reasons}"
+        )
+    settings = (convention, backend, seed, configuration, tolerance, DiagnosisBudget())
+    return [FunctionCheck(plan, variant, precision, *settings) for variant in plan.variants for precision in precisions]
 
 
 def check_kernel(function: Callable[..., Any], kernel: str, **options: Any) -> Report:
-    """Check a function on every variant of a kernel of the catalogue, and explain each difference.
+    """Check a function on the variants of a kernel of the catalogue, and explain each difference.
 
-    It is called as `function(*fields, **parameters)`, with those parameters that its signature names, and returns
-    the output, or a dictionary of outputs. Variants that need other parameters are skipped. The options are:
+    It is called twice for each, as `function(*fields, **parameters)`, with fields of its own and with those
+    parameters that its signature names. It returns the output, or a dictionary of outputs. The options are:
 
     - `convention`: a name, or the result of `get_convention`. `half` says whether single-parity fields hold their
       own sites only.
     - `library`: that of the arrays, "numpy", "cupy", "jax" or "torch".
     - `precisions`: by default "double" and "single".
-    - `variants`: keeps some, as in `{"parity": [0, 1], "xpay": False}`; or a predicate on the parameters; or a name.
+    - `variants`: the values to combine, as in `{"parity": [0, 1], "xpay": False}`; or a predicate on the parameters;
+      or a name.
     - `params`: values that hold in all variants.
     - `extents` (x, y, z, t), `ls` and `seed` of the inputs; `gauge`, a file or an array to use as the links.
     - `tolerance`: replaces the one that follows from the precision and the kernel.
     """
-    return Report(tuple(trial.run(function) for trial in plan_trials(kernel, **options)))
+    checks = plan_function_checks(kernel, **options)
+    outcomes = [outcome for check in checks for outcome in check.run(function)]
+    plan, tried = checks[0].plan, [params for _, params in outcomes if params is not None]
+    return Report(
+        (*(result for result, _ in outcomes), *checks[0].refusals()),
+        unchecked=tuple(untried_values(plan.entry, plan.values, tried)),
+        kernels_without_gold=kernels_without_gold([plan.entry.name]),
+    )

@@ -1,88 +1,97 @@
-"""The verdict on someone else's result. Files, callables and the pytest plugin all end here."""
+"""The verdict on someone else's result. Files, functions and the pytest plugin all end here."""
 
-import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from refqcd_backends import ParameterError
+from refqcd_backends import ParameterError, RefqcdError
 
-from ...catalogue.entry import Call
-from ...conventions.translation import Outputs
-from ...parameters import find_name, not_among
-from ..comparison.difference import compare_outputs, is_lattice_output
-from ..comparison.results import Result
-from ..comparison.tolerances import PRECISIONS, field_tolerance, sum_tolerance
-from ..comparison.user_output import Subject
-from ..diagnosis import diagnose
-from ..diagnosis.findings import Cause, Diagnosis
-from ..selftest.self_checks import input_scale
+from ...catalogue.convention_kernel import why_not_finite
+from ...lattice.kinds import NUMBERS
+from ...parameters import not_among
+from ...solvers import ConvergenceError
+from ..comparison.difference import Comparison
+from ..comparison.precisions import PRECISIONS
+from ..comparison.reference import Reference, Values
+from ..comparison.results import Cause, Result
+from ..comparison.tolerances import field_tolerance, one_by_one_tolerance, sum_tolerance
+from ..comparison.user_output import UserOutput
+from ..diagnosis import DIAGNOSIS_SECONDS, diagnose
+from ..diagnosis.findings import Diagnosis
 from .blind_spots import blind_spots
 
+_LOOSEST = 0.25
+"""A bound above this would pass a wrong result, and so decides nothing."""
+_EXACT_INTEGERS = 2**53
+_REFERENCE_MARGIN = 10
+_RESIDUAL_PER_ERROR = 4
+"""A solution's largest element is about so many times a typical one, which is what a residual measures."""
 
-def judge(subject: Subject) -> Result:
-    """Compare the outputs that a subject holds with the reference, and diagnose a failure."""
-    subject = replace(subject, precision=find_name("precision", subject.precision, PRECISIONS))
-    check_tolerance(subject.tolerance)
-    call, convert = subject.reference(subject.params)
-    computed, sums = call.run(), call.magnitudes()
-    want = convert(computed)
-    if not subject.got:
-        raise ParameterError(f"{subject.name} has no output to check; the kernel gives {', '.join(want)}")
-    for name in subject.got:
+
+class CannotJudgeError(RefqcdError):
+    """The reference is not accurate enough to judge a result."""
+
+
+def right_outputs(reference: Reference) -> dict[str, Values]:
+    """Compute the reference's outputs, or say why there are none."""
+    try:
+        outputs = reference.outputs
+    except ConvergenceError as error:
+        raise CannotJudgeError(f"cannot judge: the reference's own solve did not converge: {error}") from None
+    if reason := why_not_finite(outputs):
+        raise CannotJudgeError(f"cannot judge: {reason}")
+    return outputs
+
+
+def verdict_on(output: UserOutput, *, diagnosis_seconds: float = DIAGNOSIS_SECONDS) -> Result:
+    """Compare someone's outputs with the reference. A failure is diagnosed, unless that is given no time."""
+    reference, call = output.reference, output.reference.call
+    want = right_outputs(reference)
+    if not output.got:
+        raise ParameterError(f"{output.name} has no output to check; the kernel gives {', '.join(want)}")
+    for name in output.got:
         if name not in want:
             raise not_among("output", name, want)
-    scales = convert({name: np.abs(out) for name, out in computed.items()} | sums) if sums else {}
-    scales = {name: scale for name, scale in scales.items() if np.ndim(scale) < 4}
-    subject = replace(subject, got={name: _widened(got, want[name]) for name, got in subject.got.items()})
-    comparisons = [
-        compare_outputs(
-            subject.got,
-            {name: want[name]},
-            _tolerance(subject, call, want[name]),
-            magnitudes=scales,
-            input_scale=input_scale(call),
-        )
-        for name in subject.got
-    ]
+    output = replace(output, got={name: _widened(got, want[name]) for name, got in output.got.items()})
+    comparable = all((got.shape, got.dtype) == (want[n].shape, want[n].dtype) for n, got in output.got.items())
+    residual = _true_residual(output) if comparable and call.entry.inverts else None
+    warnings: list[str] = []
+    comparisons = [_compare(output, name, warnings) for name in output.got]
     worst = max(comparisons, key=lambda one: (not one, one.error / (one.tolerance or 1)))
+    if worst and residual is not None and not residual:
+        worst = residual
     result = Result(
-        subject.name,
-        subject.family or call.entry.family,
+        output.name,
+        output.family or call.entry.family,
         call.entry.name,
         call.backend.name,
-        subject.precision,
+        output.precision,
         "refqcd",
         "pass",
         worst.error,
         worst.tolerance,
-        warnings=blind_spots(call),
-        true_residual=_true_residual(call, computed, want, subject.got),
+        warnings=(*blind_spots(call), *(warnings if worst else ())),
+        true_residual=None if residual is None else residual.error,
     )
     if worst:
         return result
-    comparable = all((got.shape, got.dtype) == (want[n].shape, want[n].dtype) for n, got in subject.got.items())
     message = f"{worst.output}: {worst.message}"
-    diagnosis = diagnose(subject, worst.tolerance) if comparable else Diagnosis((Cause("unexplained", message, None),))
+    if not comparable or any(map(_has_huge_integers, (*output.got.values(), *want.values()))):
+        diagnosis = Diagnosis((Cause("unexplained", message, None),))
+    else:
+        diagnosis = diagnose(output, worst.tolerance, seconds=diagnosis_seconds) if diagnosis_seconds else Diagnosis(())
     return replace(
         result,
         status="fail",
         message=message,
         causes=diagnosis.causes,
-        observations=diagnosis.observations,
+        observations=(*diagnosis.observations, *([worst.message] if worst is residual else [])),
         where={**worst.where, **diagnosis.where},
         error_map=worst.error_map if diagnosis.error_map is None else diagnosis.error_map,
     )
 
 
-def check_tolerance(tolerance: float | None) -> None:
-    """Refuse a tolerance that would pass a NaN, or that nothing can meet."""
-    if tolerance is not None and not 0 <= tolerance < math.inf:
-        raise ParameterError(f"a tolerance is a finite number from 0 up, not {tolerance}")
-
-
-def _widened(got: np.ndarray[Any, Any], want: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+def _widened(got: Values, want: Values) -> Values:
     """Give a result the type of its reference where that loses nothing: the stored type is the user's choice."""
     got = np.asarray(got)
     same_kind = got.dtype.kind == want.dtype.kind or {got.dtype.kind, want.dtype.kind} == {"i", "u"}
@@ -91,23 +100,62 @@ def _widened(got: np.ndarray[Any, Any], want: np.ndarray[Any, Any]) -> np.ndarra
     return got.astype(want.dtype, copy=False) if same_kind else got
 
 
-def _tolerance(subject: Subject, call: Call, want: np.ndarray[Any, Any]) -> float:
-    if want.dtype.kind not in "fc":
+def _has_huge_integers(array: Values) -> bool:
+    """The diagnosis works in floating point, which would lose their last digits."""
+    return array.dtype.kind in "iu" and bool(np.abs(array.astype(float)).max(initial=0) >= _EXACT_INTEGERS)
+
+
+def tolerance_of(output: UserOutput, name: str) -> float:
+    """Return the tolerance of one of the outputs, before any allowance for the order of a sum."""
+    reference, call = output.reference, output.reference.call
+    if reference.outputs[name].dtype.kind not in "fc":
         return 0.0
-    if subject.tolerance is not None:
-        return subject.tolerance
-    if is_lattice_output(want):
-        return field_tolerance(call.entry, call.params, subject.precision)
+    if output.tolerance is not None:
+        return output.tolerance
+    if reference.kind(name) != NUMBERS:
+        return field_tolerance(call.entry, call.params, output.precision)
     terms = max((field.size for field in call.inputs), default=1)
-    return sum_tolerance(call.entry, call.params, subject.precision, terms)
+    return sum_tolerance(call.entry, call.params, output.precision, terms)
 
 
-def _true_residual(call: Call, computed: Outputs, want: Outputs, got: Outputs) -> float | None:
-    """The solution is the output that the convention passes on as the kernel gave it."""
-    if call.entry.residual is None:
+def _compare(output: UserOutput, name: str, warnings: list[str]) -> Comparison:
+    """Compare one output, and add to `warnings` if its passing says little."""
+    reference, precision, tolerance = output.reference, output.precision, tolerance_of(output, name)
+    comparison = reference.compare(output.got[name], name, tolerance, precision)
+    if not comparison and output.tolerance is None and reference.kind(name) == NUMBERS:
+        loss = max((one_by_one_tolerance(terms, precision) for terms in reference.sums(name)), default=0.0)
+        if comparison.error <= tolerance + min(loss, _LOOSEST):
+            comparison = replace(comparison, tolerance=tolerance + min(loss, _LOOSEST))
+            warnings.append(
+                f"{name} is only as accurate as adding its terms one by one in this precision makes it, and a smaller "
+                "fault cannot be seen; a smaller lattice, or a sum in double precision, would show it"
+            )
+    want = np.abs(reference.outputs[name])
+    if comparison and want.any():
+        plain = reference.own_scale(name)
+        widened = np.any(np.abs(output.got[name] - reference.outputs[name]) > comparison.tolerance * plain)
+        if np.all(want <= comparison.tolerance * (reference.scale(name, precision) if widened else plain) / _LOOSEST):
+            warnings.append(f"{name} is so small beside the terms that cancel in it that a wrong value would pass too")
+    return comparison
+
+
+def _true_residual(output: UserOutput) -> Comparison | None:
+    """Judge a solution by its equation. The bound comes from the reference's solution, which no fault can enlarge."""
+    reference, ((name, solution),) = output.reference, output.got.items()
+    allowed, own = PRECISIONS[output.precision].residual, reference.residual(reference.outputs[name])
+    bound = max(allowed, _RESIDUAL_PER_ERROR * (output.tolerance or 0.0)) * reference.cancellation
+    if own * _REFERENCE_MARGIN > min(allowed, tolerance_of(output, name)) * reference.cancellation:
+        raise CannotJudgeError(
+            f"cannot judge: the reference's own solve has the true residual {own:.1e}, which is not a tenth of what "
+            "it would allow; state a wider tolerance, or choose a better conditioned system"
+        )
+    if output.tolerance is None and bound > _LOOSEST:
+        raise CannotJudgeError(
+            f"cannot judge: the system is so ill-conditioned that in {PRECISIONS[output.precision].description} even "
+            f"its solution may have the residual {bound:.1g}"
+        )
+    if not np.isfinite(solution).all():
         return None
-    solution = next(filter(is_lattice_output, computed.values()))
-    for name, theirs in got.items():
-        if theirs.shape == solution.shape and np.array_equal(want[name], solution) and np.isfinite(theirs).all():
-            return float(call.entry.residual(call, theirs))
-    return None
+    residual = reference.residual(solution)
+    message = f"It does not solve the equation: its true residual is {residual:.1e}, and may be {bound:.1e}."
+    return Comparison(residual, bound, message, output=name)

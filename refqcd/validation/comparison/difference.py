@@ -1,19 +1,13 @@
 """The one comparison: element by element, relative to the largest element, and never true of a NaN."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from refqcd_backends import Array, backend_of, get_backend, is_field, library_of, settle, to_numpy
 
-TOLERANCES = {
-    "exact": {"double": 0.0, "single": 0.0},
-    "direct": {"double": 1e-13, "single": 1e-5},
-    "iterative": {"double": 1e-11, "single": 1e-4},
-}
 _VANISHING = 1e-13
 _LARGEST_MAP = 1 << 24
 """The most sites whose errors are fetched from Dask's workers."""
@@ -64,7 +58,7 @@ def compare(
         return Comparison(0.0, tolerance)
     wide = np.result_type(got.dtype, want.dtype, np.float64)
     with np.errstate(invalid="ignore"):
-        errors = np.abs(got.astype(wide) - want) / (
+        errors = _distances(got, want, wide) / (
             1.0 if scale is None else np.where(np.equal(scale, 0), 1.0, np.abs(scale))
         )
     size, largest, flat = settle(np.abs(want.astype(wide)).max(), errors.max(), errors.argmax())
@@ -80,8 +74,16 @@ def compare(
     if error <= tolerance:
         return Comparison(error, tolerance, worst=worst)
     found, expected = (number[()] for number in settle(got[worst], want[worst]))
-    message = f"element {list(worst)} is {found:.17g}, and should be {expected:.17g}"
+    digits = "d" if np.result_type(found, expected).kind in "iu" else ".17g"
+    message = f"element {list(worst)} is {found:{digits}}, and should be {expected:{digits}}"
     return Comparison(error, tolerance, message, worst, error_map=_by_site(errors / unit))
+
+
+def _distances(got: Array, want: Array, wide: np.dtype[Any]) -> Array:
+    """Integers are subtracted as integers, since a float holds 53 of their bits only."""
+    if got.dtype.kind in "iu" and got.dtype == want.dtype:
+        return (np.maximum(got, want).astype(np.uint64) - np.minimum(got, want).astype(np.uint64)).astype(wide)
+    return np.abs(got.astype(wide) - want)
 
 
 def _side_by_side(*arrays: Array) -> list[Array]:
@@ -100,33 +102,3 @@ def _by_site(errors: Array) -> np.ndarray[Any, Any] | None:
 
 def _index(flat: Any, array: np.ndarray[Any, Any]) -> tuple[int, ...]:
     return tuple(map(int, np.unravel_index(flat, np.shape(array))))
-
-
-def is_lattice_output(array: np.ndarray[Any, Any]) -> bool:
-    """Tell fields, which keep their inputs' precision, from tables and from reduced numbers, which are double."""
-    return array.ndim >= 4 and array.dtype.kind in "fc"
-
-
-def compare_outputs(
-    got: Mapping[str, Any],
-    want: Mapping[str, Any],
-    tolerance: float,
-    *,
-    precision: str = "double",
-    magnitudes: Mapping[str, Any],
-    input_scale: float,
-) -> Comparison:
-    """Compare all of a kernel's outputs with those in double precision, and return the worst comparison."""
-    comparisons = []
-    for name, reference in want.items():
-        if name not in got:
-            return Comparison(math.inf, tolerance, f"the output is missing; there are {', '.join(got)}", output=name)
-        dtype, scale = reference.dtype, magnitudes.get(name)
-        if is_lattice_output(reference) and precision == "single":
-            dtype = np.dtype(np.complex64 if dtype.kind == "c" else np.float32)
-            reference = reference.astype(dtype) if tolerance == 0 else reference
-        elif scale is None and reference.ndim == 1 and dtype.kind in "fc":
-            scale = np.abs(reference)  # Each reduced number is judged by itself.
-        comparison = compare(got[name], reference, tolerance, scale=scale, dtype=dtype, input_scale=input_scale)
-        comparisons.append(replace(comparison, output=name))
-    return max(comparisons, key=lambda comparison: comparison.error)

@@ -1,23 +1,31 @@
-"""What a validation or a check found, and its JSON form."""
+"""What a validation or a check found."""
 
-import json
 import math
-import os
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from ...files import write_text
-from ..diagnosis.findings import Cause
+_MOST_NAMES, _MOST_SKIP_REASONS = 3, 5
+Status: TypeAlias = Literal["pass", "fail", "skip", "error"]
+"""An error is a case that should have been judged and could not be."""
+
+
+@dataclass(frozen=True)
+class Cause:
+    """An explanation, and the relative difference that is left once it is taken into account."""
+
+    id: str
+    text: str
+    residual: float | None
 
 
 @dataclass(frozen=True)
 class Result:
-    """The outcome of one comparison. It is true if it passed, and `str` gives an account of it."""
+    """The outcome of one comparison. It is true if it passed, and `str` describes it."""
 
     case: str
     family: str
@@ -26,11 +34,11 @@ class Result:
     precision: str
     against: str
     """The program whose gold was used, the backend that served as the reference, "identity" or "refqcd"."""
-    status: Literal["pass", "fail", "skip"]
+    status: Status
     error: float | None = None
     tolerance: float | None = None
     message: str = ""
-    """Why it failed or was skipped."""
+    """Why it failed, was skipped or could not be judged."""
     note: str = ""
     """How it ran, if not as the backend's name suggests."""
     causes: tuple[Cause, ...] = ()
@@ -97,23 +105,42 @@ def _plain(value: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Report:
-    """All results of a run. It is true if it passed, and `str` gives an account of its failures."""
+class Findings:
+    """All results of a run, and what they add up to."""
 
     results: tuple[Result, ...]
     gold_sources: Mapping[str, list[str]] | None = None
     """For `validate`: the programs that each kernel's gold comes from. A kernel that is not listed has none."""
     folder: Path | None = None
     """For `check`: the case folder."""
+    unchecked: tuple[str, ...] = ()
+    """What was left out besides the skipped results: outputs that were not written, and values that were not tried."""
+    kernels_without_gold: tuple[str, ...] = ()
+    """For a check of someone's code: those of its kernels that no other program's output confirms."""
 
     @property
     def failures(self) -> list[Result]:
         return [result for result in self.results if result.status == "fail"]
 
     @property
+    def errors(self) -> list[Result]:
+        """The cases that could not be judged."""
+        return [result for result in self.results if result.status == "error"]
+
+    @property
     def passed(self) -> bool:
-        """Whether something was compared and nothing failed. A skip is not a pass."""
-        return not self.failures and any(self.results)
+        """Whether something was compared, nothing failed, and all could be judged. A skip is not a pass."""
+        return not self.failures and not self.errors and any(self.results)
+
+    @property
+    def skips(self) -> dict[str, list[str]]:
+        """Each reason for a skip once, with the cases that it concerns, or in a validation the backends."""
+        names: dict[str, dict[str, None]] = {}
+        for result in self.results:
+            if result.status == "skip":
+                name = result.case if self.gold_sources is None else result.backend
+                names.setdefault(result.message, {})[name] = None
+        return {reason: list(own) for reason, own in names.items()}
 
     @property
     def warnings(self) -> dict[str, list[str]]:
@@ -126,40 +153,41 @@ class Report:
 
     @property
     def without_gold(self) -> list[str]:
-        """The kernels of a validation that no other program's output confirms."""
+        """The kernels that no other program's output confirms."""
+        if self.gold_sources is None:
+            return list(self.kernels_without_gold)
         kernels = dict.fromkeys(result.kernel for result in self.results)
-        return [] if self.gold_sources is None else [name for name in kernels if not self.gold_sources.get(name)]
+        return [name for name in kernels if not self.gold_sources.get(name)]
+
+    def limits(self) -> list[str]:
+        """Say what a pass does not cover, apart from the skipped results."""
+        lines = [f"unchecked: {sentence}" for sentence in self.unchecked]
+        if self.without_gold:
+            lines.append(f"No outside gold, only identities and backends: {', '.join(self.without_gold)}")
+        return lines
 
     def summary(self) -> str:
         """Count the results."""
         counts = Counter(result.status for result in self.results)
-        return f"{counts['pass']} passed, {counts['fail']} failed, {counts['skip']} skipped"
+        errors = f", {counts['error']} could not be judged" if counts["error"] else ""
+        return f"{counts['pass']} passed, {counts['fail']} failed, {counts['skip']} skipped{errors}"
 
     def __bool__(self) -> bool:
         return self.passed
 
     def __str__(self) -> str:
-        failures = ["\n  ".join([f"FAIL {result.headline()}", *result.details()]) for result in self.failures]
-        return "\n".join([*failures, *(f"warning: {warning}" for warning in self.warnings), self.summary()])
+        lines = [
+            "\n  ".join([f"{result.status.upper()} {result.headline()}", *result.details()])
+            for result in (*self.failures, *self.errors)
+        ]
+        skips = list(self.skips.items())
+        lines += [f"skip {some_of(names)}: {reason}" for reason, names in skips[:_MOST_SKIP_REASONS]]
+        lines += [f"skip: {len(skips) - _MOST_SKIP_REASONS} more reasons"] * (len(skips) > _MOST_SKIP_REASONS)
+        return "\n".join(
+            [*lines, *(f"warning: {warning}" for warning in self.warnings), *self.limits(), self.summary()]
+        )
 
-    def write_json(self, path: str | os.PathLike[str]) -> None:
-        """Write the results for programs to read."""
-        results = [result.to_json() for result in self.results]
-        document: dict[str, Any] = {"format": 1, "results": results}
-        if self.gold_sources is not None:
-            document["without_gold"] = self.without_gold
-            for result in results:
-                result["gold"] = self.gold_sources.get(result["kernel"], [])
-        write_text(Path(path), json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
 
-    def write_junit(self, path: str | os.PathLike[str]) -> None:
-        """Write the results as JUnit XML, with a test suite for each family."""
-        from ..reports.junit import junit_xml
-
-        write_text(Path(path), junit_xml(self))
-
-    def write_html(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained page, with the matrix of results and a map of each failure's error."""
-        from ..reports.page import html_page
-
-        write_text(Path(path), html_page(self))
+def some_of(names: list[str]) -> str:
+    """List a few names, or give the first of many."""
+    return ", ".join(names) if len(names) <= _MOST_NAMES else f"{names[0]} and {len(names) - 1} more"

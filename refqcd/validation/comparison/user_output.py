@@ -2,18 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
-from ...catalogue.entry import Call
 from ...conventions.translation import Outputs
-
-Reference: TypeAlias = tuple[Call, Callable[[Outputs], Outputs]]
-"""A call of a catalogue kernel, and what turns its outputs into those that the user's convention expects."""
+from .reference import Reference
 
 
 @dataclass(frozen=True)
-class Subject:
-    """One output of the code under test. Files, callables and the pytest plugin all come down to this."""
+class UserOutput:
+    """What the code under test gave for one case. Files, functions and the pytest plugin all come down to this."""
 
     name: str
     family: str
@@ -21,8 +18,9 @@ class Subject:
     """The user's outputs in native axes and basis, on the whole lattice, under their convention's names."""
     params: Mapping[str, Any]
     """The parameters as the user's convention names them, and as a manifest holds them."""
-    reference: Callable[[Mapping[str, Any]], Reference]
-    """Gives the reference for `params`, or for changed ones. It runs in double precision."""
+    reference: Reference
+    reference_for: Callable[[Mapping[str, Any]], Reference]
+    """Gives the reference for other values of `params`."""
     precision: str
     """That of the user's arithmetic or storage: "double", "single", "half" (IEEE) or "fixed16" (QUDA's half)."""
     tolerance: float | None = None

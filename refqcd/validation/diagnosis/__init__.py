@@ -1,5 +1,5 @@
 """Why and where someone else's result differs from the reference. docs/diagnosis.md describes the method."""
 
-from .conclusion import diagnose
+from .conclusion import DIAGNOSIS_SECONDS, diagnose
 
-__all__ = ["diagnose"]
+__all__ = ["DIAGNOSIS_SECONDS", "diagnose"]

@@ -16,13 +16,13 @@ from .sample import Sample
 _PROMISING = 4
 
 
-class Screen:
+class AttemptLog:
     """Remembers how near every attempt came. All misfits are root mean squares, relative to the output's."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.sample = problem, Sample(problem)
         self.found: list[Explanation] = []
-        self.attempts: list[Attempt] = []
+        self.tried: list[Attempt] = []
         self._partial: Guess | None = None
         self._views, self._targets = views(problem, self.sample.index)
         self._sizes = np.linalg.norm(self._targets, axis=1)
@@ -39,7 +39,7 @@ class Screen:
         misfits, own = self._scaled_misfits(model), {guess.id for guess in guesses}
         ranked = (Attempt(guesses, self._views[k], float(misfits[k])) for k in np.argsort(misfits, kind="stable"))
         without_further_cause = (one for one in ranked if len({p.id for p in one.parts}) <= max(len(own), 1))
-        self.attempts += itertools.islice(without_further_cause, 1 if guesses else _PROMISING)
+        self.tried += itertools.islice(without_further_cause, 1 if guesses else _PROMISING)
         for k in np.flatnonzero(misfits <= max(1e-6, 10 * self.problem.tolerance)):
             target = self._targets[k]
             if rms(target - best_factor(model, target) * model) <= self._passing_misfit * rms(target):
@@ -64,7 +64,7 @@ class Screen:
             if misfit <= self._passing_misfit:
                 self.verify(attempt, leftover=robust)
             if not robust:
-                self.attempts.append(attempt)
+                self.tried.append(attempt)
         return values, misfit
 
     def verify(self, attempt: Attempt, *, leftover: bool = False) -> None:
@@ -81,7 +81,7 @@ class Screen:
         """Return the single causes that came nearest, two of a kind at most, if they are nearer than no guess."""
         plain = self._scaled_misfits(self.sample.want)[0]
         chosen: list[Attempt] = []
-        for attempt in sorted(self.attempts, key=lambda one: (round(one.misfit, 9), one.if_exact.plainness)):
+        for attempt in sorted(self.tried, key=lambda one: (round(one.misfit, 9), one.if_exact.plainness)):
             causes = attempt.if_exact.causes
             alike = [other for other in chosen if other.if_exact.causes == causes]
             is_new = len(alike) < 2 and all(abs(other.misfit - attempt.misfit) > 1e-9 for other in alike)

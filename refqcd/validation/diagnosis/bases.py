@@ -22,12 +22,16 @@ def named_bases() -> Iterator[tuple[str, Values, float]]:
 
 
 def spin_change(matrix: Values) -> Callable[[Values], Values]:
-    """Return what multiplies spinors by a matrix, and leaves other fields alone."""
+    """Return what multiplies spinors by a matrix."""
+    return lambda field: np.moveaxis(np.tensordot(matrix, field, (1, -2)), 0, -2)
 
-    def change(field: Values) -> Values:
-        return np.moveaxis(np.tensordot(matrix, field, (1, -2)), 0, -2) if has_spin(field) else field
 
-    return change
+def in_other_spins(problem: Problem, cause: str, text: str, matrix: Values, rarity: float = 0) -> Guess:
+    """Guess that the spinors are multiplied by a matrix on the way in and on the way out."""
+    change = spin_change(matrix)
+    return Guess(
+        cause, text, read=change, among=has_spin, write=change if problem.kind.has_spin else None, rarity=rarity
+    )
 
 
 def fitted_basis(problem: Problem, sample: Sample) -> Guess | None:
@@ -35,7 +39,7 @@ def fitted_basis(problem: Problem, sample: Sample) -> Guess | None:
 
     The kernel is linear, so 16 runs give its result for any B. A and B then cost no more runs.
     """
-    if not has_spin(problem.want) or not problem.finite.all() or problem.wrong.mean() < 0.05:
+    if not problem.kind.has_spin or not problem.finite.all() or problem.wrong.mean() < 0.05:
         return None
     rows = np.flatnonzero(sample.want)
     rows = rows[:: 1 + rows.size // _SPINORS]
@@ -45,7 +49,8 @@ def fitted_basis(problem: Problem, sample: Sample) -> Guess | None:
     after = np.linalg.lstsq(want, got)[0].T
     if rms(want @ after.T - got) <= 5 * problem.tolerance * rms(got):
         return _as_guess(after, np.eye(4), "the output is in a basis that has no name here")
-    units = [sample.model([Guess("", "", read=spin_change(e))], all_spins=True) for e in np.eye(16).reshape(16, 4, 4)]
+    picks = (Guess("", "", read=spin_change(unit), among=has_spin) for unit in np.eye(16).reshape(16, 4, 4))
+    units = [sample.model([pick], all_spins=True) for pick in picks]
     if any(unit is None for unit in units):
         return None
     responses = np.stack([unit[rows] for unit in units if unit is not None], axis=-1)
@@ -85,6 +90,7 @@ def _as_guess(after: Values, before: Values, text: str) -> Guess | None:
         "gamma-basis",
         text,
         read=spin_change(before),
+        among=has_spin,
         write=spin_change(after),
         rarity=FAR_FETCHED,
         is_fit=True,

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ...conventions.translation import Outputs
-from ..comparison.user_output import Subject
+from ..comparison.results import Cause
+from ..comparison.user_output import UserOutput
 from .explanations import Explanation, Part
 from .faces import confinement
 from .fields import by_site
-from .findings import Cause, Diagnosis
+from .findings import Diagnosis
 from .hops import fit_hops
 from .location import locate
 from .problem import OutOfTimeError, Problem, Reruns
@@ -20,29 +20,31 @@ from .rounding import like_a_short_format, lower_precision
 from .search import Search
 from .wording import listed, sentence
 
-SECONDS = 25.0
+DIAGNOSIS_SECONDS = 25.0
 """After this long no new run of the reference is started."""
 _ABOUT_AS_GOOD = 30
 
 
-def diagnose(subject: Subject, tolerance: float, *, seconds: float = SECONDS) -> Diagnosis:
-    """Explain and locate the difference between a subject's outputs and the reference, which exceeds `tolerance`.
+def diagnose(subject: UserOutput, tolerance: float, *, seconds: float = DIAGNOSIS_SECONDS) -> Diagnosis:
+    """Explain and locate the difference between a user's outputs and the reference, which exceeds `tolerance`.
 
     Of several wrong outputs the largest is examined, since sums follow from fields and not the other way round.
     """
     reruns = Reruns(subject, seconds)
-    magnitudes = _magnitudes(reruns)
-    problems = [Problem(reruns, name, tolerance, magnitudes) for name in subject.got]
+    problems = [Problem(reruns, name, tolerance) for name in subject.got]
     failing = [problem for problem in problems if problem.wrong.any() or not problem.finite.all()]
     failing = failing or [max(problems, key=lambda problem: problem.error)]
     problem = max(failing, key=lambda problem: (not problem.finite.all(), problem.want.size, problem.error))
     errors = np.where(problem.finite, problem.errors, np.inf)
-    located, where = locate(problem, problem.wrong | ~problem.finite, errors)
+    # A difference that only just passed the tolerance may round the other way in the reruns.
+    located, where = locate(problem, problem.wrong | ~problem.finite | (errors == errors.max()), errors)
     causes = [] if problem.finite.all() else [_non_finite(problem)]
     findings: list[str] = []
     remarks: list[str] = []
     explanations: list[Explanation] = []
-    if problem.wrong.any():
+    if problem.is_field and not problem.got.any():  # No guess is worth trying on a field that was never written.
+        findings = relations(problem)
+    elif problem.wrong.any():
         explanations, findings, remarks = _examine(problem, where)
         causes += _causes(explanations, problem.output if len(problems) > 1 else None)
     if not causes:
@@ -51,11 +53,6 @@ def diagnose(subject: Subject, tolerance: float, *, seconds: float = SECONDS) ->
     remarks += _other_outputs(problem, problems, failing, explanations)
     observations = tuple(map(sentence, [*located, *findings, *remarks]))
     return Diagnosis(tuple(causes), observations, where, by_site(errors) if problem.is_field else None)
-
-
-def _magnitudes(reruns: Reruns) -> Outputs:
-    sums = reruns.call.magnitudes()
-    return reruns.convert({name: np.abs(out) for name, out in reruns.computed.items()} | sums) if sums else {}
 
 
 def _non_finite(problem: Problem) -> Cause:
@@ -83,7 +80,7 @@ def _examine(problem: Problem, where: dict[str, Any]) -> tuple[list[Explanation]
         with contextlib.suppress(OutOfTimeError):
             hops, where["hops"] = fit_hops(problem)
             findings = findings or hops or _equation_findings(search.equation)
-            if not explanations and (partial := search.screen.partial()):
+            if not explanations and (partial := search.attempts.partial()):
                 findings.insert(0, f"at the wrong elements, but not at all others, it is as if {partial.text}")
     if faces:
         where |= {"faces": faces.names, "rank_grid": list(faces.ranks), "rank_grid_inferred": faces.inferred}
@@ -135,7 +132,7 @@ def _causes(explanations: Sequence[Explanation], output: str | None) -> list[Cau
 
 
 def _nearest(search: Search) -> list[str]:
-    nearest = search.screen.nearest()
+    nearest = search.attempts.nearest()
     if nearest is None:
         return []
     clauses = ", and ".join(part.text for part in nearest.parts)

@@ -45,7 +45,7 @@ class Attempt:
     @property
     def parts(self) -> list[Part]:
         guessed = [Part(guess.id, guess.text, guess.rarity, guess.about) for guess in self.guesses]
-        return guessed + [Part(reading.id, reading.text, reading.rarity) for reading in self.view]
+        return guessed + [Part(change.id, change.text, change.rarity) for change in self.view]
 
     @property
     def if_exact(self) -> Explanation:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .fields import Values, by_site
-from .problem import Guess, Problem
+from .problem import Problem
 from .wording import AXES, listed
 
 _DEEPEST_HALO = 3
@@ -83,8 +83,8 @@ def confinement(problem: Problem, wrong: Values, model: Values) -> Faces | None:
     slices = covering_slices(by_site(wrong), by_site(model != 0))
     if slices is None:
         return None
-    extents, given = wrong.shape[-6:-2][::-1], problem.subject.ranks
-    depth = _reach(problem)
+    extents, given = wrong.shape[-6:-2][::-1], problem.user.ranks
+    depth = _halo_depth(problem)
     ranks = [
         _blocks(set(own), extent, depth, None if given is None else given[mu])
         for mu, (own, extent) in enumerate(zip(slices, extents, strict=True))
@@ -118,24 +118,8 @@ def _is_convincing(slices: set[int], extent: int, length: int, depth: int) -> bo
     return at_each_boundary and (2 * depth < length or (extent == 2 * length and slices <= {length - 1, length}))
 
 
-def _reach(problem: Problem) -> int:
-    """Measure how far a change of the inputs at one site spreads, within the limit of any halo."""
-
-    def disturbed(field: Values) -> Values:
-        changed = field.copy()
-        changed[..., 0, 0, 0, :2, :, :] *= np.exp(0.01j) * 1.01
-        return changed
-
-    if problem.reach is None:
-        problem.reach = 1
-        # A solve or a flow reaches everywhere, and its rerun is too dear to learn that.
-        is_local = problem.call.entry.accuracy == "direct" and problem.reruns.spent < problem.reruns.seconds / 2
-        model = problem.model([Guess("", "", read=disturbed)]) if is_local else None
-        if model is not None:
-            changed = by_site(np.abs(model - problem.want)) > 1e-12 * problem.scale
-            spreads = [
-                np.minimum(at, n - at).max(initial=1)
-                for at, n in zip(changed.nonzero()[:3], changed.shape[:3], strict=True)
-            ]
-            problem.reach = min(int(max(spreads)), _DEEPEST_HALO)
-    return problem.reach
+def _halo_depth(problem: Problem) -> int:
+    """A solve or a flow spreads any fault everywhere, so only a fault of its last step can be confined."""
+    entry = problem.call.entry
+    reach = entry.field_reach(problem.call.params) if entry.accuracy == "direct" else None
+    return min(reach or 1, _DEEPEST_HALO)

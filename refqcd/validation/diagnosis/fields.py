@@ -1,32 +1,35 @@
-"""Telling kinds of field apart by their shapes, on the host."""
+"""The groups of inputs that a guess may concern, and measures of fields on the host."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from ...lattice.kinds import ArrayKind
+
 Values: TypeAlias = np.ndarray[Any, Any]
+Group: TypeAlias = Callable[[ArrayKind], bool]
 
 
-def is_field(array: Values) -> bool:
-    return array.ndim >= 6
+def any_field(kind: ArrayKind) -> bool:
+    return kind.is_field
 
 
-def is_links(array: Values) -> bool:
-    return array.ndim == 7 and array.shape[0] == 4 and array.shape[-2:] == (3, 3)
+def is_links(kind: ArrayKind) -> bool:
+    return kind.is_on_links
 
 
-def is_matter(array: Values) -> bool:
+def is_matter(kind: ArrayKind) -> bool:
     """Whether it is any field but links."""
-    return is_field(array) and not is_links(array)
+    return kind.is_field and not kind.is_on_links
 
 
-def has_spin(array: Values) -> bool:
-    return is_field(array) and array.shape[-2] == 4
+def has_spin(kind: ArrayKind) -> bool:
+    return kind.has_spin
 
 
-def has_slices(array: Values) -> bool:
-    """Whether it has a fifth dimension."""
-    return array.ndim >= 7 and array.shape[-2] != array.shape[-1]
+def has_slices(kind: ArrayKind) -> bool:
+    return kind.has_slices
 
 
 def by_site(array: Values) -> Values:

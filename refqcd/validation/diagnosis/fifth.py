@@ -10,13 +10,16 @@ import numpy as np
 
 from refqcd_backends import Array
 
-from ...catalogue.forms import ACTIONS, Action, apply_form, apply_on_parity
+from ...catalogue import Entry
+from ...catalogue.actions import ACTIONS, apply_form, apply_on_parity
+from ...catalogue.even_odd_forms import DIAGONAL_INVERSE
+from ...catalogue.roles import Role
 from ...dirac.even_odd import DiracOperator
 from ...dirac.fifth_dimension import FifthDimension, SliceMatrix, per_slice
 from ...operators.operator import IDENTITY, Operator, Scale
 from ...parameters import parameters_of
 from .fields import Values, has_slices
-from .parameters import as_in_manifest
+from .parameters import as_in_manifest, effect_of
 from .problem import FAR_FETCHED, Guess, Problem
 from .wording import listed
 
@@ -54,11 +57,16 @@ class _Fault(NamedTuple):
 
 def fifth_dimension_guesses(problem: Problem) -> Iterator[Guess]:
     """List the faults that change this kernel."""
-    five = [field for field in (*problem.call.inputs, problem.want) if has_slices(field)]
-    if five:
-        yield from _faulty_blocks(problem)
-        yield from _shuffled(problem.subject.params, "params", five[0].shape[-7])
-        yield from _shuffled(problem.call.params, "native", five[0].shape[-7])
+    five = [*problem.inputs(has_slices).values(), *[problem.want] * problem.kind.has_slices]
+    if not five:
+        return
+    yield from _faulty_blocks(problem)
+    # The user's name for the boundary is the one that changes the kernel's.
+    boundary = problem.call.entry.name_of(Role.BOUNDARY)
+    stated = {name: value for name, value in problem.user.params.items() if boundary not in effect_of(problem, name)}
+    yield from _shuffled(stated, "params", five[0].shape[-7])
+    native = {name: value for name, value in problem.call.params.items() if name != boundary}
+    yield from _shuffled(native, "native", five[0].shape[-7])
 
 
 def _shuffled(params: Mapping[str, Any], level: str, ls: int) -> Iterator[Guess]:
@@ -66,7 +74,7 @@ def _shuffled(params: Mapping[str, Any], level: str, ls: int) -> Iterator[Guess]
     lists = {}
     for name, value in params.items():
         entries = as_in_manifest(value)
-        is_per_slice = isinstance(entries, list) and len(entries) == ls and not name.startswith("boundary")
+        is_per_slice = isinstance(entries, list) and len(entries) == ls
         if is_per_slice and all(isinstance(entry, float | list) for entry in entries):
             lists[name] = np.array([complex(*e) if isinstance(e, list) else complex(e) for e in entries])
     groups = dict.fromkeys([tuple(lists), *((name,) for name in lists)] if lists else [])
@@ -77,20 +85,20 @@ def _shuffled(params: Mapping[str, Any], level: str, ls: int) -> Iterator[Guess]
 
 
 def _faulty_blocks(problem: Problem) -> Iterator[Guess]:
-    entry, params = problem.call.entry, problem.call.params
-    is_block = "block" in params and "m5" in params
-    if not is_block and entry.name not in ACTIONS:
+    call, entry = problem.call, problem.call.entry
+    is_block = entry.name_of(Role.BLOCK) is not None
+    if entry.name_of(Role.WALL_HEIGHT) is None or not (is_block or entry.name in ACTIONS):
         return
-    coefficients = [np.asarray(params.get(name, 1.0)) for name in ("b", "c", "scale")]
+    coefficients = [np.asarray(call.value(role, 1.0)) for role in (Role.MOBIUS_B, Role.MOBIUS_C, Role.SCALE)]
     possible = {
         "chirality": True,
         "slice": any(np.ptp(np.abs(values)) + np.ptp(np.angle(values)) > 0 for values in coefficients),
         "conjugate": any(np.iscomplex(values).any() for values in coefficients),
-        "order": not is_block and bool(np.any(params.get("c", 0))),
+        "order": not is_block and bool(np.any(call.value(Role.MOBIUS_C, 0))),
     }
     slips = [slip for slip in _SLIPS if possible[slip]]
-    texts = _SLIPS | (_UNDER_DAGGER if params.get("dagger") else {})
-    function = _apply_block if is_block else functools.partial(_apply_action, ACTIONS[entry.name])
+    texts = _SLIPS | (_UNDER_DAGGER if call.value(Role.DAGGER) else {})
+    function = functools.partial(_apply_block if is_block else _apply_action, entry)
     for size in range(1, len(slips) + 1):
         for chosen, (blocks, place) in itertools.product(itertools.combinations(slips, size), _PLACES.items()):
             if not place or not (is_block or chosen == ("order",)):
@@ -145,11 +153,11 @@ class _Reordered(DiracOperator):
         return self._factor @ self._rest.off_diagonal(parity)
 
 
-def _apply_action(action: Action, fault: _Fault, links: Array, psi: Array, **params: Any) -> Array:
-    dirac = action.operator(links, psi.shape[0], params)
-    parts = vars(dirac)
+def _apply_action(entry: Entry, fault: _Fault, links: Array, psi: Array, **params: Any) -> Array:
+    dirac = ACTIONS[entry.name].operator(links, psi.shape[0], params)
+    parts, height, scale = vars(dirac), entry.value(params, Role.WALL_HEIGHT), entry.value(params, Role.SCALE)
     for name, fifth in [item for item in parts.items() if isinstance(item[1], FifthDimension)]:
-        faulty = parts[name] = _with_fault(fifth, fault, params["m5"], params["scale"])
+        faulty = parts[name] = _with_fault(fifth, fault, height, scale)
         # An action such as EOFA keeps a site term of its own, which is the diagonal block plus something.
         change = _matrices(faulty.diagonal, fifth.ls) - _matrices(fifth.diagonal, fifth.ls)
         parts |= {key: SliceMatrix(own.matrices + change) for key, own in parts.items() if isinstance(own, SliceMatrix)}
@@ -158,10 +166,11 @@ def _apply_action(action: Action, fault: _Fault, links: Array, psi: Array, **par
     return apply_form(dirac, psi, **{name: params[name] for name in parameters_of(apply_form)})
 
 
-def _apply_block(fault: _Fault, psi: Array, x: Array = None, **params: Any) -> Array:
-    ls, scale = psi.shape[-7], params["scale"]
-    fifth = FifthDimension(ls, params["mass"], params["m5"], b=params["b"], c=params["c"])
-    block, factor = getattr(_with_fault(fifth, fault, params["m5"], scale), params["block"]), per_slice("", scale, ls)
-    block = block @ Scale(1 / factor) if params["block"] == "diagonal_inverse" else Scale(factor) @ block
-    block = block.dagger if params["dagger"] else block
-    return apply_on_parity(params["a"] * block, psi, x, params["parity"], flips=False)
+def _apply_block(entry: Entry, fault: _Fault, psi: Array, x: Array = None, **params: Any) -> Array:
+    value = functools.partial(entry.value, params)
+    ls, scale, height, name = psi.shape[-7], value(Role.SCALE), value(Role.WALL_HEIGHT), value(Role.BLOCK)
+    fifth = FifthDimension(ls, value(Role.MASS), height, b=value(Role.MOBIUS_B), c=value(Role.MOBIUS_C))
+    block, factor = getattr(_with_fault(fifth, fault, height, scale), name), per_slice("", scale, ls)
+    block = block @ Scale(1 / factor) if name == DIAGONAL_INVERSE else Scale(factor) @ block
+    block = block.dagger if value(Role.DAGGER) else block
+    return apply_on_parity(value(Role.FACTOR) * block, psi, x, value(Role.PARITY), flips=False)

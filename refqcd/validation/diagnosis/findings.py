@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ..comparison.results import Cause
+
 CAUSE_IDS = (
     "non-finite",
+    "not-repeatable",
     "dagger",
     "hop-sign",
     "conjugated",
@@ -28,15 +31,6 @@ CAUSE_IDS = (
     "unexplained",
 )
 """Of two explanations that are equally plain and equally good, that with the earlier cause is listed first."""
-
-
-@dataclass(frozen=True)
-class Cause:
-    """An explanation, and the relative difference that is left once it is taken into account."""
-
-    id: str
-    text: str
-    residual: float | None
 
 
 @dataclass(frozen=True)

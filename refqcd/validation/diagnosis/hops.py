@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...algebra.gamma import GAMMA5
-from .bases import spin_change
-from .fields import Values, by_site, has_spin, is_links, is_matter, rms
+from .bases import in_other_spins
+from .fields import Values, by_site, is_links, is_matter, rms
 from .problem import Guess, Guesses, Problem
 from .wording import AXES, listed, number
 
@@ -31,8 +31,7 @@ class _Fitted(NamedTuple):
 
 def fit_hops(problem: Problem) -> tuple[list[str], list[dict[str, Any]]]:
     """Say which hops are wrong and where, in clauses and as data. Both are empty if the fit says nothing."""
-    inputs = problem.call.inputs
-    applies = is_matter(problem.want) and any(map(is_links, inputs)) and problem.call.entry.accuracy == "direct"
+    applies = is_matter(problem.kind) and problem.call.entry.takes_links and problem.call.entry.accuracy == "direct"
     if not applies or not problem.finite.all() or not problem.wrong.any():
         return [], []
     at_wrong_sites = np.broadcast_to(by_site(problem.wrong)[..., None, None], problem.want.shape)
@@ -44,9 +43,8 @@ def fit_hops(problem: Problem) -> tuple[list[str], list[dict[str, Any]]]:
     coordinates = np.unravel_index(index, problem.want.shape)[-6:-2][::-1]
     difference = (problem.got - problem.want).ravel()[index]
     fitted, noise, left = _fit(problem, [terms], coordinates, difference)
-    if left > problem.tolerance and has_spin(problem.want):
-        flip = spin_change(GAMMA5)
-        opposite = _terms(problem, index, [Guess("", "", read=flip, write=flip)])
+    if left > problem.tolerance and problem.kind.has_spin:
+        opposite = _terms(problem, index, [in_other_spins(problem, "", "", GAMMA5)])
         second = _fit(problem, [terms, opposite], coordinates, difference) if opposite is not None else None
         fitted, noise, left = second if second and second[2] <= problem.tolerance else (fitted, noise, left)
     is_exact = left <= problem.tolerance
@@ -64,8 +62,8 @@ def fit_hops(problem: Problem) -> tuple[list[str], list[dict[str, Any]]]:
     return list(_describe(problem, changed, least if is_exact else None)), records
 
 
-def _only_direction(mu: int | None, factor: complex, field: Values) -> Values:
-    return field * (factor * (np.arange(4) == mu)).reshape(4, 1, 1, 1, 1, 1, 1) if is_links(field) else field
+def _only_direction(mu: int | None, factor: complex, links: Values) -> Values:
+    return np.asarray(links * (factor * (np.arange(4) == mu)).reshape(4, 1, 1, 1, 1, 1, 1))
 
 
 def _terms(problem: Problem, index: Values, guesses: Guesses) -> Values | None:
@@ -76,7 +74,8 @@ def _terms(problem: Problem, index: Values, guesses: Guesses) -> Values | None:
 
     def run(mu: int | None, factor: complex) -> Values:
         problem.reruns.check_time()
-        model = problem.model([*guesses, Guess("", "", read=functools.partial(_only_direction, mu, factor))])
+        one_direction = Guess("", "", read=functools.partial(_only_direction, mu, factor), among=is_links)
+        model = problem.model([*guesses, one_direction])
         return np.full(index.size, np.nan) if model is None else model.ravel()[index]
 
     without, terms = run(None, 0), []

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ...lattice.kinds import ArrayKind
 from .faces import covering_slices, describe_slices
-from .fields import Values, by_site, has_slices, is_links, site_parity
+from .fields import Values, by_site, site_parity
 from .problem import Problem
 from .wording import AXES, listed, number
 
@@ -16,7 +17,7 @@ _MOST_LISTED = 8
 def locate(problem: Problem, wrong: Values, errors: Values) -> tuple[list[str], dict[str, Any]]:
     """Return clauses for people and the same facts for programs. The first clause names the worst element."""
     index = tuple(map(int, np.unravel_index(errors.argmax(), errors.shape)))
-    stored_rank = np.ndim(problem.subject.got[problem.output])
+    stored_rank = np.ndim(problem.user.got[problem.output])
     where: dict[str, Any] = {"output": problem.output, "index": list(index[:stored_rank])}
     where |= {"wrong_elements": int(np.count_nonzero(wrong)), "elements": wrong.size}
     resolution = min(1e-6, float(errors[index]) / 100) * float(np.max(problem.scale))
@@ -29,7 +30,7 @@ def locate(problem: Problem, wrong: Values, errors: Values) -> tuple[list[str], 
         if len(entries) < wrong.size:
             clauses.append(f"of its {wrong.size} entries, only {which} {'is' if len(entries) == 1 else 'are'} wrong")
         return clauses, where
-    axes = _other_axes(problem.want)
+    axes = _other_axes(problem.want, problem.kind)
     where |= {"site": list(index[-6:-2][::-1]), "parity": sum(index[-6:-2]) % 2}
     where |= {name: index[axis] for name, axis in axes.items()}
     place = [f"(x, y, z, t) = {tuple(where['site'])}", *(f"{name} {_label(name, where[name])}" for name in axes)]
@@ -39,16 +40,15 @@ def locate(problem: Problem, wrong: Values, errors: Values) -> tuple[list[str], 
     clauses += _slices(sites, active, where)
     clauses += _parities(problem, wrong, where)
     clauses += _components(problem, wrong, axes, where)
-    if problem.subject.ranks is not None:
-        clauses += _ranks(sites, problem.subject.ranks, where)
+    if problem.user.ranks is not None:
+        clauses += _ranks(sites, problem.user.ranks, where)
         place.append(f"rank {tuple(where['rank'])}")
     return [f"the worst element, at {', '.join(place)}, {values}", *clauses], where
 
 
-def _other_axes(field: Values) -> dict[str, int]:
-    leading = "direction" if is_links(field) else "s" if has_slices(field) else "component"
-    internal = ("row", "column") if field.shape[-1] == field.shape[-2] else ("spin", "colour")
-    axes = zip((leading, *internal), (-7, -2, -1), strict=True)
+def _other_axes(field: Values, kind: ArrayKind) -> dict[str, int]:
+    internal = ("row", "column") if kind.is_matrices else ("spin", "colour")
+    axes = zip((kind.leading_axis, *internal), (-7, -2, -1), strict=True)
     return {name: axis for name, axis in axes if field.ndim >= -axis and field.shape[axis] > 1}
 
 
@@ -77,7 +77,7 @@ def _slices(sites: Values, active: Values, where: dict[str, Any]) -> Iterator[st
 
 def _parities(problem: Problem, wrong: Values, where: dict[str, Any]) -> Iterator[str]:
     expected = problem.want != 0
-    for five in (False, True) if has_slices(wrong) else (False,):
+    for five in (False, True) if problem.kind.has_slices else (False,):
         odd = site_parity(wrong, five_dimensional=five) == 1
         counts = [int(np.count_nonzero(wrong & half)) for half in (~odd, odd)]
         where.setdefault("wrong_elements_by_parity", counts)

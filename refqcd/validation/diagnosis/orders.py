@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .fields import Values, is_links
+from ...lattice.kinds import ArrayKind
+from .fields import Values
 
 _NATIVE = "stzyxpij"
 """All leading axes, the lattice, the parity if x is halved, and the two internal axes."""
@@ -46,9 +47,9 @@ class Order:
         """Take a field's memory to be in this order, and return it in native axes."""
         return field.ravel()[self.position(field.shape, np.arange(field.size))].reshape(field.shape)
 
-    def describe(self, field: Values) -> str:
-        names = {"s": "s" if field.ndim > 6 else "", "i": "spin", "j": "colour", "p": ""}
-        names |= {"s": "direction", "i": "row", "j": "column"} if is_links(field) else {}
+    def describe(self, kind: ArrayKind) -> str:
+        names = {"s": "s" if kind.leading_axis else "", "i": "spin", "j": "colour", "p": ""}
+        names |= {"s": "direction", "i": "row", "j": "column"} if kind.is_on_links else {}
         names |= {"p": "parity (odd first)" if self.odd_first else "parity", "x": "x/2"} if self.even_odd else {}
         order = f"[{', '.join(filter(None, (names.get(axis, axis) for axis in self.axes)))}]"
         return f"converted from the order {order} without having been in it" if self.undone else f"in the order {order}"

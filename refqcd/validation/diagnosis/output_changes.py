@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from .bases import named_bases
-from .fields import Values, has_slices, has_spin, is_links
+from .fields import Values
 from .orders import OTHER_ORDERS, USUAL_ORDERS
 from .problem import Problem
 from .wording import AXES
@@ -19,7 +19,7 @@ Elements: TypeAlias = Callable[[Values], Values]
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class OutputChange:
     """Undoes one thing that may have happened to the output."""
 
     id: str
@@ -28,33 +28,33 @@ class Reading:
     rarity: float = 0
 
 
-View: TypeAlias = tuple[Reading, ...]
+View: TypeAlias = tuple[OutputChange, ...]
 
 
 def viewed(got: Values, view: View, index: Values) -> Values:
     """Return some elements of the output, read in this way."""
     elements: Elements = got.ravel().__getitem__
-    for reading in view:
-        elements = functools.partial(reading.pick, elements)
+    for change in view:
+        elements = functools.partial(change.pick, elements)
     return elements(index)
 
 
 def views(problem: Problem, index: Values) -> tuple[list[View], Values]:
-    """List the plain view, single readings and pairs of them, with the elements at `index` of each."""
+    """List the plain view, single changes and pairs of them, with the elements at `index` of each."""
     distinct: dict[tuple[frozenset[str], bytes], tuple[View, Values]] = {}
     plain = viewed(problem.got, (), index)
 
     def add(view: View) -> bool:
         with np.errstate(invalid="ignore"):
             values = viewed(problem.got, view, index)
-        key = (frozenset(reading.id for reading in view), values.tobytes())
+        key = (frozenset(change.id for change in view), values.tobytes())
         if view and (key in distinct or np.array_equal(values, plain) or not np.isfinite(values).all()):
             return False
         distinct[key] = view, values
         return True
 
     add(())
-    singles = [reading for reading in _readings(problem) if add((reading,))]
+    singles = [change for change in _output_changes(problem) if add((change,))]
     # The order in memory is the last thing to happen to an output, and so the first to be undone.
     for first, second in itertools.combinations(reversed(singles), 2):
         if first.id != second.id and first.rarity + second.rarity <= 1:
@@ -62,41 +62,45 @@ def views(problem: Problem, index: Values) -> tuple[list[View], Values]:
     return [view for view, _ in distinct.values()], np.array([values for _, values in distinct.values()])
 
 
-def _readings(problem: Problem) -> Iterator[Reading]:
+def _output_changes(problem: Problem) -> Iterator[OutputChange]:
     want = problem.want
     shape = want.shape
     if not problem.is_real:
-        yield Reading("conjugated", "the output is the complex conjugate", lambda get, index: get(index).conj())
+        yield OutputChange("conjugated", "the output is the complex conjugate", lambda get, index: get(index).conj())
     elif want.ndim == 1:
         yield _conjugated_pairs(problem)
     if not problem.is_field:
         return
     if shape[-3] % 2 == 0:
         text = "the even and the odd half of the output are exchanged"
-        yield Reading("parity", text, _along(shape, -3, np.arange(shape[-3]) ^ 1))
-    if has_slices(want):
-        yield Reading("s-reversed", "the output has s reversed", _along(shape, -7, np.arange(shape[-7])[::-1]))
-    if has_spin(want):
+        yield OutputChange("parity", text, _along(shape, -3, np.arange(shape[-3]) ^ 1))
+    if problem.kind.has_slices:
+        yield OutputChange("s-reversed", "the output has s reversed", _along(shape, -7, np.arange(shape[-7])[::-1]))
+    if problem.kind.has_spin:
         for name, matrix, rarity in named_bases():
-            yield Reading("gamma-basis", f"the output is {name}", _times_spin(shape, matrix), rarity)
-    if is_links(want):
-        yield Reading("links-transposed", "the output's links are transposed", _moved(shape, USUAL_ORDERS[0].position))
+            yield OutputChange("gamma-basis", f"the output is {name}", _times_spin(shape, matrix), rarity)
+    if problem.kind.is_on_links:
+        yield OutputChange(
+            "links-transposed", "the output's links are transposed", _moved(shape, USUAL_ORDERS[0].position)
+        )
         for order in itertools.permutations(range(4)):
             text = f"the output's directions are in the order {', '.join(AXES[mu] for mu in order)}"
-            yield Reading("direction-order", text, _along(shape, 0, np.argsort(order)), 1)
+            yield OutputChange("direction-order", text, _along(shape, 0, np.argsort(order)), 1)
     for rarity, orders in ((0.5, USUAL_ORDERS), (1, OTHER_ORDERS)):
         for other in orders:
-            yield Reading("site-order", f"the output is {other.describe(want)}", _moved(shape, other.position), rarity)
+            yield OutputChange(
+                "site-order", f"the output is {other.describe(problem.kind)}", _moved(shape, other.position), rarity
+            )
 
 
-def _conjugated_pairs(problem: Problem) -> Reading:
+def _conjugated_pairs(problem: Problem) -> OutputChange:
     """A complex sum takes two places in a real vector, and they share the magnitude of its terms."""
     size = problem.want.size
     imaginary = np.arange(size) == 1 if size == 2 else np.zeros(size, bool)
     if problem.magnitudes is not None and np.size(problem.magnitudes) == size > 1:
         imaginary = np.r_[False, np.diff(problem.magnitudes) == 0]
     signs = np.where(imaginary, -1.0, 1.0)
-    return Reading("conjugated", "the sum is the complex conjugate", lambda get, index: signs[index] * get(index))
+    return OutputChange("conjugated", "the sum is the complex conjugate", lambda get, index: signs[index] * get(index))
 
 
 def _moved(

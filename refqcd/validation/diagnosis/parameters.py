@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from ...catalogue.entry import Call
+from ...catalogue.roles import Role
 from ...parameters import to_json
 from .fields import Values, is_links
 from .problem import UNUSUAL, Guess, Problem
 from .wording import AXES, listed, number
 
-_OWN_CAUSES = {"dagger", "parity", "form", "boundary"}
-"""The parameters of catalogue kernels for which there is a cause with a name of its own."""
+_OWN_CAUSES = (Role.DAGGER, Role.PARITY, Role.FORM, Role.BOUNDARY)
+"""The roles of the parameters for which there is a cause with a name of its own."""
 _NUDGE = 1e-3
 
 
@@ -27,22 +29,32 @@ class Unknown:
     """Values that are worth a look before the fit begins."""
 
 
+def _names(call: Call, *roles: Role) -> set[str]:
+    return {name for name, setting in call.entry.settings.items() if setting.role in roles}
+
+
 def unknowns(problem: Problem) -> list[Unknown]:
     """List the boundary and each continuous parameter."""
     found, moved = list(_boundary(problem)), set()
-    for name, value in problem.subject.params.items():
-        stated = _continuous_form(problem, name, as_in_manifest(value))
-        effect = _moved(problem, {name: _nudged(stated)}) if stated is not None else set()
+    for name, value in problem.user.params.items():
+        effect = effect_of(problem, name)
         moved |= effect
-        if effect - _OWN_CAUSES:
-            found.append(_parameter(name, stated, "params"))
+        if effect - _names(problem.call, *_OWN_CAUSES):
+            found.append(_parameter(name, _continuous_form(problem, name, as_in_manifest(value)), "params"))
     # What the user left at its default has no other name than refqcd's. A factor in front is a scale.
-    factors = {"scale"} if problem.call.params.get("xpay") else {"scale", "a"}
+    factors = (Role.SCALE,) if problem.call.value(Role.ADDEND) else (Role.SCALE, Role.FACTOR)
+    covered = moved | _names(problem.call, *factors, *_OWN_CAUSES)
     for name, parameter in problem.call.entry.parameters.items():
         value = problem.call.params[name]
-        if parameter.kind.continuous and value is not None and name not in moved | factors | _OWN_CAUSES:
+        if parameter.kind.continuous and value is not None and name not in covered:
             found.append(_parameter(name, to_json(value), "native", parameter.kind.read))
     return found
+
+
+def effect_of(problem: Problem, name: str) -> set[str]:
+    """Name the parameters of the catalogue's kernel that follow from a continuous one of the user's."""
+    stated = _continuous_form(problem, name, as_in_manifest(problem.user.params[name]))
+    return set() if stated is None else _moved(problem, {name: _nudged(stated)})
 
 
 def _moved(problem: Problem, changes: Mapping[str, Any]) -> set[str]:
@@ -51,7 +63,7 @@ def _moved(problem: Problem, changes: Mapping[str, Any]) -> set[str]:
     if reference is None:
         return set()
     before = problem.call.params
-    return {name for name, value in reference[0].params.items() if not np.array_equal(value, before.get(name, ()))}
+    return {name for name, value in reference.call.params.items() if not np.array_equal(value, before.get(name, ()))}
 
 
 def as_in_manifest(value: Any) -> Any:
@@ -110,8 +122,8 @@ def _parameter(name: str, template: Any, level: str, read: Callable[[Any], Any] 
 
 def _boundary(problem: Problem) -> Iterator[Unknown]:
     """A kernel that takes links and no boundary may still have been given links with phases in them."""
-    own = problem.call.params.get("boundary")
-    if own is None and not any(map(is_links, problem.call.inputs)):
+    own = problem.call.value(Role.BOUNDARY)
+    if own is None and not problem.inputs(is_links):
         return
     stated = np.array((1, 1, 1, 1) if own is None else own, complex)
 
@@ -126,8 +138,8 @@ def _boundary(problem: Problem) -> Iterator[Unknown]:
         free = 0 if np.array_equal(phases**2, stated**2) else 2 * max(len(clauses), 1)
         fitted = Guess("boundary", text, rarity=0.5, is_fit=True, free=free)
         if own is None:
-            return replace(fitted, read=lambda field: _with_phases(field, phases))
-        return replace(fitted, native={"boundary": tuple(map(complex, phases))})
+            return replace(fitted, read=lambda field: _with_phases(field, phases), among=is_links)
+        return replace(fitted, native=problem.call.changes({Role.BOUNDARY: tuple(map(complex, phases))}))
 
     flips = [stated * signs for signs in 1 - 2 * np.eye(4)[::-1]]
     yield Unknown(stated.view(float), guess, tuple(start.view(float) for start in (*flips, stated.conj())))
@@ -141,8 +153,6 @@ def _phase(phase: complex, resolution: float) -> str:
 
 
 def _with_phases(field: Values, phases: Values) -> Values:
-    if not is_links(field):
-        return field
     links = field.copy()
     for mu, phase in enumerate(phases):
         np.moveaxis(links[mu], 3 - mu, 0)[-1] *= phase
@@ -152,31 +162,41 @@ def _with_phases(field: Values, phases: Values) -> Values:
 def discrete_parameter_guesses(problem: Problem) -> Iterator[Guess]:
     """Try the neighbours of whole numbers, and the other choices of the kernel's own options."""
     call, seen, moved = problem.call, set(), set()
-    for name, given in problem.subject.params.items():
+    for name, given in problem.user.params.items():
         value = as_in_manifest(given)
         is_whole = all(isinstance(leaf, int) for leaf in _leaves(value))
         if not is_whole or _continuous_form(problem, name, value) is not None:
             continue
         for other in _neighbours(value):
             reference, effect = problem.reruns.translated({name: other}), _moved(problem, {name: other})
-            if reference and effect - _OWN_CAUSES and (key := _unordered(reference[0].params)) not in seen:
+            if (
+                reference
+                and effect - _names(problem.call, *_OWN_CAUSES)
+                and (key := _unordered(reference.call)) not in seen
+            ):
                 seen.add(key)
                 moved |= effect
                 text = f"the parameter {name} is {other}, not {value}"
                 yield Guess("parameter", text, params={name: other}, rarity=1, about=name)
-    switches = {kind.only_if for kind in call.entry.inputs.values()}
+    covered, counted = (
+        moved | _names(call, Role.ADDEND, Role.METHOD, *_OWN_CAUSES),
+        _names(call, Role.STEPS, Role.DIRECTIONS),
+    )
     for name, parameter in call.entry.parameters.items():
-        if name not in moved | switches | _OWN_CAUSES:
+        if name not in covered:
             value = call.params[name]
-            for other in parameter.kind.choices or (_neighbours(value) if name in ("steps", "directions") else ()):
+            for other in parameter.kind.choices or (_neighbours(value) if name in counted else ()):
                 if other != value:
                     text = f"the parameter {name} is {other}, not {value}"
                     native = {name: tuple(other) if isinstance(other, list) else other}
                     yield Guess("parameter", text, native=native, rarity=UNUSUAL, about=name)
 
 
-def _unordered(params: Mapping[str, Any]) -> str:
-    return repr({**params, "directions": sorted(params.get("directions") or ())})
+def _unordered(call: Call) -> str:
+    directions = call.value(Role.DIRECTIONS)
+    return repr(
+        {**call.params, **call.changes({Role.DIRECTIONS: sorted(directions) if np.ndim(directions) else directions})}
+    )
 
 
 def _neighbours(value: Any) -> list[Any]:

@@ -7,15 +7,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from refqcd_backends import RefqcdError, get_backend
+from refqcd_backends import RefqcdError
 
 from ...conventions.translation import Outputs
-from ..comparison.user_output import Reference, Subject
-from .fields import Values, is_field, is_links
-
-_ROUNDING = {"double": 2e-15, "single": 2e-7, "half": 1e-3, "fixed16": 5e-5}
-"""What a fit cannot get below, even where the kernel itself is exact."""
-
+from ...lattice.kinds import DENSITY
+from ..comparison.precisions import PRECISIONS
+from ..comparison.reference import Reference, quickest_host_backend
+from ..comparison.user_output import UserOutput
+from .fields import Group, Values, any_field
 
 UNUSUAL, FAR_FETCHED = 1.5, 2
 """Guesses this rare are not tried once a single cause is known, and are not tried in pairs."""
@@ -32,7 +31,10 @@ class Guess:
     native: Mapping[str, Any] = field(default_factory=dict)
     """Changes to the parameters of the catalogue's kernel."""
     read: Callable[[Values], Values] | None = None
-    """Changes each input."""
+    """Changes each input that is `among` a group."""
+    among: Group = any_field
+    also: tuple[tuple[Group, Callable[[Values], Values]], ...] = ()
+    """Further groups of inputs, each with a change of its own."""
     write: Callable[[Values], Values] | None = None
     """Changes the output."""
     function: Callable[..., Any] | None = None
@@ -54,18 +56,14 @@ class OutOfTimeError(Exception):
 
 
 class Reruns:
-    """Runs the reference of a subject under guesses, until the time is up."""
+    """Runs the reference of a user's output under guesses, until the time is up."""
 
-    def __init__(self, subject: Subject, seconds: float) -> None:
-        self.subject, self.seconds = subject, seconds
+    def __init__(self, user: UserOutput, seconds: float) -> None:
+        self.user, self.seconds, self.call = user, seconds, user.reference.call
         self._started = time.monotonic(), time.process_time()
-        self._own = subject.reference(subject.params)
-        self.call, self.convert = self._own
-        # Site-local kernels are as quick without compiling.
-        stencil = self.call.entry.execution == "kernels" and any(map(is_links, self.call.inputs))
-        self._backend = get_backend("numpy-fused" if stencil else "numpy")
-        self.computed = replace(self.call, backend=self._backend).run()
-        self.want = self.convert(self.computed)
+        self._backend = quickest_host_backend(self.call.entry)
+        # Guesses that change nothing must give the same bits, and so the same backend computes both.
+        self.want = self.run(()) or user.reference.outputs
 
     @property
     def spent(self) -> float:
@@ -83,7 +81,7 @@ class Reruns:
     def translated(self, changes: Mapping[str, Any]) -> Reference | None:
         """Return the reference with some of the user's parameters changed, or None if they are refused."""
         try:
-            return self.subject.reference({**self.subject.params, **changes}) if changes else self._own
+            return self.user.reference_for({**self.user.params, **changes}) if changes else self.user.reference
         except RefqcdError:
             return None
 
@@ -92,55 +90,46 @@ class Reruns:
         reference = self.translated({name: value for guess in guesses for name, value in guess.params.items()})
         if reference is None:
             return {}
-        call, convert = reference
-        entry, inputs, params = call.entry, call.inputs, dict(call.params)
+        call = reference.call
+        entry, inputs, params, kinds = call.entry, call.inputs, dict(call.params), call.input_kinds.values()
         for guess in guesses:
             params |= guess.native
             entry = replace(entry, function=guess.function) if guess.function else entry
-            inputs = tuple(np.ascontiguousarray(guess.read(x)) for x in inputs) if guess.read else inputs
+            for group, read in ((guess.among, guess.read), *guess.also) if guess.read else ():
+                both = zip(inputs, kinds, strict=True)
+                inputs = tuple(np.ascontiguousarray(read(x)) if group(kind) else x for x, kind in both)
         try:
             with np.errstate(all="ignore"):
-                return convert(replace(call, entry=entry, params=params, backend=self._backend).run(inputs))
+                changed = replace(call, entry=entry, params=params, backend=self._backend)
+                return reference.translation.renamed(changed.run(inputs))
         except (RefqcdError, np.linalg.LinAlgError):
             return {}
-
-
-def _with_internal_axes(array: Values) -> Values:
-    """Make a field of a density `[t, z, y, x]`, and a vector of a number."""
-    return array[..., None, None] if array.ndim == 4 else np.atleast_1d(array)
-
-
-def _widened(array: Values) -> Values:
-    return np.ascontiguousarray(_with_internal_axes(array), np.result_type(array, np.float64))
 
 
 class Problem:
     """One output beside its reference."""
 
-    def __init__(self, reruns: Reruns, output: str, tolerance: float, magnitudes: Outputs) -> None:
-        self.reruns, self.subject, self.call, self.output = reruns, reruns.subject, reruns.call, output
-        stored, want = np.asarray(self.subject.got[output]), reruns.want[output]
-        self.got, self.want = _widened(stored), _widened(want)
+    def __init__(self, reruns: Reruns, output: str, tolerance: float) -> None:
+        self.reruns, self.user, self.call, self.output = reruns, reruns.user, reruns.call, output
+        self.kind = self.user.reference.kind(output)
+        stored, want = np.asarray(self.user.got[output]), reruns.want[output]
+        self.got, self.want = (
+            np.ascontiguousarray(self._with_internal_axes(x), np.result_type(x, np.float64)) for x in (stored, want)
+        )
         self.is_real = "c" not in (stored.dtype.kind, want.dtype.kind)
-        self.tolerance = max(tolerance, _ROUNDING[self.subject.precision])
-        self.magnitudes = magnitudes.get(output) if want.ndim < 4 else None
-        self.scale = self._scale()
+        self.tolerance = max(tolerance, PRECISIONS[self.user.precision].noise)
+        self.magnitudes = self.user.reference.magnitudes.get(output)
+        self.scale: Any = self.user.reference.scale(output, self.user.precision)
         self.finite = np.isfinite(self.got)
         self.errors = self.errors_of(self.got, self.want)
         """The relative error of each element, which is 0 where the output is not finite."""
         self.error = float(self.errors.max(initial=0))
         threshold = self.tolerance if self.error > self.tolerance or not self.finite.all() else tolerance
         self.wrong = self.errors > threshold
-        self.reach: int | None = None
-        """How many sites far the kernel reads, once that has been measured."""
 
-    def _scale(self) -> Any:
-        if self.magnitudes is not None or self.want.ndim == 1:
-            sizes = np.abs(self.want if self.magnitudes is None else self.magnitudes)
-            return np.where(sizes > 0, sizes, 1.0)
-        largest = float(np.abs(self.want).max(initial=0))
-        inputs = max((float(np.abs(x).max()) for x in self.call.inputs), default=0.0)
-        return largest if largest > 1e-13 * inputs else inputs or 1.0
+    def _with_internal_axes(self, array: Values) -> Values:
+        """Make a field of a density `[t, z, y, x]`, and a vector of a number."""
+        return array[..., None, None] if self.kind == DENSITY else np.atleast_1d(array)
 
     def errors_of(self, got: Values, model: Values) -> Values:
         """Judge as the comparison does. A model of another size than the reference is judged by its own."""
@@ -151,7 +140,7 @@ class Problem:
 
     def matches(self, output: Values) -> bool:
         """Say whether the user's output is this one, to the tolerance."""
-        model = _with_internal_axes(output)
+        model = self._with_internal_axes(output)
         return model.shape == self.got.shape and bool(self.errors_of(self.got, model).max() <= self.tolerance)
 
     def model(self, guesses: Guesses, shape: tuple[int, ...] | None = None) -> Values | None:
@@ -159,7 +148,7 @@ class Problem:
         if not guesses:
             return self.want
         output = self.reruns.run(guesses).get(self.output)
-        if output is None or (result := _with_internal_axes(output)).shape != (shape or self.want.shape):
+        if output is None or (result := self._with_internal_axes(output)).shape != (shape or self.want.shape):
             return None
         for guess in reversed(guesses):
             result = guess.write(result) if guess.write else result
@@ -167,7 +156,9 @@ class Problem:
 
     @property
     def is_field(self) -> bool:
-        return is_field(self.want)
+        return self.kind.is_field
 
-    def named_inputs(self) -> dict[str, Values]:
-        return dict(zip(self.call.entry.inputs_for(self.call.params), self.call.inputs, strict=True))
+    def inputs(self, group: Group = any_field) -> dict[str, Values]:
+        """Return the inputs that belong to a group, by name."""
+        both = zip(self.call.input_kinds.items(), self.call.inputs, strict=True)
+        return {name: field for (name, kind), field in both if group(kind)}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .fields import Values, has_slices, is_links
+from .fields import Values
 from .problem import Problem
 from .wording import AXES, listed, number
 
@@ -21,7 +21,7 @@ def relations(problem: Problem) -> list[str]:
         return ["the wrong elements are all zero, as if they had not been written"]
     if not problem.is_field:
         return list(_entries(problem)) if problem.want.size <= _MOST_ENTRIES else []
-    found = [*_directions(problem)] if is_links(problem.want) else []
+    found = [*_directions(problem)] if problem.kind.is_on_links else []
     return (found or [*_operands(problem)] or [*_slice_factors(problem)]) + [*_unitarity(problem)]
 
 
@@ -44,7 +44,7 @@ def _operands(problem: Problem) -> Iterator[str]:
     """Fit the wrong elements as a sum of the right result and the inputs, with as few terms as will do."""
     index = np.flatnonzero(problem.wrong)
     index = index[:: 1 + index.size // _ELEMENTS]
-    fields = {name: x for name, x in problem.named_inputs().items() if x.shape == problem.want.shape}
+    fields = {name: x for name, x in problem.inputs().items() if x.shape == problem.want.shape}
     terms = {name: x.ravel()[index] for name, x in {**fields, "(the right result)": problem.want}.items()}
     got = problem.got.ravel()[index]
     for names in (chosen for size in range(1, len(terms) + 1) for chosen in itertools.combinations(terms, size)):
@@ -64,7 +64,7 @@ def _weight(value: complex, resolution: float) -> str:
 
 
 def _slice_factors(problem: Problem) -> Iterator[str]:
-    if has_slices(problem.want) and problem.finite.all():
+    if problem.kind.has_slices and problem.finite.all():
         others = tuple(axis for axis in range(problem.want.ndim) if axis != problem.want.ndim - 7)
         norms = (np.abs(problem.want) ** 2).sum(others, keepdims=True)
         factors = (problem.want.conj() * problem.got).sum(others, keepdims=True) / np.where(norms > 0, norms, 1)
@@ -94,7 +94,7 @@ def _unitarity(problem: Problem) -> Iterator[str]:
     def defect(links: Values) -> float:
         return float(np.abs(links @ links.conj().mT - np.eye(3)).max())
 
-    if is_links(problem.want) and problem.finite.all() and defect(problem.want) < 1e-10:
+    if problem.kind.is_on_links and problem.finite.all() and defect(problem.want) < 1e-10:
         off = defect(problem.got)
         yield (
             f"the output is not unitary: UU† − 1 reaches {off:.1e}"

@@ -1,10 +1,12 @@
 """Recognising a lower precision. Noise of about the right size is not enough for the 16-bit formats."""
 
+import functools
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from .fields import Values, is_field, is_links, is_matter, rms
+from ..comparison.precisions import PRECISIONS
+from .fields import Values, is_links, is_matter, rms
 from .problem import FAR_FETCHED, Guess, Problem
 
 _SINGLE_SPREAD = 1e-6
@@ -26,22 +28,28 @@ def _brain_float(values: Values) -> Values:
     return np.asarray(np.ldexp(np.round(mantissa * 256) / 256, exponent))
 
 
-def _fixed_point(values: Values) -> Values:
+def _fixed_point(values: Values, *, is_unitary: bool) -> Values:
     """QUDA's half precision: 16-bit integers, times the largest part at the site, or times 1 for links."""
-    if not is_field(values):
-        return values + np.inf
     largest = np.maximum(np.abs(values.real), np.abs(values.imag)).max(axis=(-2, -1), keepdims=True)
-    unit = (1.0 if is_links(values) else np.where(largest > 0, largest, 1.0)) / 32767
+    unit = (1.0 if is_unitary else np.where(largest > 0, largest, 1.0)) / 32767
     return np.asarray(np.round(values / unit) * unit)
 
 
-_FORMATS: dict[str, tuple[Callable[[Values], Values], float]] = {
-    "bfloat16": (_parts(_brain_float), 2.0**-8),
-    "IEEE half precision": (_parts(lambda values: values.astype(np.float16).astype(float)), 2.0**-11),
-    "16-bit fixed point": (_fixed_point, 2.0**-15),
-    "single precision": (_parts(lambda values: values.astype(np.float32).astype(float)), 2.0**-24),
-}
-"""What rounds to each format, and the largest relative error of doing so."""
+def _cast(dtype: type) -> Callable[[Values], Values]:
+    return _parts(lambda values: values.astype(dtype).astype(float))
+
+
+def _formats(*, links: bool) -> dict[str, tuple[Callable[[Values], Values], float]]:
+    """Name what rounds links, or other fields, to each format, with the largest relative error of doing so."""
+    roundings: dict[str, Callable[[Values], Values]] = {
+        "half": _cast(np.float16),
+        "fixed16": functools.partial(_fixed_point, is_unitary=links),
+        "single": _cast(np.float32),
+    }
+    known = {
+        PRECISIONS[name].description: (rounded, PRECISIONS[name].rounding / 2) for name, rounded in roundings.items()
+    }
+    return {"bfloat16": (_parts(_brain_float), 2.0**-8), **known}
 
 
 def lower_precision(problem: Problem, got: Values, model: Values) -> str | None:
@@ -57,33 +65,34 @@ def lower_precision(problem: Problem, got: Values, model: Values) -> str | None:
     got, model = np.where(active, got, 0), np.where(active, model, 0)
     spread = rms((got - model)[active]) / rms(model[active]) if problem.is_field else error
     stages = 100 if problem.call.entry.accuracy == "iterative" else 10
-    for name, (rounded, unit) in _FORMATS.items():
-        if problem.tolerance < unit * stages and unit / 100 < error < unit * stages * 3:
+    for name, (rounded, unit) in _formats(links=problem.kind.is_on_links).items():
+        is_fixed_point = name == PRECISIONS["fixed16"].description
+        is_possible = problem.is_field or not is_fixed_point
+        if is_possible and problem.tolerance < unit * stages and unit / 100 < error < unit * stages * 3:
             # The scale of fixed point is itself a single-precision number.
-            slack = 2e-7 * np.abs(got).max() if rounded is _fixed_point else 0.0
+            slack = 2e-7 * np.abs(got).max() if is_fixed_point else 0.0
             if got.size > 8 and np.abs(rounded(got) - got).max() <= slack:
                 return f"it is accurate to {name} only, and all its numbers are in that format"
     limit = _SOLVE_SPREAD if problem.call.entry.accuracy == "iterative" else _SINGLE_SPREAD
-    if problem.subject.precision == "double" and error > _SMALLEST_SINGLE_ERROR and spread < limit:
+    if problem.user.precision == "double" and error > _SMALLEST_SINGLE_ERROR and spread < limit:
         return "it is accurate to single precision only"
     return None
 
 
 def rounded_inputs(problem: Problem) -> Iterator[Guess]:
     """Guess that some of the inputs were stored in a short format."""
-    for name, (rounded, unit) in _FORMATS.items():
-        for which, chosen in (("inputs", is_field), ("links", is_links), ("fermion fields", is_matter)):
-            if unit / 100 < problem.error < 100 * unit:
-                yield Guess(
-                    "precision",
-                    f"the {which} were rounded to {name}",
-                    read=_rounding(rounded, chosen),
-                    rarity=FAR_FETCHED,
-                )
-
-
-def _rounding(rounded: Callable[[Values], Values], chosen: Callable[[Values], bool]) -> Callable[[Values], Values]:
-    return lambda field: rounded(field) if chosen(field) else field
+    of_links, of_matter = _formats(links=True), _formats(links=False)
+    for name, (for_links, unit) in of_links.items():
+        if not unit / 100 < problem.error < 100 * unit:
+            continue
+        links, matter = (is_links, for_links), (is_matter, of_matter[name][0])
+        for which, (first, *second) in {
+            "inputs": (links, matter),
+            "links": (links,),
+            "fermion fields": (matter,),
+        }.items():
+            text = f"the {which} were rounded to {name}"
+            yield Guess("precision", text, read=first[1], among=first[0], also=tuple(second), rarity=FAR_FETCHED)
 
 
 def like_a_short_format(problem: Problem) -> list[str]:

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from .fields import Values, is_field
+from .fields import Values
 from .problem import Guess, Guesses, Problem
 
 _ANYWHERE, _AMONG_WRONG, _WORST = 512, 224, 32
@@ -92,7 +92,7 @@ def _cut_that_keeps_the_corner(problem: Problem) -> int | None:
     """Find the smallest lattice on which the reference is the same at the corner, if the error shows there."""
     want = problem.want
     lattice = want.shape[-6:-2]
-    one_lattice = all(is_field(x) and x.shape[-6:-2] == lattice for x in (want, *problem.call.inputs))
+    one_lattice = problem.is_field and all(x.shape[-6:-2] == lattice for x in (want, *problem.call.inputs))
     if problem.call.entry.accuracy == "iterative" or not one_lattice:
         return None
     if np.prod(lattice) <= _LARGE_LATTICE or not _without_middle(_CORNER, problem.wrong).any():

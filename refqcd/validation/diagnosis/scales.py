@@ -1,10 +1,16 @@
 """Constant factors, and their names."""
 
+import contextlib
 import math
 from collections.abc import Iterator
 
 import numpy as np
 
+from refqcd_backends import ParameterError
+
+from ...catalogue.convention_kernel import KAPPA
+from ...catalogue.roles import Role
+from ...conventions.normalisation import kappa_b, kappa_of
 from .problem import Problem
 from .wording import number
 
@@ -22,25 +28,29 @@ def named_factors(problem: Problem) -> Iterator[tuple[str, complex]]:
         yield from (("i", 1j), ("−i", -1j))
 
 
+def _kappas(problem: Problem) -> dict[str, complex]:
+    """Return the hopping parameters that follow from the kernel's, or that the user's convention states."""
+    call, given = problem.call, {name.lower(): value for name, value in problem.user.params.items()}
+    mass, height, b = call.value(Role.MASS), call.value(Role.WALL_HEIGHT), call.value(Role.MOBIUS_B, 1.0)
+    if isinstance(given.get(KAPPA), float):
+        return {"κ": given[KAPPA]}
+    with contextlib.suppress(ParameterError, ZeroDivisionError):
+        if height is not None:
+            return {"κ5": kappa_b(height, 1).item(), **({} if np.ndim(b) else {"κb": kappa_b(height, b).item()})}
+        if mass is not None:
+            return {"κ": kappa_of(mass)}
+    return {}
+
+
 def _of_parameters(problem: Problem) -> dict[str, complex]:
-    given = {name.lower(): v for name, v in problem.subject.params.items() if isinstance(v, float | complex)}
-    native = {name: v for name, v in problem.call.params.items() if isinstance(v, float | complex)}
-    kappas = {}
-    if "kappa" in given:
-        kappas["κ"] = 2 * given["kappa"]
-    elif "m5" in native or "m5" in given:
-        # The sign of M5 differs between conventions, and the height is positive in all that are used.
-        height = native.get("m5", abs(given.get("m5", 0)))
-        kappas["κ5"] = 1 / ((5 - height) or math.inf)
-        kappas["κb"] = 1 / ((native.get("b", given.get("b5", 1)) * (4 - height) + 1) or math.inf)
-    elif "mass" in native:
-        kappas["κ"] = 1 / ((4 + native["mass"]) or math.inf)
+    given = {name.lower(): v for name, v in problem.user.params.items() if isinstance(v, float | complex)}
     names: dict[str, complex] = {}
-    for kappa, twice in kappas.items():
-        names |= {f"2{kappa}": twice, kappa: twice / 2, f"4{kappa}²": twice**2, f"{kappa}²": twice**2 / 4}
+    for name, kappa in _kappas(problem).items():
+        names |= {f"2{name}": 2 * kappa, name: kappa, f"4{name}²": 4 * kappa**2, f"{name}²": kappa**2}
     if problem.call.inputs:
         names["V"] = float(np.prod(problem.call.inputs[0].shape[-6:-2]))
-    return names | given | ({"2·mass": 2 * native["mass"]} if "mass" in native else {})
+    mass = problem.call.value(Role.MASS)
+    return names | given | ({} if mass is None else {"2·mass": 2 * mass})
 
 
 def describe_factor(factor: complex, name: str | None, resolution: float) -> str:

@@ -4,27 +4,20 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from ...catalogue import CATALOGUE
-from ...catalogue.forms import ACTIONS
-from ..comparison.user_output import Reference
+from ...catalogue.actions import operator_of_solve
+from ..comparison.reference import Reference
 from .problem import Problem, Reruns
 
 
 def equation_of(problem: Problem) -> Problem | None:
     """For a solve, return the problem in which the operator acts on the user's solution and should give the source."""
-    action, reruns = problem.call.entry.name.removesuffix("_solve"), problem.reruns
-    if problem.call.entry.residual is None or action not in ACTIONS or not problem.finite.all():
+    user, reruns = problem.user, problem.reruns
+    if problem.call.entry.inverts is None or not problem.finite.all():
         return None
-    if not np.array_equal(reruns.computed["out"], problem.want):
-        return None
-    entry, (links, source) = CATALOGUE[action], problem.call.inputs
 
-    def reference(params: Mapping[str, Any]) -> Reference:
-        solve = problem.subject.reference(params)[0]
-        own = {name: solve.params.get(name, parameter.default) for name, parameter in entry.parameters.items()}
-        return replace(solve, entry=entry, inputs=(links, problem.got), params=own), dict
+    def reference_for(params: Mapping[str, Any]) -> Reference:
+        return Reference(operator_of_solve(user.reference_for(params).call, problem.got))
 
-    subject = replace(problem.subject, got={"out": source}, reference=reference)
-    return Problem(Reruns(subject, reruns.seconds - reruns.spent), "out", problem.tolerance, {})
+    source = {"out": problem.call.inputs[-1]}
+    equation = replace(user, got=source, reference=reference_for(user.params), reference_for=reference_for)
+    return Problem(Reruns(equation, reruns.seconds - reruns.spent), "out", problem.tolerance)

@@ -9,19 +9,16 @@ import numpy as np
 
 from ...algebra.gamma import GAMMA
 from ...catalogue import CATALOGUE
-from ...catalogue.convention_kernel import Binding
-from ...catalogue.forms import ACTIONS
-from ...conventions.arrangement import is_fermion, is_links
+from ...catalogue.convention_kernel import ConventionKernel
+from ...catalogue.even_odd_forms import FORMS_IN_WORDS
+from ...catalogue.roles import Role
 from ...conventions.formulas import BASES, Formulas
 from ...conventions.layout import Layout
 from ...conventions.registry import find_kernel
 from ...parameters import to_json
 from ..folders.stored_fields import StoredArray
-from .requested_case import Task
+from .requested_case import RequestedCase
 
-_FORMS = """`form` chooses a part of M = A + K, where A keeps a site's parity and K flips it: `full` is M, `diagonal` A,
-`diagonal_inverse` A⁻¹, `off_diagonal` K, `schur` S = A − K A⁻¹ K, `schur_left` A⁻¹S and `schur_right` S A⁻¹. M is
-multiplied by `scale` first. `dagger` takes the true adjoint, and `normal` gives O†O."""
 _DEPARTURES: dict[str, dict[Any, str]] = {
     "hop_sign": {1: "The forward hop has 1 + γ, and the backward hop 1 − γ."},
     "hop_factor": {"-1/2": "A bare Wilson hop is −D/2.", "kappa": "A bare Wilson hop is kappa·D."},
@@ -38,10 +35,10 @@ _DEPARTURES: dict[str, dict[Any, str]] = {
 
 @dataclass(frozen=True)
 class Exported:
-    """A task with the description of its files."""
+    """A case with the description of its files."""
 
-    task: Task
-    binding: Binding
+    requested: RequestedCase
+    kernel: ConventionKernel
     inputs: Sequence[StoredArray]
     outputs: Sequence[StoredArray]
     is_own: bool
@@ -49,25 +46,31 @@ class Exported:
 
     @classmethod
     def of(
-        cls, task: Task, binding: Binding, inputs: Sequence[StoredArray], outputs: Sequence[StoredArray]
+        cls,
+        requested: RequestedCase,
+        kernel: ConventionKernel,
+        inputs: Sequence[StoredArray],
+        outputs: Sequence[StoredArray],
     ) -> "Exported":
-        return cls(task, binding, inputs, outputs, find_kernel(task.convention.name, task.kernel, CATALOGUE)[1])
+        return cls(
+            requested, kernel, inputs, outputs, find_kernel(requested.convention.name, requested.kernel, CATALOGUE)[1]
+        )
 
     @property
     def json_params(self) -> dict[str, Any]:
-        return {name: value if self.is_own else to_json(value) for name, value in self.task.params.items()}
+        return {name: value if self.is_own else to_json(value) for name, value in self.requested.params.items()}
 
     @property
     def input_names(self) -> list[str]:
         """Name each input as the kernel's formula does."""
-        names = self.binding.entry.inputs_for(self.binding.params)
-        used = dict(reversed(list(zip(self.binding.chosen(range(len(self.inputs))), names, strict=True))))
+        names = self.kernel.entry.inputs_for(self.kernel.params)
+        used = dict(reversed(list(zip(self.kernel.chosen(range(len(self.inputs))), names, strict=True))))
         return [used.get(number, f"unused{number}") for number in range(len(self.inputs))]
 
 
 def instructions(cases: Sequence[Exported], layout: Layout, inputs: str) -> str:
     """Say what to compute, and where to write it."""
-    convention = cases[0].task.convention
+    convention = cases[0].requested.convention
     lines = [
         "# Cases for your code",
         "",
@@ -83,8 +86,8 @@ def instructions(cases: Sequence[Exported], layout: Layout, inputs: str) -> str:
         *(f"- {note}" for note in _formula_notes(convention.formulas)),
     ]
     lines += ["", "## Files", "", *(f"- {note}" for note in _storage_notes(layout))]
-    if any(case.binding.entry.name in ACTIONS for case in cases):
-        lines += ["", "## Forms of an operator", "", _FORMS]
+    if any(case.kernel.entry.name_of(Role.FORM) for case in cases):
+        lines += ["", "## Forms of an operator", "", FORMS_IN_WORDS]
     for case in cases:
         lines += ["", *_case_notes(case, layout, inputs)]
     return "\n".join(lines) + "\n"
@@ -132,26 +135,30 @@ def _storage_notes(layout: Layout) -> Iterator[str]:
 
 
 def _case_notes(case: Exported, layout: Layout, inputs: str) -> Iterator[str]:
-    task, entry = case.task, case.binding.entry
-    yield f"### {task.name} (stage {task.stage} of {task.stage_of})" if task.stage_of else f"## {task.name}"
+    requested, entry = case.requested, case.kernel.entry
+    yield (
+        f"### {requested.name} (stage {requested.stage} of {requested.stage_of})"
+        if requested.stage_of
+        else f"## {requested.name}"
+    )
     params = case.json_params
     yield from ("", f"`{entry.name}`: {entry.formula}", "")
     if case.is_own:
-        yield f"- As {task.convention.name}'s `{task.kernel.strip()}`, with `{json.dumps(params)}`"
-        params = {name: to_json(value) for name, value in case.binding.params.items()}
+        yield f"- As {requested.convention.name}'s `{requested.kernel.strip()}`, with `{json.dumps(params)}`"
+        params = {name: to_json(value) for name, value in case.kernel.params.items()}
     yield f"- Parameters{' of the formula' * case.is_own}: `{json.dumps(params)}`"
     for name, stored in zip(case.input_names, case.inputs, strict=True):
         yield from _file_notes(f"Read {name} from", f"{inputs}/", stored, layout)
     for stored in case.outputs:
-        yield from _file_notes(f"Write {stored.name} to", f"{task.name}.", stored, layout)
+        yield from _file_notes(f"Write {stored.name} to", f"{requested.name}.", stored, layout)
 
 
 def _file_notes(verb: str, prefix: str, stored: StoredArray, layout: Layout) -> Iterator[str]:
     members = stored.members
-    is_half = stored.is_field and stored.arrangement.is_half
+    is_half = stored.kind.is_field and stored.arrangement.is_half
     sites = f", {'odd' if stored.parity else 'even'} sites only" if is_half else ""
-    sites += ", where s counts towards the parity" if stored.five_dimensional and is_fermion(stored.shape) else ""
-    for member in members[: len(members) // layout.rank_count if stored.is_field else 1]:
+    sites += ", where s counts towards the parity" if stored.five_dimensional and stored.kind.is_fermion else ""
+    for member in members[: len(members) // layout.rank_count if stored.kind.is_field else 1]:
         name = prefix + member.name.replace(".rank0", ".rankN")
         file = f"`{name}.bin`, {member.size} bytes" if layout.files == "raw" else f"`{name}.npy`"
         yield f"- {verb} {file}: `{member}`{sites}"
@@ -159,13 +166,14 @@ def _file_notes(verb: str, prefix: str, stored: StoredArray, layout: Layout) -> 
 
 def case_file(case: Exported, layout: Layout, inputs: str) -> str:
     """Write a case as lines of a key and its values, which `refqcd.h` and Fortran's list-directed input can read."""
-    values: dict[str, Any] = {"kernel": case.binding.entry.name, "rank_grid": layout.ranks}
+    values: dict[str, Any] = {"kernel": case.kernel.entry.name, "rank_grid": layout.ranks}
     if case.inputs:
         values["lattice"] = case.inputs[0].shape[-6:-2][::-1]
-        values["slices"] = max(
-            (s.shape[0] for s in case.inputs if len(s.shape) == 7 and not is_links(s.shape)), default=1
-        )
-    values |= {name.strip(): value for name, value in case.task.params.items()}
+        values["slices"] = max((s.shape[0] for s in case.inputs if len(s.shape) == 7 and s.kind.is_fermion), default=1)
+    values |= {name.strip(): value for name, value in case.requested.params.items()}
+    for name, other in case.kernel.entry.defaults_to.items():  # C has no way to leave a number unset.
+        if name in values and values[name] is None:
+            values[name] = case.kernel.params[other]
     lines = [f"{name} {' '.join(_tokens(value))}" for name, value in values.items() if name.isidentifier()]
     lines += [
         f"input.{name} {inputs}/{stored.name}" for name, stored in zip(case.input_names, case.inputs, strict=True)

@@ -6,14 +6,14 @@ from typing import Any
 
 from refqcd_backends import Backend
 
-from ...catalogue.convention_kernel import Binding, bind
+from ...catalogue.convention_kernel import ConventionKernel, resolve_kernel
 from ...conventions.arrangement import HostArray
 from ...conventions.named import Convention
 from ...conventions.translation import Outputs
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class RequestedCase:
     """A case with its inputs in memory. They have native axes, and are in the convention's basis."""
 
     name: str
@@ -34,8 +34,8 @@ class Task:
     def fields(self) -> list[HostArray]:
         return [field for _, field in self.inputs]
 
-    def bind(self) -> Binding:
-        return bind(self.convention, self.kernel, self.params, [field.shape for field in self.fields])
+    def resolve(self) -> ConventionKernel:
+        return resolve_kernel(self.convention, self.kernel, self.params, [field.shape for field in self.fields])
 
     def compute(self, backend: Backend) -> Outputs:
-        return self.bind().compute(self.fields, backend)
+        return self.resolve().compute(self.fields, backend)

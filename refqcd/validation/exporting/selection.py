@@ -10,18 +10,19 @@ from typing import Any
 from refqcd_backends import Array, Backend, FieldError, ParameterError, get_backend, lattice_extents
 
 from ...catalogue import CATALOGUE, Entry
-from ...catalogue.convention_kernel import restate, stated_parameters
+from ...catalogue.convention_kernel import stated_parameters, stated_values
 from ...catalogue.entry import Params
-from ...catalogue.examples import example_params
-from ...catalogue.inputs import Lattice
-from ...conventions.arrangement import HostArray, is_fermion, is_links
+from ...catalogue.inputs import ROUGH, Lattice
+from ...catalogue.variants import combinations_to_check, other_link_types
+from ...conventions.arrangement import HostArray
 from ...conventions.named import NATIVE, Convention, get_convention
 from ...conventions.registry import kernel_word
-from ...parameters import find_name, is_selected, not_among, read_as, read_parameters, to_json, whole_numbers
+from ...lattice.kinds import ANY_FIELD, LINKS, default_kind
+from ...parameters import find_name, is_selected, not_among, read_as, read_parameters, whole_numbers
 from ..folders.cases import selected_cases
 from ..folders.stored_arrays import LARGEST_ARRAY_BYTES
-from ..folders.user_fields import own_field, own_links
-from .requested_case import Task
+from ..folders.user_fields import read_user_field, read_user_links
+from .requested_case import RequestedCase
 from .stages import stages_of
 from .writing import write_folder
 
@@ -48,7 +49,7 @@ def export(
 ) -> list[str]:
     """Write a case folder of inputs for someone else's code to fill in, and return the names of its cases.
 
-    `kernels` are names from the catalogue, or globs on kernel or family. Each gives one case with its example
+    `kernels` are names from the catalogue, or globs on kernel or family. Each gives one case with its plain
     parameters, or with `variants` one for each of its variants; `params` replace values, as the convention names
     them. Inputs are rough seeded fields, unless `gauge` or `inputs` (by name, with native axes) bring others. Files
     are raw unless `override` has `files="npy"`. With `stages`, each stage of a composed operator is a case too.
@@ -57,22 +58,25 @@ def export(
     entries, backend = _entries([kernels] if isinstance(kernels, str) else kernels), get_backend(backend)
     seed = read_as(whole_numbers(1, 0), "the seed", seed)
     names = dict.fromkeys(name for entry in entries for name in entry.inputs)
-    own = {find_name("input", name, names): own_field(field) for name, field in (inputs or {}).items()}
+    own = {find_name("input", name, names): read_user_field(field) for name, field in (inputs or {}).items()}
     if gauge is not None:
-        if "links" not in names or "links" in own:
-            problem = "the input links is given too" if "links" in own else "no chosen kernel takes links"
+        of_links = {name for entry in entries for name, kind in entry.inputs.items() if kind == LINKS}
+        if not of_links or of_links & set(own):
+            problem = (
+                f"the input {min(of_links & set(own))} is given too" if of_links else "no chosen kernel takes links"
+            )
             raise ParameterError(f"a gauge field is given, but {problem}")
-        own["links"] = own_links(gauge)
+        own |= dict.fromkeys(of_links, read_user_links(gauge))
     known = dict.fromkeys(name for entry in entries for name in stated_parameters(entry, convention.formulas))
     params = {find_name("parameter", name, known): value for name, value in (params or {}).items()}
-    tasks = []
+    requested = []
     for entry in entries:
         lattice = _lattice(entry, extents, ls, list(own.values()))
-        for task in _tasks(entry, convention, params, lattice, seed, own, variants=variants):
-            tasks += [task, *(stages_of(task, backend) if stages else ())]
-    if unused := [name for name in own if not any(own[name] is field for task in tasks for field in task.fields)]:
+        for one in _cases_of(entry, convention, params, lattice, seed, own, variants=variants):
+            requested += [one, *(stages_of(one, backend) if stages else ())]
+    if unused := [name for name in own if not any(own[name] is field for one in requested for field in one.fields)]:
         raise ParameterError(f"with these parameters no case takes the input {unused[0]}")
-    return write_folder(Path(out), tasks, convention.layout, backend, overwrite=overwrite)
+    return write_folder(Path(out), requested, convention.layout, backend, overwrite=overwrite)
 
 
 def export_cases(
@@ -89,23 +93,23 @@ def export_cases(
 
     By default that is the manifest's own convention. This gives cases in QUDA's or Grid's own kernel names.
     """
-    cases, tasks = selected_cases(Path(folder), only), []
+    cases, requested = selected_cases(Path(folder), only), []
     stored = _for_export(layout or cases[0].convention, {}).layout.overridden(override or {})
     fields: dict[Any, HostArray] = {}
     for case in cases:
         with case.naming_errors():
-            binding = case.bind()
-            arrays, parities = case.read_inputs(binding)[0], binding.input_parities(case.input_shapes())
-        halves = [(parity, binding.five_dimensional) if case.storage.inputs.half else None for parity in parities]
+            kernel = case.resolve()
+            arrays, parities = case.read_inputs(kernel)[0], kernel.input_parities
+        halves = [(parity, kernel.five_dimensional) if case.storage.inputs.half else None for parity in parities]
         inputs = tuple(
             (key, fields.setdefault((key, half), array))
             for key, half, array in zip(case.inputs, halves, arrays, strict=True)
         )
         convention = Convention(case.convention, case.formulas)
-        task = Task(case.name, case.family, convention, case.kernel, case.params, inputs, case.outputs)
+        one = RequestedCase(case.name, case.family, convention, case.kernel, case.params, inputs, case.outputs)
         is_stage = any(other.name == case.stage_of for other in cases)
-        tasks.append(replace(task, stage_of=case.stage_of, stage=case.stage) if is_stage else task)
-    return write_folder(Path(out), tasks, stored, get_backend(backend), overwrite=overwrite)
+        requested.append(replace(one, stage_of=case.stage_of, stage=case.stage) if is_stage else one)
+    return write_folder(Path(out), requested, stored, get_backend(backend), overwrite=overwrite)
 
 
 def _for_export(convention: str | Convention, override: Mapping[str, Any] | None) -> Convention:
@@ -129,7 +133,7 @@ def _entries(patterns: Sequence[str]) -> list[Entry]:
 def _lattice(entry: Entry, extents: Sequence[int] | None, ls: int | None, own: Sequence[HostArray]) -> Lattice:
     """The user's own fields set the extents and Ls, and must agree with each other and with what is asked for."""
     all_extents = {tuple(lattice_extents(field)) for field in own}
-    all_ls = {field.shape[0] for field in own if is_fermion(field.shape) and field.ndim == 7}
+    all_ls = {field.shape[0] for field in own if default_kind(field.shape).has_slices and field.ndim == 7}
     all_extents |= set() if extents is None else {read_as(whole_numbers(4, 1), "the extents", extents)}
     all_ls |= set() if ls is None else {read_as(whole_numbers(1, 1), "Ls", ls)}
     for name, values in (("extents (x, y, z, t)", all_extents), ("Ls", all_ls)):
@@ -142,7 +146,7 @@ def _lattice(entry: Entry, extents: Sequence[int] | None, ls: int | None, own: S
     return lattice
 
 
-def _tasks(
+def _cases_of(
     entry: Entry,
     convention: Convention,
     params: Params,
@@ -151,18 +155,27 @@ def _tasks(
     own: Mapping[str, HostArray],
     *,
     variants: bool,
-) -> Iterator[Task]:
-    parameters, seen = stated_parameters(entry, convention.formulas), []
-    for variant in entry.variants if variants else [{}]:
-        stated = restate(entry, example_params(entry, variant, lattice), convention.formulas)
-        stated |= {name: value for name, value in params.items() if name in parameters}
-        stated = read_parameters(parameters, stated, [(lattice.ls, *lattice.extents, 4, 3)])
-        if (written := to_json(list(stated.values()))) in seen:  # The user's values can make two variants equal.
-            continue
-        seen.append(written)
-        seeded = zip(entry.inputs_for(stated), entry.seeded_inputs(stated, lattice, seed), strict=True)
-        fields = [(name, own.get(name, field)) for name, field in seeded]
-        inputs = tuple((name + "5" * (field.ndim == 7 and not is_links(field.shape)), field) for name, field in fields)
-        name = f"{entry.name}-v{len(seen):02}" if variants and len(entry.variants) > 1 else entry.name
+) -> Iterator[RequestedCase]:
+    parameters, values = (
+        stated_parameters(entry, convention.formulas),
+        stated_values(entry, convention.formulas, lattice),
+    )
+    given = {name: value for name, value in params.items() if name in parameters}
+    plain = {name: first for name, (first, *_) in values.items()} | given
+    rows: list[Params] = [read_parameters(parameters, plain, [(lattice.ls, *lattice.extents, 4, 3)])]
+    link_types = [ROUGH]
+    if variants:
+        rows = combinations_to_check(entry, values | {name: (rows[0][name],) for name in given}, lattice) or rows
+        link_types += () if any(entry.inputs.get(name) == LINKS for name in own) else other_link_types(entry)
+    listed = [*((row, ROUGH) for row in rows), *((rows[0], links) for links in link_types[1:])]
+    for number, (stated, links) in enumerate(listed, start=1):
+        inputs = []
+        seeded = entry.seeded_inputs(stated, lattice, seed, links)
+        for (name, kind), drawn in zip(entry.inputs_for(stated).items(), seeded, strict=True):
+            field = own.get(name, drawn)
+            kind = default_kind(field.shape) if kind == ANY_FIELD else kind
+            ending = "5" if kind.has_slices else f"_{links}" if kind == LINKS and links != ROUGH else ""
+            inputs.append((name + ending, field))
+        name = f"{entry.name}-v{number:02}" if len(listed) > 1 else entry.name
         kernel = kernel_word(convention.name, entry.name)
-        yield Task(name, entry.family, convention, kernel, stated, inputs, is_variant=variants)
+        yield RequestedCase(name, entry.family, convention, kernel, stated, tuple(inputs), is_variant=variants)

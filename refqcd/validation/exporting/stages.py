@@ -1,98 +1,94 @@
 """The stages of a composed operator, each as a case whose input is the reference's result of the stage before."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from refqcd_backends import Backend
 
-from ...catalogue import CATALOGUE
-from ...catalogue.convention_kernel import restate, stated_parameters
-from ...catalogue.forms import ACTIONS
+from ...catalogue import CATALOGUE, Entry
+from ...catalogue.convention_kernel import stated_parameters, stated_values
+from ...catalogue.even_odd_forms import FORMS, OFF_DIAGONAL
+from ...catalogue.inputs import Lattice
+from ...catalogue.roles import Role
 from ...conventions.arrangement import HostArray
 from ...conventions.registry import kernel_word
 from ...lattice.parity import opposite
-from ...parameters import read_parameters
-from .requested_case import Task
-
-_THERE_AND_BACK = ("off_diagonal", "diagonal_inverse", "off_diagonal")
-_PRODUCTS: dict[str, list[tuple[str, ...]]] = {
-    "full": [("diagonal",), ("off_diagonal",)],
-    "schur": [_THERE_AND_BACK, ("diagonal",)],
-    "schur_left": [(*_THERE_AND_BACK, "diagonal_inverse")],
-    "schur_right": [("diagonal_inverse", *_THERE_AND_BACK)],
-}
-"""The terms of each form, with each term's blocks in the order in which they act."""
+from .requested_case import RequestedCase
 
 
-def stages_of(task: Task, backend: Backend) -> list[Task]:
+def stages_of(case: RequestedCase, backend: Backend) -> list[RequestedCase]:
     """List the stages of a Dirac operator's form in the order in which they act. Other kernels have none."""
-    if task.bind().entry.name not in ACTIONS:
-        return []
-    stages = list(_parts(task, backend))
+    entry = case.resolve().entry
+    stages = list(_parts(entry, case, backend)) if entry.name_of(Role.FORM) else []
     numbered = []
     for number, stage in enumerate(stages if len(stages) > 1 else [], start=1):
-        name = f"{task.name}-{number}-{stage.name}"
+        name = f"{case.name}-{number}-{stage.name}"
         *links, (key, psi) = stage.inputs
-        inputs = (*links, (key if psi is task.fields[-1] else f"{name}-in", psi))
-        numbered.append(replace(stage, name=name, inputs=inputs, stage_of=task.name, stage=number))
+        inputs = (*links, (key if psi is case.fields[-1] else f"{name}-in", psi))
+        numbered.append(replace(stage, name=name, inputs=inputs, stage_of=case.name, stage=number))
     return numbered
 
 
-def _changed(task: Task, psi: HostArray, label: str, **params: Any) -> Task:
-    return replace(
-        task, name=label, params={**task.params, **params}, inputs=(*task.inputs[:-1], (task.inputs[-1][0], psi))
-    )
+def _changed(
+    entry: Entry, case: RequestedCase, psi: HostArray, label: str, values: Mapping[Role, Any]
+) -> RequestedCase:
+    inputs = (*case.inputs[:-1], (case.inputs[-1][0], psi))
+    return replace(case, name=label, params={**case.params, **entry.named(values)}, inputs=inputs)
 
 
-def _parts(task: Task, backend: Backend) -> Iterator[Task]:
-    form, parity, dagger = (task.params[name] for name in ("form", "parity", "dagger"))
-    psi, flips = task.fields[-1], form == "off_diagonal"
-    if task.params["normal"]:
+def _parts(entry: Entry, case: RequestedCase, backend: Backend) -> Iterator[RequestedCase]:
+    form, parity, dagger = (entry.value(case.params, role) for role in (Role.FORM, Role.PARITY, Role.DAGGER))
+    psi, flips, terms = case.fields[-1], form == OFF_DIAGONAL, FORMS[form].terms
+    if entry.value(case.params, Role.NORMAL):
         for daggered, onto in ((dagger, opposite(parity) if flips else parity), (not dagger, parity)):
-            factor = _changed(task, psi, form + "_dagger" * daggered, normal=False, dagger=daggered, parity=onto)
-            yield from _parts(factor, backend)
-            if form in _PRODUCTS:
+            values = {Role.NORMAL: False, Role.DAGGER: daggered, Role.PARITY: onto}
+            factor = _changed(entry, case, psi, form + "_dagger" * daggered, values)
+            yield from _parts(entry, factor, backend)
+            if terms:
                 yield factor
             psi = factor.compute(backend)["out"]
-    elif form in _PRODUCTS:
-        for term in _PRODUCTS[form]:
+    elif terms:
+        for term in terms:
             field, onto = psi, parity
             for block in term[::-1] if dagger else term:
-                onto = opposite(onto) if block == "off_diagonal" else onto
-                stage = _changed(task, field, block, form=block, parity=onto)
-                yield from _parts(stage, backend)
+                onto = opposite(onto) if block == OFF_DIAGONAL else onto
+                stage = _changed(entry, case, field, block, {Role.FORM: block, Role.PARITY: onto})
+                yield from _parts(entry, stage, backend)
                 field = stage.compute(backend)["out"]
-    elif flips:
-        yield from _hop_parts(task, backend)
+    elif flips and entry.stages.hop:
+        yield from _hop_parts(entry, case, entry.stages.hop, backend)
     else:
-        yield task
+        yield case
 
 
-def _hop_parts(task: Task, backend: Backend) -> Iterator[Task]:
+def _hop_parts(entry: Entry, case: RequestedCase, hop_kernel: str, backend: Backend) -> Iterator[RequestedCase]:
     """Codes have no kernel for the block K of a Wilson-type operator, but a hop and, for Möbius, its numerator."""
-    links, (key, psi) = task.inputs
-    if psi.shape[-2] != 4 or task.bind().five_dimensional:
-        yield task
-        return
-    parity, dagger = task.params["parity"], task.params["dagger"]
-    hop = _other_kernel(task, "domain_wall_hop" if psi.ndim > 6 else "wilson_hop", "hop")
-    if "c" not in task.params:
+    links, (key, psi) = case.inputs
+    hop = _other_kernel(entry, case, hop_kernel, "hop", {})
+    if entry.stages.numerator is None:
         yield hop
         return
-    numerator = _other_kernel(task, "fifth_dimension", "numerator", block="numerator")
+    parity, dagger = (entry.value(case.params, role) for role in (Role.PARITY, Role.DAGGER))
+    values = {Role.BLOCK: "numerator", Role.PARITY: parity if dagger else opposite(parity)}
+    numerator = _other_kernel(entry, case, entry.stages.numerator, "numerator", values)
     if dagger:
         yield hop
         yield replace(numerator, inputs=((key, hop.compute(backend)["out"]),))
     else:
-        numerator = replace(numerator, params={**numerator.params, "parity": opposite(parity)}, inputs=((key, psi),))
-        yield numerator
+        yield (numerator := replace(numerator, inputs=((key, psi),)))
         yield replace(hop, inputs=(links, (key, numerator.compute(backend)["out"])))
 
 
-def _other_kernel(task: Task, kernel: str, label: str, **params: Any) -> Task:
-    entry, formulas = CATALOGUE[kernel], task.convention.formulas
-    own = stated_parameters(entry, formulas)
-    shared = {name: value for name, value in task.params.items() if name in own and name != "scale"}
-    params = read_parameters(own, restate(entry, {}, formulas) | shared | params)
-    return replace(task, name=label, kernel=kernel_word(task.convention.name, kernel), params=params)
+def _other_kernel(
+    entry: Entry, case: RequestedCase, kernel: str, label: str, values: Mapping[Role, Any]
+) -> RequestedCase:
+    """Pass on the parameters that have the same role in both kernels, but not the operator's scale."""
+    other, formulas = CATALOGUE[kernel], case.convention.formulas
+    plain = stated_values(other, formulas, Lattice())
+    own = stated_parameters(other, formulas)
+    params = {name: case.params.get(name, plain[name][0]) if p.required else p.default for name, p in own.items()}
+    roles = {setting.role: name for name, setting in entry.settings.items() if setting.role is not Role.SCALE}
+    shared: dict[Role, Any] = {role: case.params[name] for role, name in roles.items() if name in case.params}
+    params |= other.named({**shared, **values})
+    return replace(case, name=label, kernel=kernel_word(case.convention.name, kernel), params=params)

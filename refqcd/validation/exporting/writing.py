@@ -10,57 +10,73 @@ from typing import Any
 
 from refqcd_backends import Backend, FieldError
 
-from ...conventions.arrangement import HostArray, Shape, is_fermion
+from ...conventions.arrangement import HostArray, Shape
 from ...conventions.conversion import FIELD_KINDS, native_shape
 from ...conventions.layout import Layout
 from ...files import check_output, write_text
-from ..folders.cases import listed, naming_errors, output_arrays
+from ..folders.cases import listed, naming_errors, output_arrays, output_files
 from ..folders.manifest import FORMAT
 from ..folders.stored_arrays import CaseFolderError
 from ..folders.stored_fields import Files, StoredArray
 from .instructions import Exported, case_file, instructions
-from .requested_case import Task
+from .requested_case import RequestedCase
 
-_INPUTS = "inputs"
+_INPUTS, _EARLIER_OUTPUTS = "inputs", "earlier-outputs"
 _HEADER = "refqcd.h"
 _log = logging.getLogger(__name__)
 
 
-def write_folder(out: Path, tasks: Sequence[Task], layout: Layout, backend: Backend, *, overwrite: bool) -> list[str]:
+def write_folder(
+    out: Path, requests: Sequence[RequestedCase], layout: Layout, backend: Backend, *, overwrite: bool
+) -> list[str]:
     """Write nothing until every case has proved usable, and the manifest last. Return the names of the cases."""
     check_output(out / "manifest.json", overwrite=overwrite, makes_folders=True, error=CaseFolderError)
     inputs: dict[Any, tuple[StoredArray, HostArray]] = {}
     cases: list[Exported] = []
-    for task in tasks:
-        with naming_errors(f"cannot export {task.name}"):
-            case = _exported(task, layout, backend, inputs)
+    for requested in requests:
+        with naming_errors(f"cannot export {requested.name}"):
+            case = _exported(requested, layout, backend, inputs)
             _check_storable(case.inputs)
             try:
                 _check_storable(case.outputs)
             except FieldError as error:
-                if not (task.is_variant and cases):
+                if not (requested.is_variant and cases):
                     raise
-                _log.warning("refqcd: warning: %s is left out: %s", task.name, error)
+                _log.warning("refqcd: warning: %s is left out: %s", requested.name, error)
             else:
                 cases.append(case)
     texts = {"README.md": instructions(cases, layout, _INPUTS)}
     if layout.files == "raw":
         texts[_HEADER] = (importlib.resources.files("refqcd") / "include" / _HEADER).read_text(encoding="utf-8")
-        texts["cases.txt"] = "".join(f"{case.task.name}\n" for case in cases)
-        texts |= {f"cases/{case.task.name}.txt": case_file(case, layout, _INPUTS) for case in cases}
+        texts["cases.txt"] = "".join(f"{case.requested.name}\n" for case in cases)
+        texts |= {f"cases/{case.requested.name}.txt": case_file(case, layout, _INPUTS) for case in cases}
     texts["manifest.json"] = _manifest(cases, layout, [stored for stored, _ in inputs.values()])
     files = Files(out / _INPUTS, "", layout)
     paths = [files.path(member.name) for stored, _ in inputs.values() for member in stored.members]
     paths += [out / name for name in texts]
     for path in paths:
         check_output(path, overwrite=overwrite, makes_folders=True, error=CaseFolderError)
+    _set_outputs_aside(out, cases, overwrite=overwrite)
     for folder in dict.fromkeys(path.parent for path in paths):
         folder.mkdir(parents=True, exist_ok=True)
     for stored, field in inputs.values():
         files.write(stored.encode(field))
     for name, text in texts.items():
         write_text(out / name, text)
-    return [case.task.name for case in cases]
+    return [case.requested.name for case in cases]
+
+
+def _set_outputs_aside(out: Path, cases: Sequence[Exported], *, overwrite: bool) -> None:
+    """Outputs that an earlier run left would count as those of the next, should that write none."""
+    paths = [path for case in cases for path in output_files(out, case.requested.name, [s.name for s in case.outputs])]
+    remedy = "an earlier run left it; choose another folder, or give --overwrite to move such outputs aside"
+    for path in paths:
+        check_output(path, overwrite=overwrite, remedy=remedy, error=CaseFolderError)
+    if paths:
+        (out / _EARLIER_OUTPUTS).mkdir(exist_ok=True)
+        for path in dict.fromkeys(paths):
+            path.replace(out / _EARLIER_OUTPUTS / path.name)
+        _log.warning("refqcd: the outputs of an earlier run were moved to %s", out / _EARLIER_OUTPUTS)
 
 
 def _check_storable(arrays: Sequence[StoredArray]) -> None:
@@ -70,40 +86,39 @@ def _check_storable(arrays: Sequence[StoredArray]) -> None:
 
 
 def _exported(
-    task: Task, layout: Layout, backend: Backend, inputs: dict[Any, tuple[StoredArray, HostArray]]
+    requested: RequestedCase, layout: Layout, backend: Backend, inputs: dict[Any, tuple[StoredArray, HostArray]]
 ) -> Exported:
-    """Describe a task's files. Inputs that other tasks have too are shared through `inputs`."""
-    binding, own = task.bind(), []
-    parities = binding.input_parities([field.shape for field in task.fields])
-    for (name, field), parity in zip(task.inputs, parities, strict=True):
+    """Describe a case's files. Inputs that other cases have too are shared through `inputs`."""
+    kernel, own = requested.resolve(), []
+    for (name, field), kind, parity in zip(requested.inputs, kernel.input_kinds, kernel.input_parities, strict=True):
         parity = parity if layout.half else None
-        five = binding.five_dimensional and is_fermion(field.shape)
+        five = kernel.five_dimensional and kind.is_fermion
         identity = (id(field), parity, five)
         if identity not in inputs:
             stem = name + {None: "", 0: "_even", 1: "_odd"}[parity]
             taken = {stored.name.lower() for stored, _ in inputs.values()}
             keys = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
             key = next(key for key in keys if key.lower() not in taken)
-            inputs[identity] = StoredArray(layout, key, field.shape, field.dtype, parity, five), field
+            inputs[identity] = StoredArray(layout, key, kind, field.shape, field.dtype, parity, five), field
         own.append(inputs[identity][0])
-    wanted = output_arrays(layout, binding, listed(task.outputs, task.compute(backend)))
-    return Exported.of(task, binding, own, wanted)
+    wanted = output_arrays(layout, kernel, listed(requested.outputs, requested.compute(backend)))
+    return Exported.of(requested, kernel, own, wanted)
 
 
 def _manifest(cases: Sequence[Exported], layout: Layout, inputs: Sequence[StoredArray]) -> str:
     """Every part is spelt out, so that the folder does not depend on what a convention's name stands for."""
-    convention = cases[0].task.convention
+    convention = cases[0].requested.convention
     storage: dict[str, Any] = dict(vars(layout))
     if inputs:
         extents = inputs[0].arrangement.extents
-        ls = next((stored.shape[0] for stored in inputs if is_fermion(stored.shape) and len(stored.shape) == 7), None)
+        ls = next((stored.shape[0] for stored in inputs if stored.kind.has_slices and len(stored.shape) == 7), None)
         storage |= {"extents": extents} | ({"ls": ls} if ls else {})
-        storage["fields"] = {stored.name: _kind(stored.shape, extents, ls) for stored in inputs}
+        storage["fields"] = {stored.name: _kind_or_shape(stored, extents, ls) for stored in inputs}
     head = {"format": FORMAT, "convention": convention.name, "inputs": _INPUTS}
     sections = {
         "formulas": vars(convention.formulas),
         "layout": storage,
-        "cases": {case.task.name: _manifest_entry(case, cases[0].task) for case in cases},
+        "cases": {case.requested.name: _manifest_entry(case, cases[0].requested) for case in cases},
     }
     lines = [f' "{key}": {json.dumps(value)}' for key, value in head.items()]
     for key, section in sections.items():  # A line for each part and each case, which people can edit.
@@ -112,19 +127,23 @@ def _manifest(cases: Sequence[Exported], layout: Layout, inputs: Sequence[Stored
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
-def _kind(shape: Shape, extents: Sequence[int], ls: int | None) -> str | Shape:
-    return next((kind for kind in FIELD_KINDS if native_shape(kind, extents, ls or 1) == shape), shape)
+def _kind_or_shape(stored: StoredArray, extents: Sequence[int], ls: int | None) -> str | Shape:
+    """A manifest has words for some kinds only, and one Ls."""
+    for word, kind in FIELD_KINDS.items():
+        if kind.holds == stored.kind.holds and native_shape(kind, extents, ls or 1) == stored.shape:
+            return word
+    return stored.shape
 
 
-def _manifest_entry(case: Exported, first: Task) -> dict[str, Any]:
-    task = case.task
+def _manifest_entry(case: Exported, first: RequestedCase) -> dict[str, Any]:
+    requested = case.requested
     entry = {
-        "kernel": task.kernel,
-        "family": task.family,
+        "kernel": requested.kernel,
+        "family": requested.family,
         "inputs": [stored.name for stored in case.inputs],
         "params": case.json_params,
         "outputs": [stored.name for stored in case.outputs],
     }
-    if task.convention.formulas != first.convention.formulas:
-        entry["formulas"] = vars(task.convention.formulas)
-    return entry | ({"stage_of": task.stage_of, "stage": task.stage} if task.stage_of else {})
+    if requested.convention.formulas != first.convention.formulas:
+        entry["formulas"] = vars(requested.convention.formulas)
+    return entry | ({"stage_of": requested.stage_of, "stage": requested.stage} if requested.stage_of else {})

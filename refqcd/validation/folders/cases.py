@@ -1,7 +1,7 @@
 """Case folders: a manifest, its inputs, and the outputs of each case."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,21 +11,23 @@ import numpy as np
 
 from refqcd_backends import Backend, FieldError, ParameterError
 
-from ...catalogue import CATALOGUE, Entry
-from ...catalogue.convention_kernel import Binding, bind
-from ...catalogue.entry import Call
-from ...conventions.arrangement import HostArray, Shape, is_links
+from ...catalogue import CATALOGUE
+from ...catalogue.convention_kernel import ConventionKernel, resolve_kernel
+from ...conventions.arrangement import HostArray, Shape
 from ...conventions.formulas import Formulas
 from ...conventions.layout import Layout
 from ...conventions.named import Convention, get_convention
-from ...conventions.translation import Outputs, Translation
+from ...conventions.translation import Outputs
+from ...lattice.kinds import LINKS, default_kind
 from ...parameters import is_selected, not_among, one_of, read_as
+from ..comparison.precisions import PRECISIONS
+from ..comparison.tolerances import check_tolerance
 from .manifest import FORMAT, Section, Storage, load_manifest
 from .stored_arrays import CaseFolderError, npy_header, read_npz
-from .stored_fields import PRECISION_OF_TYPE, Files, StoredArray
+from .stored_fields import Files, StoredArray
 
 _FILE_NAME = re.compile(r"\w[\w.+=,@ -]{0,199}")
-PRECISION = one_of(None, *PRECISION_OF_TYPE.values(), float64="double", float32="single", float16="half")
+PRECISION = one_of(None, *PRECISIONS, float64="double", float32="single", float16="half")
 _SHARED_KEYS = ("layout", "formulas", "precision", "tolerance")
 _MANIFEST_KEYS = ("format", "convention", "inputs", "cases", *_SHARED_KEYS)
 _CASE_KEYS = ("kernel", "family", "inputs", "params", "outputs", "stage_of", "stage", *_SHARED_KEYS)
@@ -92,7 +94,7 @@ class Case:
             return False
         key = self.inputs[0]
         is_known = key in self.storage.fields or self._input_files.has_any_rank(key)
-        return not is_known or is_links(self._stored_shape(key))
+        return not is_known or default_kind(self._stored_shape(key)) == LINKS
 
     @property
     def takes_gauge(self) -> bool:
@@ -108,25 +110,21 @@ class Case:
                 for number, key in enumerate(self.inputs)
             ]
 
-    def bind(self, params: Mapping[str, Any] | None = None) -> Binding:
+    def resolve(self, params: Mapping[str, Any] | None = None) -> ConventionKernel:
         """Find the kernel for the case's parameters, or for others, and check the inputs' shapes."""
-        convention = Convention(self.convention, self.formulas)
-        return bind(convention, self.kernel, self.params if params is None else params, self.input_shapes())
-
-    def resolve(self) -> tuple[Entry, Mapping[str, Any], Translation]:
-        """Find the kernel and its native parameters, without reading the inputs."""
+        convention, own = Convention(self.convention, self.formulas), self.params if params is None else params
         with self.naming_errors():
-            binding = self.bind()
-        return binding.entry, binding.params, binding.translation
+            return resolve_kernel(convention, self.kernel, own, self.input_shapes())
 
-    def read_inputs(self, binding: Binding) -> tuple[list[HostArray], list[str | None]]:
+    def read_inputs(self, kernel: ConventionKernel) -> tuple[list[HostArray], list[str | None]]:
         """Return the inputs with native axes in the convention's basis, and the types in which they were stored."""
-        shapes, fields, types = self.input_shapes(), [], []
-        for number, (key, parity) in enumerate(zip(self.inputs, binding.input_parities(shapes), strict=True)):
+        fields, types = [], []
+        described = zip(self.inputs, kernel.input_kinds, kernel.shapes, kernel.input_parities, strict=True)
+        for number, (key, kind, shape, parity) in enumerate(described):
             if self.gauge is not None and self._is_replaced_by_gauge(number):
                 fields.append(self.gauge)
                 continue
-            stored = StoredArray(self.storage.inputs, key, shapes[number], _COMPLEX, parity, binding.five_dimensional)
+            stored = StoredArray(self.storage.inputs, key, kind, shape, _COMPLEX, parity, kernel.five_dimensional)
             array, stored_type = stored.decode(self._input_files)
             if not np.isfinite(array).all():
                 raise CaseFolderError(f"the input {self._input_files.label(key)} holds NaN or infinity")
@@ -134,18 +132,15 @@ class Case:
             types.append(stored_type)
         return fields, types
 
-    def call(self, backend: Backend, precision: str = "double") -> tuple[Call, Callable[[Outputs], Outputs]]:
-        """Read the inputs. Return the call, and what gives its outputs the names and factors of the convention."""
-        with self.naming_errors():
-            binding = self.bind()
-            inputs = binding.native_inputs(self.read_inputs(binding)[0])
-        return Call(binding.entry, inputs, binding.params, backend, precision), binding.translation.outputs
-
     def compute(self, backend: Backend) -> Outputs:
         """Compute the case's outputs in double precision, with native axes in the convention's basis."""
         with self.naming_errors():
-            binding = self.bind()
-            return listed(self.outputs, binding.compute(self.read_inputs(binding)[0], backend))
+            kernel = self.resolve()
+            return listed(self.outputs, kernel.compute(self.read_inputs(kernel)[0], backend))
+
+    def output_files(self) -> list[Path]:
+        """List the files in the folder that hold outputs of this case."""
+        return output_files(self.folder, self.name, self.outputs)
 
     def stored_outputs(self) -> Outputs:
         """Read the outputs of a case without a layout, such as gold, as they are."""
@@ -157,6 +152,13 @@ class Case:
         return {name: stored[name] for name in self.outputs or stored}
 
 
+def output_files(folder: Path, case: str, outputs: Sequence[str]) -> list[Path]:
+    """List the files that hold some outputs of a case, or any of them, in any format."""
+    stems = [f"{case}.{name}{rest}" for name in outputs for rest in ("", ".rank*", ".norm")] or [f"{case}.*"]
+    patterns = [f"{case}.npz", *(f"{stem}.{ending}" for stem in stems for ending in ("npy", "bin"))]
+    return [path for pattern in patterns for path in sorted(folder.glob(pattern))]
+
+
 def listed(names: Sequence[str], outputs: Outputs) -> Outputs:
     """Keep the outputs that a case lists, or all if it lists none."""
     for name in names:
@@ -165,10 +167,10 @@ def listed(names: Sequence[str], outputs: Outputs) -> Outputs:
     return {name: np.asarray(outputs[name]) for name in names or outputs}
 
 
-def output_arrays(layout: Layout, binding: Binding, outputs: Outputs) -> list[StoredArray]:
+def output_arrays(layout: Layout, kernel: ConventionKernel, outputs: Outputs) -> list[StoredArray]:
     """Describe how a layout stores outputs like these."""
-    where = binding.parity, binding.five_dimensional
-    return [StoredArray(layout, name, output.shape, output.dtype, *where) for name, output in outputs.items()]
+    where = kernel.parity, kernel.five_dimensional
+    return [StoredArray(layout, n, kernel.output_kind(n), out.shape, out.dtype, *where) for n, out in outputs.items()]
 
 
 def selected_cases(folder: Path, only: Sequence[str]) -> list[Case]:
@@ -213,12 +215,14 @@ def read_cases(folder: Path) -> list[Case]:
 
 def _with_shared_keys(case: Case, section: Section) -> Case:
     """Add the keys that the manifest may state for all cases, and a case for itself."""
+    tolerance = section.get("tolerance", float, case.tolerance)
+    check_tolerance(tolerance)
     return replace(
         case,
         formulas=case.formulas.overridden(section.get("formulas", dict, {})),
         storage=case.storage.updated(section),
         precision=read_as(PRECISION, "precision", section.get("precision", str, case.precision)),
-        tolerance=section.get("tolerance", float, case.tolerance),
+        tolerance=tolerance,
     )
 
 

@@ -9,7 +9,7 @@ from refqcd_backends import Backend, get_backend
 
 from ...conventions.translation import Outputs
 from ...files import check_output
-from .cases import Case, output_arrays, selected_cases
+from .cases import Case, output_arrays, output_files, selected_cases
 from .stored_arrays import CaseFolderError, write_npz
 from .stored_fields import Files
 
@@ -42,7 +42,7 @@ def evaluate(
         outputs, layout = case.compute(backend), case.storage.outputs
         contents: Outputs = {}
         with case.naming_errors():
-            for stored in output_arrays(layout, case.bind(), outputs):
+            for stored in output_arrays(layout, case.resolve(), outputs):
                 contents |= stored.encode(outputs[stored.name])
         write_npz(path, contents, comment=_SIGNATURE)
         if layout.files == "raw":
@@ -55,7 +55,7 @@ def evaluate(
 def _check_outputs(case: Case, npz: Path, overwrite: bool) -> None:
     """Refuse to replace or to hide a case's outputs, unless an earlier `evaluate` wrote them outside a case folder."""
     out = npz.parent
-    for path in (npz, *out.glob(f"{case.name}.*.npy"), *out.glob(f"{case.name}.*.bin")):
+    for path in (npz, *output_files(out, case.name, ())):
         check_output(
             path,
             overwrite=overwrite,

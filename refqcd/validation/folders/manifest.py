@@ -12,7 +12,7 @@ from typing import Any
 from refqcd_backends import ParameterError
 
 from ...conventions.arrangement import Shape
-from ...conventions.conversion import native_shape
+from ...conventions.conversion import named_kind, native_shape
 from ...conventions.formulas import Formulas
 from ...conventions.layout import Layout
 from ...conventions.named import get_convention
@@ -137,4 +137,4 @@ class Storage:
             return tuple(stated)
         if self.extents is None:
             raise ParameterError(f'{key} is stated by its kind, so "layout" needs "extents": [x, y, z, t]')
-        return native_shape(str(stated), self.extents, self.ls)
+        return native_shape(named_kind(str(stated)), self.extents, self.ls)

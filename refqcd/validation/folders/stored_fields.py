@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...conventions.arrangement import Arrangement, HostArray, Shape, as_complex, as_reals, holds_matrices, is_fermion
+from ...conventions.arrangement import Arrangement, HostArray, Shape, as_complex, as_reals
 from ...conventions.layout import Layout
+from ...lattice.kinds import ArrayKind
+from ..comparison.precisions import PRECISION_OF_TYPE
 from .stored_arrays import LARGEST_ARRAY_BYTES, CaseFolderError, read_npy, read_npz, read_raw, write_array
 
-PRECISION_OF_TYPE = {"float64": "double", "float32": "single", "fixed16": "fixed16", "float16": "half"}
-"""From the finest to the coarsest."""
 _FIXED_ONE = 32767
 _ONE_RANK = (1, 1, 1, 1)
 
@@ -104,25 +104,22 @@ class StoredArray:
 
     layout: Layout
     name: str
+    kind: ArrayKind
     shape: Shape
     dtype: np.dtype[Any]
     parity: int | None = None
     five_dimensional: bool = False
 
     @property
-    def is_field(self) -> bool:
-        return self.dtype.kind in "fc" and (len(self.shape) == 4 or len(self.shape) >= 6)
-
-    @property
     def arrangement(self) -> Arrangement:
-        parity = self.parity if is_fermion(self.shape) else None
-        return Arrangement(self.layout, self.shape, parity, self.five_dimensional, self.dtype.kind == "f")
+        parity = self.parity if self.kind.is_fermion else None
+        return Arrangement(self.layout, self.kind, self.shape, parity, self.five_dimensional, self.dtype.kind == "f")
 
     @property
     def _type(self) -> str:
-        if holds_matrices(self.shape) and self.layout.link_type != "same":
+        if self.kind.is_matrices and self.layout.link_type != "same":
             return self.layout.link_type
-        return "float32" if self.layout.type == "fixed16" and not is_fermion(self.shape) else self.layout.type
+        return "float32" if self.layout.type == "fixed16" and not self.kind.is_fermion else self.layout.type
 
     def _member(self, rank: int) -> Member:
         name = f"{self.name}.rank{rank}" if self.layout.rank_count > 1 else self.name
@@ -138,7 +135,7 @@ class StoredArray:
     @property
     def members(self) -> list[Member]:
         """Describe the files."""
-        if not self.is_field:
+        if not self.kind.is_field:
             reals = as_reals(np.zeros((), self.dtype))
             axes = {f"i{number}": length for number, length in enumerate(self.shape)}
             return [Member(self.name, reals.dtype, axes | ({"reim": 2} if reals.ndim else {}))]
@@ -147,7 +144,7 @@ class StoredArray:
 
     def encode(self, array: HostArray) -> dict[str, HostArray]:
         """Return the content of each file."""
-        if not self.is_field:
+        if not self.kind.is_field:
             return {self.name: array}
         arrangement, contents = self.arrangement, {}
         if self._type == "fixed16":
@@ -165,7 +162,7 @@ class StoredArray:
 
     def decode(self, files: Files) -> tuple[HostArray, str | None]:
         """Read the array with native axes in double precision, and name the type in which it was stored."""
-        if not self.is_field:
+        if not self.kind.is_field:
             return self._decode_numbers(files)
         if self.layout.rank_count > 1 and files.has(self.name):  # The ranks' parts have been gathered already.
             if files.has(f"{self.name}.rank0"):
@@ -186,7 +183,7 @@ class StoredArray:
     def _block(self, files: Files, member: Member, arrangement: Arrangement) -> HostArray:
         array = files.read(member)
         label, reals = files.label(member.name), as_reals(array)
-        if array.dtype.kind in "iu" and (array.dtype != np.int16 or not is_fermion(self.shape) or arrangement.real):
+        if array.dtype.kind in "iu" and (array.dtype != np.int16 or not self.kind.is_fermion or arrangement.real):
             raise CaseFolderError(f"{label} has the type {array.dtype}; store a floating-point or complex type")
         if arrangement.fits(reals.shape) and (array.dtype.kind != "c" or not arrangement.real):
             return reals

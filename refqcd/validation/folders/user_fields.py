@@ -12,18 +12,18 @@ from ...lattice.fields import check_links
 from .stored_arrays import read_npy
 
 
-def own_links(gauge: str | os.PathLike[str] | Array) -> HostArray:
+def read_user_links(gauge: str | os.PathLike[str] | Array) -> HostArray:
     """Return links in double precision, from an array or from a configuration in any format that refqcd reads."""
     if isinstance(gauge, str | os.PathLike):
         from ...io import read_gauge
 
         gauge = read_gauge(gauge)
-    links = own_field(gauge)
+    links = read_user_field(gauge)
     check_links(links, colours=3)
     return links
 
 
-def own_field(field: str | os.PathLike[str] | Array) -> HostArray:
+def read_user_field(field: str | os.PathLike[str] | Array) -> HostArray:
     """Return a field with native axes in double precision, from an array or from a .npy file."""
     is_path = isinstance(field, str | os.PathLike)
     array = read_npy(Path(field)) if is_path else to_numpy(field)

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from ..comparison.results import Report, Result
+from ..comparison.results import Findings, Result
 
 # XML 1.0 cannot hold these, even as references.
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def junit_xml(report: Report) -> str:
+def junit_xml(report: Findings) -> str:
     """Make a test suite of each family, and a test case of each result."""
     families: dict[str, list[Result]] = defaultdict(list)
     for result in report.results:
@@ -30,11 +30,15 @@ def junit_xml(report: Report) -> str:
             if result.status == "fail":
                 kind = result.causes[0].id if result.causes else "mismatch"
                 ElementTree.SubElement(case, "failure", message=result.headline(), type=kind).text = str(result)
+            elif result.status == "error":
+                ElementTree.SubElement(case, "error", message=result.message, type="not judged").text = str(result)
             elif result.status == "skip":
                 ElementTree.SubElement(case, "skipped", message=result.message)
             else:
                 remark = "\n  this kernel has no outside gold" if result.kernel in without_gold else ""
                 ElementTree.SubElement(case, "system-out").text = f"{result}{remark}"
+        if limits := report.limits():
+            ElementTree.SubElement(suite, "system-out").text = "\n".join(limits)
     ElementTree.indent(root)
     body = _FORBIDDEN.sub("\ufffd", ElementTree.tostring(root, "unicode"))
     return f'<?xml version="1.0" encoding="utf-8"?>\n{body}\n'
@@ -50,4 +54,5 @@ def _test_name(result: Result, folder: Path | None) -> str:
 
 
 def _counts(results: Sequence[Result]) -> dict[str, str]:
-    return {"tests": str(len(results)), "failures": str(sum(r.status == "fail" for r in results)), "errors": "0"}
+    statuses = Counter(result.status for result in results)
+    return {"tests": str(len(results)), "failures": str(statuses["fail"]), "errors": str(statuses["error"])}

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..comparison.results import Report, Result
+from ..comparison.results import Findings, Result
 
 
 def row_of(kernel: str) -> str:
@@ -33,7 +33,7 @@ class Cell:
     @property
     def status(self) -> str:
         statuses = {result.status for result in self.results}
-        return next((status for status in ("fail", "pass", "skip") if status in statuses), "")
+        return next((status for status in ("fail", "error", "pass", "skip") if status in statuses), "")
 
     @property
     def text(self) -> str:
@@ -55,7 +55,7 @@ class Row:
         return Cell([r for r in self.results if backend in (None, r.backend) and precision in (None, r.precision)])
 
 
-def kernel_rows(report: Report) -> list[Row]:
+def kernel_rows(report: Findings) -> list[Row]:
     """Sort results by kernel. Routines share a row only if the same programs confirm them."""
     rows: dict[tuple[str, tuple[str, ...]], list[Result]] = defaultdict(list)
     for result in report.results:

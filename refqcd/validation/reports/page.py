@@ -11,7 +11,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from ..comparison.results import Report, Result
+from ..comparison.results import Findings, Result
 from .matrix import kernel_rows
 
 _MOST_MAPS = 40
@@ -37,7 +37,7 @@ class ErrorMap:
     not_finite: bool
 
 
-def html_page(report: Report) -> str:
+def html_page(report: Findings) -> str:
     """Render the matrix, the failures with their error maps, and all results."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),

@@ -8,16 +8,15 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..comparison.results import Report, Result
+from ..comparison.results import Findings, Result, some_of
 from .matrix import Cell, Row, digits, kernel_rows, row_of
 
 _MOST_FAILURES = 20
 _MOST_ROWS = 40
-_MOST_NAMES = 3
-_STYLES = {"pass": "green", "fail": "bold red", "skip": "yellow", "": ""}
+_STYLES = {"pass": "green", "fail": "bold red", "error": "bold red", "skip": "yellow", "": ""}
 
 
-def print_matrix(report: Report, console: Console) -> None:
+def print_matrix(report: Findings, console: Console) -> None:
     """Print the report of `validate`: kernels against backends, and then why anything failed or was skipped."""
     backends = list(dict.fromkeys(result.backend for result in report.results if result.status != "skip"))
     rows = kernel_rows(report)
@@ -35,9 +34,6 @@ def print_matrix(report: Report, console: Console) -> None:
     for note in dict.fromkeys(result.note for result in report.results if result.note):
         noted = dict.fromkeys(row_of(result.kernel) for result in report.results if result.note == note)
         console.print(Text(f"* {note}: {', '.join(noted)}", "dim"))
-    if report.without_gold:
-        kernels = ", ".join(report.without_gold)
-        console.print(Text.assemble(("No outside gold", "yellow"), f", only identities and backends: {kernels}"))
     _print_findings(report, console)
 
 
@@ -62,9 +58,9 @@ def _text(cell: Cell) -> Text:
     return Text(cell.text, _STYLES[cell.status])
 
 
-def print_check(report: Report, console: Console) -> None:
+def print_check(report: Findings, console: Console) -> None:
     """Print the report of `check`: a row for each case, or for each family if there are many, then the diagnoses."""
-    compared = [result for result in report.results if result.status != "skip"]
+    compared = [result for result in report.results if result.status in ("pass", "fail")]
     by_case = len(compared) <= _MOST_ROWS
     groups: dict[tuple[str, str], list[Result]] = defaultdict(list)
     for result in compared:
@@ -87,7 +83,7 @@ def print_check(report: Report, console: Console) -> None:
     _print_findings(report, console)
 
 
-def _print_findings(report: Report, console: Console) -> None:
+def _print_findings(report: Findings, console: Console) -> None:
     _print_skips(report, console)
     for result in report.failures[:_MOST_FAILURES]:
         console.print(Text.assemble("\n", ("FAIL ", "bold red"), result.headline()))
@@ -100,19 +96,15 @@ def _print_findings(report: Report, console: Console) -> None:
     if report.failures:
         console.print()
     for warning, cases in report.warnings.items():
-        console.print(Text.assemble(("warning: ", "yellow"), warning, (f" ({_some(cases)})", "dim")))
+        console.print(Text.assemble(("warning: ", "yellow"), warning, (f" ({some_of(cases)})", "dim")))
+    for line in report.limits():
+        console.print(Text(line, "yellow"))
+    if report.errors:
+        console.print(Text(f"ERROR, not judged: {some_of([result.case for result in report.errors])}", "bold red"))
     console.print(report.summary())
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(names) if len(names) <= _MOST_NAMES else f"{names[0]} and {len(names) - 1} more"
-
-
-def _print_skips(report: Report, console: Console) -> None:
-    skipped: dict[str, dict[str, None]] = defaultdict(dict)
-    for result in report.results:
-        if result.status == "skip":
-            skipped[result.message][result.case if report.gold_sources is None else result.backend] = None
-    for reason, names in skipped.items():
-        which = _some(list(names)) if report.gold_sources is None else f"on {', '.join(names)}"
+def _print_skips(report: Findings, console: Console) -> None:
+    for reason, names in report.skips.items():
+        which = some_of(names) if report.gold_sources is None else f"on {', '.join(names)}"
         console.print(Text.assemble(("skip ", "yellow"), f"{which}: {reason}"))

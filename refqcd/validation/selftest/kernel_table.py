@@ -2,22 +2,27 @@
 
 import re
 import sys
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...catalogue import CATALOGUE, Entry
+from ...catalogue.actions import apply_form
+from ...catalogue.even_odd_forms import FORMS_IN_WORDS
+from ...catalogue.roles import Role
 from ...files import write_text
-from ...parameters import Parameter
-from .plan import gold_cases, gold_sources, packaged_gold
+from ...parameters import Parameter, parameters_of
+from ..folders.gold import gold_cases, gold_sources, packaged_gold
 
-_INTRODUCTION = """\
+_INTRODUCTION = f"""\
 # The kernels
 
 Every kernel that `validate`, `evaluate`, `export`, `check` and `check_kernel` know, in refqcd's own convention.
-Fields and operators are defined in [fields.md](fields.md).
+Fields are defined in [fields.md](fields.md), the hop D in [fermions.md](fermions.md), and S, R, TA and Proj in
+[gauge.md](gauge.md).
 
 - **Inputs** bind by position. One in brackets is taken only with the flag named there.
 - **Parameters** show their defaults, and those without one are required. `parity` is that of the result: 0 for even,
@@ -25,9 +30,12 @@ Fields and operators are defined in [fields.md](fields.md).
 - **Gold** names the programs whose output confirms the kernel. With **none**, it is checked only by its identities
   and across backends.
 
-The parameter `form` chooses a part of a Dirac operator M = A + K, where A keeps a site's parity and K flips it:
-`full` (M), `diagonal` (A), `diagonal_inverse` (A⁻¹), `off_diagonal` (K), `schur` (S = A − K A⁻¹ K), `schur_left`
-(A⁻¹S) or `schur_right` (SA⁻¹). `scale` multiplies M first, `dagger` takes the form's adjoint, and `normal` applies O†O.
+Each Dirac operator NAME also takes `form=full`, `parity=none`, `dagger=false`, `normal=false` and `scale=1`.
+{textwrap.fill(FORMS_IN_WORDS, 120)}
+
+The kernel NAME_solve, in the family `solve`, gives the solution x of scale·M x = ψ, or of its adjoint with `dagger`. It
+takes the operator's own parameters, `dagger`, `scale` and `method` (cg, cgnr, bicgstab). Its gold is in the
+operator's row.
 
 In BLAS routines a prime marks a new value, and ⟨x, y⟩ = Σ conj(x) y.
 
@@ -40,22 +48,25 @@ def kernel_table() -> str:
     sources, lines = gold_sources(gold_cases(packaged_gold())), [_INTRODUCTION]
     for family in dict.fromkeys(entry.family for entry in CATALOGUE.values()):
         lines += [f"## {family}\n", "| Kernel | Formula | Inputs | Parameters | Gold |", "|---|---|---|---|---|"]
-        lines += [_row(entry, sources.get(entry.name, ())) for entry in CATALOGUE.values() if entry.family == family]
+        lines += [_row(entry, sources) for entry in CATALOGUE.values() if entry.family == family and not entry.inverts]
         lines.append("")
     return "\n".join(lines)
 
 
-def _row(entry: Entry, gold: Sequence[str]) -> str:
-    inputs = (f"[{name} with `{kind.only_if}`]" if kind.only_if else name for name, kind in entry.inputs.items())
-    parameters = (_parameter(name, parameter) for name, parameter in entry.parameters.items())
+def _row(entry: Entry, sources: Mapping[str, Sequence[str]]) -> str:
+    flag = entry.name_of(Role.ADDEND)
+    inputs = (f"[{name} with `{flag}`]" if name == entry.addend else name for name in entry.inputs)
+    shared = parameters_of(apply_form) if entry.name_of(Role.FORM) else {}
+    parameters = (_parameter(name, parameter) for name, parameter in entry.parameters.items() if name not in shared)
+    solves = [other.name for other in CATALOGUE.values() if other.inverts == entry.name]
+    gold = "; its solve: ".join(", ".join(sources.get(name, ())) or "**none**" for name in (entry.name, *solves))
     formula = re.sub(r"([|*<])", r"\\\1", entry.formula)
-    cells = (f"`{entry.name}`", formula, ", ".join(inputs), ", ".join(parameters), ", ".join(gold) or "**none**")
-    return f"| {' | '.join(cells)} |"
+    return f"| {' | '.join((f'`{entry.name}`', formula, ', '.join(inputs), ', '.join(parameters), gold))} |"
 
 
 def _parameter(name: str, parameter: Parameter) -> str:
     words = [choice for choice in parameter.kind.choices if isinstance(choice, str)]
-    choices = f" ({', '.join(words)})" if words and name != "form" else ""
+    choices = f" ({', '.join(words)})" if words else ""
     return (f"`{name}`" if parameter.required else f"`{name}={_value(parameter.default)}`") + choices
 
 

@@ -10,9 +10,11 @@ from refqcd_backends import BACKENDS, Array, BackendUnavailableError, ParameterE
 
 from ...catalogue import CATALOGUE
 from ...parameters import is_selected
-from ..checking.user_configuration import Gauge
-from ..comparison.results import Report, Result
-from .plan import checks_of, gold_cases, gold_sources, packaged_gold
+from ..comparison.results import Result
+from ..folders.gold import gold_cases, gold_sources, packaged_gold
+from ..folders.user_configuration import UserConfiguration
+from ..reports.report import Report
+from .plan import checks_of, variants_named_by
 from .self_checks import REFERENCE, Check
 
 _ON_REQUEST = ("jax", "torch")
@@ -43,14 +45,15 @@ def validate(
     chosen = named or [name for name in BACKENDS if name not in _ON_REQUEST]
     whole, cases = full or bool(named), gold_cases(packaged_gold() if gold is None else Path(gold))
     unusable = {name: _why_unusable(name) for name in chosen}
-    own = None if gauge is None else Gauge.of(gauge)
+    own = None if gauge is None else UserConfiguration.of(gauge)
     pending: list[Check] = []
     results: list[Result] = []
     for entry in CATALOGUE.values():
+        variants = variants_named_by(only, entry)
         for backend in [REFERENCE] if entry.execution == "host" else chosen:
             reason = unusable.get(backend) or (_TOO_LONG if entry.long and not whole and backend != REFERENCE else "")
-            for check in checks_of(entry, cases.get(entry.name, ()), backend, whole=whole, gauge=own):
-                if not is_selected(only, check.family, check.kernel, check.name):
+            for check in checks_of(entry, cases.get(entry.name, ()), backend, whole=whole, gauge=own, named=variants):
+                if check.name not in only and not is_selected(only, check.family, check.kernel, check.name):
                     continue
                 if reason:
                     results.append(check.skipped(reason))
@@ -78,7 +81,7 @@ def _why_unusable(backend: str) -> str:
 def _run(checks: list[Check], jobs: int) -> Iterator[list[Result]]:
     # Checks of one variant stay together, to share NumPy's result.
     kernels = list(CATALOGUE)
-    checks = sorted(checks, key=lambda check: (kernels.index(check.kernel), getattr(check, "variant", -1)))
+    checks = sorted(checks, key=lambda check: (kernels.index(check.kernel), check.variant_name))
     batches = [checks[start : start + _CHECKS_PER_TASK] for start in range(0, len(checks), _CHECKS_PER_TASK)]
     # New processes would know neither this one's cluster nor its chunks.
     if jobs <= 1 or len(batches) <= 2 or dask_is_set_up():

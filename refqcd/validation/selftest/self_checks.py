@@ -1,21 +1,28 @@
 """The three ways in which a kernel is checked: against gold, against NumPy, and by an identity."""
 
 import functools
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from refqcd_backends import Backend, RefqcdError, get_backend
 
-from ...catalogue import CATALOGUE
+from ...catalogue import CATALOGUE, Entry
 from ...catalogue.entry import Call
+from ...catalogue.variants import Variant
 from ...conventions.translation import Outputs
-from ..checking.user_configuration import Gauge, inputs_with
-from ..comparison.difference import TOLERANCES, Comparison, compare, compare_outputs
+from ...lattice.kinds import NUMBERS
+from ..comparison.difference import Comparison, compare
+from ..comparison.reference import Reference
 from ..comparison.results import Result
+from ..comparison.tolerances import BACKEND_TOLERANCES
 from ..folders.cases import Case
+from ..folders.user_configuration import UserConfiguration, inputs_with
 
 REFERENCE = "numpy"
 _SEED = 0
@@ -35,6 +42,10 @@ class Check(ABC):
     @abstractmethod
     def _compare(self, backend: Backend, tolerance: float) -> Comparison: ...
 
+    @property
+    def variant_name(self) -> str:
+        return ""
+
     def skipped(self, reason: str) -> Result:
         return Result(
             self.name, self.family, self.kernel, self.backend, self.precision, self.against, "skip", message=reason
@@ -42,7 +53,7 @@ class Check(ABC):
 
     def run(self) -> Result:
         entry, backend = CATALOGUE[self.kernel], get_backend(self.backend)
-        tolerance = TOLERANCES[entry.accuracy][self.precision]
+        tolerance = BACKEND_TOLERANCES[entry.accuracy][self.precision]
         # Two uneven chunks along t and along z, the second of which start at odd coordinates.
         if backend.blocked and backend.chunks is None:
             backend = replace(backend, chunks=(None, None, (3, -1), (1, -1)))
@@ -66,9 +77,19 @@ class Check(ABC):
         )
 
 
-def input_scale(call: Call) -> float:
-    """Return the largest element of a call's inputs."""
-    return max((float(np.abs(field).max()) for field in call.inputs), default=0.0)
+def _type_in(precision: str, want: np.ndarray[Any, Any], is_field: bool) -> DTypeLike:
+    """Fields keep their inputs' precision. Reduced numbers and tables do not depend on it."""
+    if is_field and precision == "single":
+        return np.complex64 if want.dtype.kind == "c" else np.float32
+    return str(want.dtype)
+
+
+def _worst(
+    got: Outputs, names: Iterable[str], compare_one: Callable[[str], Comparison], tolerance: float
+) -> Comparison:
+    missing = Comparison(math.inf, tolerance, f"the output is missing; there are {', '.join(got)}")
+    comparisons = (replace(compare_one(name) if name in got else missing, output=name) for name in names)
+    return max(comparisons, key=lambda comparison: comparison.error)
 
 
 @dataclass(frozen=True)
@@ -78,53 +99,63 @@ class GoldCheck(Check):
     case: Case
 
     def _compare(self, backend: Backend, tolerance: float) -> Comparison:
-        call, convert = self.case.call(backend, self.precision)
-        call = replace(call, entry=CATALOGUE[self.kernel])  # It may be only a part of the case's kernel.
-        want, got = self.case.stored_outputs(), call.run()
-        sums = call.magnitudes()
-        scales = convert({name: np.abs(out) for name, out in got.items()} | sums) if sums else {}
-        scales = {name: scale for name, scale in scales.items() if np.ndim(scale) < 4}
-        return compare_outputs(
-            convert(got), want, tolerance, precision=self.precision, magnitudes=scales, input_scale=input_scale(call)
-        )
+        kernel, gold = self.case.resolve(), self.case.stored_outputs()
+        call = kernel.call(self.case.read_inputs(kernel)[0], backend, self.precision)
+        # The catalogue's kernel may be only a part of the case's.
+        ours = Reference(replace(call, entry=CATALOGUE[self.kernel]), kernel.translation)
+
+        def compare_one(name: str) -> Comparison:
+            kind, want = ours.kind(name), gold[name]
+            dtype = _type_in(self.precision, want, kind.is_field)
+            scale = ours.magnitudes.get(name, np.abs(want)) if kind == NUMBERS else None
+            want = want.astype(dtype) if tolerance == 0 else want
+            return compare(ours.outputs[name], want, tolerance, scale=scale, dtype=dtype)
+
+        return _worst(ours.outputs, gold, compare_one, tolerance)
 
 
-def _seeded_call(kernel: str, variant: int, gauge: Gauge | None) -> Call:
-    entry = CATALOGUE[kernel]
-    params = entry.variant_params(entry.variants[variant])
-    return Call(entry, inputs_with(gauge, entry, params, entry.lattice, _SEED), params)
+@dataclass(frozen=True)
+class _SeededCheck(Check):
+    variant: Variant
+    gauge: UserConfiguration | None
+
+    @property
+    def variant_name(self) -> str:
+        return self.variant.name
+
+    @property
+    def reference(self) -> Reference:
+        return _reference(CATALOGUE[self.kernel], self.variant, self.gauge)
 
 
 @functools.lru_cache(maxsize=4)
-def _reference(kernel: str, variant: int, gauge: Gauge | None) -> tuple[Outputs, Outputs]:
-    call = _seeded_call(kernel, variant, gauge)
-    return call.run(), call.magnitudes()
+def _reference(entry: Entry, variant: Variant, gauge: UserConfiguration | None) -> Reference:
+    params = entry.read(variant.params)
+    return Reference(Call(entry, inputs_with(gauge, entry, params, entry.lattice, _SEED, variant.links), params))
 
 
 @dataclass(frozen=True)
-class BackendCheck(Check):
-    """NumPy's result in double precision, on seeded rough fields."""
-
-    variant: int
-    gauge: Gauge | None
+class BackendCheck(_SeededCheck):
+    """NumPy's result in double precision, on seeded fields."""
 
     def _compare(self, backend: Backend, tolerance: float) -> Comparison:
-        call = replace(_seeded_call(self.kernel, self.variant, self.gauge), backend=backend, precision=self.precision)
-        want, sums = _reference(self.kernel, self.variant, self.gauge)
-        return compare_outputs(
-            call.run(), want, tolerance, precision=self.precision, magnitudes=sums, input_scale=input_scale(call)
-        )
+        reference = self.reference
+        got = replace(reference.call, backend=backend, precision=self.precision).run()
+
+        def compare_one(name: str) -> Comparison:
+            dtype = _type_in(self.precision, reference.outputs[name], reference.kind(name).is_field)
+            return reference.compare(got[name], name, tolerance, self.precision, dtype)
+
+        return _worst(got, reference.outputs, compare_one, tolerance)
 
 
 @dataclass(frozen=True)
-class IdentityCheck(Check):
+class IdentityCheck(_SeededCheck):
     """One of the kernel's identities, on seeded rough fields."""
 
-    variant: int
     identity: int
-    gauge: Gauge | None
 
     def _compare(self, backend: Backend, tolerance: float) -> Comparison:
-        call = replace(_seeded_call(self.kernel, self.variant, self.gauge), backend=backend)
+        call = replace(self.reference.call, backend=backend)
         sides: tuple[Any, ...] = call.entry.identities[self.identity].sides(call)
         return compare(sides[0], sides[1], tolerance, scale=sides[2] if len(sides) > 2 else None)

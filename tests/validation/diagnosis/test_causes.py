@@ -1,19 +1,18 @@
 """Each cause is found, alone and in pairs, and nothing is claimed of a fault that has no cause."""
 
-from dataclasses import replace
+import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import other_code as code
-import subjects as cases
+import seeded_cases as cases
 from refqcd.algebra import GAMMA5
 from refqcd.catalogue.entry import Call
 from refqcd.catalogue.inputs import Lattice
 from refqcd.conventions.formulas import BASES
-from refqcd.validation.checking.verdict import judge
-from refqcd.validation.diagnosis import diagnose
-from subjects import Setup, account, ids
+from seeded_cases import Setup, ids, text_of
 
 
 def in_basis(matrix):
@@ -86,7 +85,7 @@ SINGLE_CAUSES = [
 @pytest.mark.parametrize(("number", "row"), list(enumerate(SINGLE_CAUSES)), ids=[row[2] for row in SINGLE_CAUSES])
 def test_single_cause(number, row):
     case, wrong, cause, phrase = row
-    result = case.judge(wrong(case), precision=("double", "single")[number % 2])
+    result = case.check(wrong(case), precision=("double", "single")[number % 2])
     assert ids(result)[0] == cause
     assert phrase in result.causes[0].text
     assert result.causes[0].residual <= result.tolerance
@@ -113,24 +112,24 @@ PAIRS = [
 
 @pytest.mark.parametrize(("case", "wrong", "causes"), PAIRS, ids=["+".join(sorted(row[2])) for row in PAIRS])
 def test_pair(case, wrong, causes):
-    assert set(ids(case.judge(wrong(case)))[:2]) == causes
+    assert set(ids(case.check(wrong(case)))[:2]) == causes
 
 
 def test_two_parameters_are_fitted_together():
-    text = account(cases.GRID_MOBIUS.judge(cases.GRID_MOBIUS.but(b=1.1, c=1.3).out()))
+    text = text_of(cases.GRID_MOBIUS.check(cases.GRID_MOBIUS.but(b=1.1, c=1.3).out()))
     assert "b is 1.1, not 1.3" in text
     assert "c is 1.3, not 1.1" in text
 
 
 def test_causes_that_are_the_same_thing_are_all_listed():
-    assert ids(cases.DSLASH.judge(cases.DSLASH.out(dagger=True))) == ["dagger", "hop-sign"]
-    assert ids(cases.DSLASH.judge(cases.DSLASH.but(t_boundary=1).out())) == ["boundary", "halo"]
+    assert ids(cases.DSLASH.check(cases.DSLASH.out(dagger=True))) == ["dagger", "hop-sign"]
+    assert ids(cases.DSLASH.check(cases.DSLASH.but(t_boundary=1).out())) == ["boundary", "halo"]
 
 
 def test_sixteen_bits_need_evidence():
     out = cases.DSLASH.out()
-    assert "IEEE half" in cases.DSLASH.judge(rounded(out, np.float16), "single").causes[0].text
-    assert ids(cases.DSLASH.judge(out + 1e-3 * (out != 0) * noise(out.shape), "single")) == ["unexplained"]
+    assert "IEEE half" in cases.DSLASH.check(rounded(out, np.float16), "single").causes[0].text
+    assert ids(cases.DSLASH.check(out + 1e-3 * (out != 0) * noise(out.shape), "single")) == ["unexplained"]
 
 
 @pytest.mark.parametrize(
@@ -142,38 +141,38 @@ def test_sixteen_bits_need_evidence():
     ],
 )
 def test_unknown_fault_is_located_but_not_explained(place, phrase):
-    result = cases.DSLASH.judge(spoiled(cases.DSLASH.out(), place))
+    result = cases.DSLASH.check(spoiled(cases.DSLASH.out(), place))
     assert [(cause.id, cause.residual) for cause in result.causes] == [("unexplained", None)]
     assert phrase in result.causes[0].text
 
 
 def test_output_that_was_never_written():
-    assert "all zero" in cases.DSLASH.judge(0 * cases.DSLASH.out()).causes[0].text
+    assert "all zero" in cases.DSLASH.check(0 * cases.DSLASH.out()).causes[0].text
 
 
 def test_one_number_is_explained_by_a_named_factor_only():
     plaquette = Setup("grid", "plaquette", "U", {})
-    assert ids(plaquette.judge(3 * plaquette.out())) == ["scale"]
-    assert ids(plaquette.judge(1.2345 * plaquette.out())) == ["unexplained"]
+    assert ids(plaquette.check(3 * plaquette.out())) == ["scale"]
+    assert ids(plaquette.check(1.2345 * plaquette.out())) == ["unexplained"]
 
 
 def test_error_just_above_the_tolerance_is_not_fitted_away():
     out = cases.WILSON.out()
     got = 1.001 * out + 1e-3 * noise(out.shape)
-    tolerance = 0.9 * cases.WILSON.judge(got).error
-    assert ids(judge(replace(cases.WILSON.subject(got), tolerance=tolerance))) == ["unexplained"]
+    tolerance = 0.9 * cases.WILSON.check(got).error
+    assert ids(cases.WILSON.check(got, tolerance=tolerance)) == ["unexplained"]
 
 
 def test_where_names_site_slice_rank_and_face():
     out = cases.XPAY.out()
     got = spoiled(out, (1, 2, slice(0, 2)))
     got[1, 2, 1, 3, 5, 2, 0] += 100
-    result = cases.XPAY.judge(got, ranks=(1, 1, 2, 2))
+    result = cases.XPAY.check(got, ranks=(1, 1, 2, 2))
     expected = {"site": [5, 3, 1, 2], "s": 1, "spin": 2, "colour": 0, "rank": [0, 0, 0, 1], "faces": ["t=2"]}
     assert {key: result.where[key] for key in expected} == expected
     assert result.where["wrong_ranks"] == [[0, 0, 0, 1]]
     assert np.unravel_index(result.error_map.argmax(), result.error_map.shape) == (2, 1, 3, 5)
-    assert "confined to s = 1" in account(result)
+    assert "confined to s = 1" in text_of(result)
 
 
 def without_backward_z_hop_on_the_face(links, psi):
@@ -182,26 +181,29 @@ def without_backward_z_hop_on_the_face(links, psi):
 
 def test_missing_hop_is_named_with_its_face():
     links, psi = cases.GRID_WILSON.inputs
-    result = cases.GRID_WILSON.judge(cases.GRID_WILSON.out() + without_backward_z_hop_on_the_face(links, psi) / 2)
+    result = cases.GRID_WILSON.check(cases.GRID_WILSON.out() + without_backward_z_hop_on_the_face(links, psi) / 2)
     assert ids(result) == ["halo"]
     assert "the backward z hop is missing on the face z = 0" in result.causes[0].text
 
 
 def test_large_lattice_is_searched_at_its_corner(monkeypatch):
     case = cases.GRID_WILSON.but(lattice=Lattice((10, 10, 10, 10)))
-    subject, volumes, run = case.subject(case.but(mass=0.2).out(dagger=True)), [], Call.run
+    got, volumes, run = case.but(mass=0.2).out(dagger=True), [], Call.run
 
     def counted(call, inputs=None):
         volumes.append((inputs or call.inputs)[1].size // 12)
         return run(call, inputs)
 
     monkeypatch.setattr(Call, "run", counted)
-    assert {cause.id for cause in diagnose(subject, 1e-13).causes[:2]} == {"dagger", "parameter"}
+    assert set(ids(case.check(got))[:2]) == {"dagger", "parameter"}
     assert volumes.count(10**4) < 10 < volumes.count(6**4)
 
 
-def test_search_that_runs_out_of_time_says_so():
-    diagnosis = diagnose(cases.WILSON.subject(cases.WILSON.out(dagger=True)), 1e-13, seconds=0)
-    assert [cause.id for cause in diagnosis.causes] == ["unexplained"]
-    assert "cut short" in diagnosis.causes[0].text
-    assert diagnosis.where["search_complete"] is False
+def test_search_that_runs_out_of_time_says_so(monkeypatch):
+    minutes = itertools.count(0, 60)
+    clock = SimpleNamespace(monotonic=minutes.__next__, process_time=minutes.__next__)
+    monkeypatch.setattr("refqcd.validation.diagnosis.problem.time", clock)
+    result = cases.WILSON.check(cases.WILSON.out(dagger=True))
+    assert ids(result) == ["unexplained"]
+    assert "cut short" in result.causes[0].text
+    assert result.where["search_complete"] is False

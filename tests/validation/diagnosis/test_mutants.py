@@ -7,18 +7,18 @@ import numpy as np
 import pytest
 
 from mutants import MUTANTS
-from subjects import account, ids
+from seeded_cases import ids, text_of
 
 
 @pytest.mark.parametrize("mutant", MUTANTS, ids=lambda mutant: mutant.name)
 def test_mutant(mutant):
     with np.errstate(invalid="ignore", divide="ignore"):
         sound, faulty = (mutant.compute(flag, *mutant.setup.inputs) for flag in (False, True))
-    assert mutant.setup.judge(sound, mutant.precision).status == "pass"
-    result = mutant.setup.judge(faulty, mutant.precision)
+    assert mutant.setup.check(sound, mutant.precision).status == "pass"
+    result = mutant.setup.check(faulty, mutant.precision)
     assert result.status == "fail"
     assert ids(result)[0] == mutant.cause
-    assert mutant.says.lower() in account(result).lower()
+    assert mutant.says.lower() in text_of(result).lower()
 
 
 def test_the_docs_list_every_mutant_with_its_outcome():

@@ -2,7 +2,7 @@
 
 import json
 
-from refqcd.validation.selftest.plan import packaged_gold
+from refqcd.validation.folders.gold import packaged_gold
 
 
 def test_each_defect_is_accounted_for(run_refqcd, tmp_path):

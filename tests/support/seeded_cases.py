@@ -1,20 +1,22 @@
 """Cases in QUDA's and Grid's conventions on seeded fields, whose outputs the tests of the diagnosis spoil."""
 
 import functools
+import json
+import tempfile
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
-from refqcd.catalogue import find_entry
-from refqcd.catalogue.entry import Call
-from refqcd.catalogue.inputs import LINKS, SPINOR, SPINOR5, STAGGERED, Lattice, seeded_input
-from refqcd.conventions.registry import translate
-from refqcd.conventions.translation import Translation
-from refqcd.validation.checking.verdict import judge
-from refqcd.validation.comparison.user_output import Subject
+from refqcd import get_backend
+from refqcd.catalogue.convention_kernel import resolve_kernel
+from refqcd.catalogue.inputs import Lattice, seeded_input
+from refqcd.conventions import get_convention
+from refqcd.lattice.kinds import COLOUR_VECTOR, LINKS, SPINOR, SPINOR5
+from refqcd.validation import check_folder
 
 SMALL = Lattice((6, 4, 4, 4), ls=4)
-_KINDS = {"U": LINKS, "4": SPINOR, "5": SPINOR5, "1": STAGGERED}
+_KINDS = {"U": LINKS, "4": SPINOR, "5": SPINOR5, "1": COLOUR_VECTOR}
 
 
 @dataclass(frozen=True)
@@ -34,42 +36,39 @@ class Setup:
     def but(self, lattice=None, **changes):
         return replace(self, params={**self.params, **changes}, lattice=lattice or self.lattice)
 
-    def reference(self, params, inputs=None):
-        inputs = inputs or self.inputs
-        shapes = [field.shape for field in inputs]
-        is_native = self.convention == "refqcd"
-        translation = (
-            Translation(self.kernel, params) if is_native else translate(self.convention, self.kernel, params, shapes)
-        )
-        entry = find_entry(translation.kernel)
-        taken = inputs if translation.inputs is None else [inputs[number] for number in translation.inputs]
-        native = entry.read(translation.params, shapes)
-        entry.check_inputs([field.shape for field in taken], native)
-        return Call(entry, tuple(taken), native), translation.outputs
-
     def outputs(self, *inputs, **native):
         """Compute the right outputs, or those for other inputs or other parameters of the catalogue's kernel."""
-        call, convert = self.reference(self.params, list(inputs))
-        return convert(call.run(**native))
+        inputs = inputs or self.inputs
+        kernel = resolve_kernel(get_convention(self.convention), self.kernel, self.params, [x.shape for x in inputs])
+        return replace(kernel, params={**kernel.params, **native}).compute(inputs, get_backend("numpy"))
 
     def out(self, *inputs, **native):
         return self.outputs(*inputs, **native)["out"]
 
-    def subject(self, got, precision="double", ranks=None):
+    def check(self, got, precision="double", ranks=None, tolerance=None):
+        """Leave outputs in a case folder, as a user's code would, and return the result of checking it."""
         got = got if isinstance(got, dict) else {"out": got}
         if precision == "single":
             got = {name: x.astype(np.complex64 if np.iscomplexobj(x) else np.float32) for name, x in got.items()}
-        return Subject("case", "", got, self.params, self.reference, precision, ranks=ranks)
-
-    def judge(self, got, precision="double", ranks=None):
-        return judge(self.subject(got, precision, ranks))
+        keys = [f"input{number}" for number in range(len(self.inputs))]
+        case = {"kernel": self.kernel, "inputs": keys, "params": self.params, "outputs": list(got)}
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            manifest = {"format": 1, "convention": self.convention, "cases": {"case": case}}
+            (folder / "manifest.json").write_text(json.dumps(manifest))
+            for key, field in zip(keys, self.inputs, strict=True):
+                np.save(folder / f"{key}.npy", field)
+            np.savez(folder / "case.npz", **got)
+            override = {"ranks": ranks} if ranks else {}
+            (result,) = check_folder(folder, precision=precision, tolerance=tolerance, override=override).results
+        return result
 
 
 def ids(result):
     return [cause.id for cause in result.causes]
 
 
-def account(result):
+def text_of(result):
     """Return all that a result says, as one text."""
     return " ".join([*(cause.text for cause in result.causes), *result.observations])
 

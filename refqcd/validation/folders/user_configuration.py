@@ -9,23 +9,24 @@ from refqcd_backends import Array, FieldError, lattice_extents
 
 from ...algebra.polar import project_su3
 from ...catalogue.entry import Entry, Params
-from ...catalogue.inputs import LINKS, Lattice
+from ...catalogue.inputs import ROUGH, Lattice
 from ...conventions.arrangement import HostArray
-from ..folders.user_fields import own_links
+from ...lattice.kinds import LINKS
+from .user_fields import read_user_links
 
 _FARTHEST_FROM_SU3 = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
-class Gauge:
+class UserConfiguration:
     """Links that are in SU(3) to double precision, as the identities assume. It can be the key of a cache."""
 
     links: HostArray
 
     @classmethod
-    def of(cls, source: str | os.PathLike[str] | Array) -> "Gauge":
+    def of(cls, source: str | os.PathLike[str] | Array) -> "UserConfiguration":
         """Read a file or take an array, and remove the rounding errors of its storage."""
-        links = own_links(source)
+        links = read_user_links(source)
         extents = lattice_extents(links)
         if any(extent % 2 or extent < 4 for extent in extents):
             raise FieldError(
@@ -40,11 +41,11 @@ class Gauge:
 
 
 def inputs_with(
-    gauge: Gauge | None, entry: Entry, params: Params, lattice: Lattice, seed: int
+    gauge: UserConfiguration | None, entry: Entry, params: Params, lattice: Lattice, seed: int, links: str = ROUGH
 ) -> tuple[HostArray, ...]:
     """Draw a kernel's inputs. If it takes links and there is a `gauge`, it gets those, and fields on their lattice."""
-    if gauge is None or LINKS not in entry.inputs.values():
-        return entry.seeded_inputs(params, lattice, seed)
+    if gauge is None or not entry.takes_links:
+        return entry.seeded_inputs(params, lattice, seed, links)
     seeded = entry.seeded_inputs(params, lattice._replace(extents=lattice_extents(gauge.links)), seed)
     kinds = entry.inputs_for(params).values()
     return tuple(gauge.links if kind == LINKS else field for kind, field in zip(kinds, seeded, strict=True))

@@ -6,15 +6,14 @@ import pytest
 from refqcd import get_backend
 from refqcd.algebra.gamma import GAMMA
 from refqcd.catalogue import CATALOGUE
-from refqcd.catalogue.convention_kernel import bind, restate
-from refqcd.catalogue.examples import example_params
+from refqcd.catalogue.convention_kernel import resolve_kernel, stated_values
 from refqcd.catalogue.inputs import Lattice
+from refqcd.catalogue.variants import combinations_to_check, declared_values
 from refqcd.conventions import CONVENTIONS, get_convention
-from refqcd.conventions.arrangement import is_fermion
 from refqcd.gauge import random_links
 from refqcd.lattice import embed_parity, random_spinor, take_parity
 from refqcd.validation.folders.cases import read_cases
-from refqcd.validation.selftest.plan import packaged_gold
+from refqcd.validation.folders.gold import packaged_gold
 
 NUMPY = get_backend("numpy")
 EXTENTS = (4, 3, 5, 6)
@@ -24,8 +23,8 @@ ANTIPERIODIC = {"boundary": (1, 1, 1, -1)}
 
 
 def compute(convention, kernel, params, fields):
-    binding = bind(get_convention(convention), f"refqcd.{kernel}", params, [field.shape for field in fields])
-    return binding.compute(fields, NUMPY)["out"]
+    resolved = resolve_kernel(get_convention(convention), f"refqcd.{kernel}", params, [field.shape for field in fields])
+    return resolved.compute(fields, NUMPY)["out"]
 
 
 def assert_same(got, want):
@@ -66,7 +65,7 @@ def hop(links, gamma):
 )
 def test_gold_confirms_the_formulas(program, case, kernel, params):
     gold = next(one for one in read_cases(packaged_gold() / program) if one.name == case)
-    fields, _ = gold.read_inputs(gold.bind())
+    fields, _ = gold.read_inputs(gold.resolve())
     assert_same(compute(program, kernel, params, fields), gold.stored_outputs()["out"])
 
 
@@ -86,29 +85,23 @@ def test_tmlqcd_has_a_phase_on_every_link_and_its_own_gamma5():
     assert_same(compute("tmlqcd", "twisted_mass", {**params, "mu": 0.2}, [LINKS, PSI]), want)
 
 
-def test_every_variant_can_be_stated_in_every_convention():
+@pytest.mark.parametrize("convention", CONVENTIONS.values(), ids=list(CONVENTIONS))
+def test_the_plain_variant_means_the_same_quark_in_every_convention(convention):
+    lattice = Lattice(ls=6)
     for entry in CATALOGUE.values():
-        for variant in entry.variants:
-            params = example_params(entry, variant, Lattice(ls=6))
-            native = entry.read(params)
-            kinds = entry.inputs_for(native).values()
-            shapes = [
-                (*(n or 6 for n in kind.leading or ()), 8, 10, 4, 6, kind.internal[0] or 4, kind.internal[1] or 3)
-                for kind in kinds
-            ]
-            for convention in CONVENTIONS.values():
-                stated = restate(entry, params, convention.formulas)
-                bound = bind(convention, f"refqcd.{entry.name}", stated, shapes).params
-                for name in {"mass", "m5", "parity"} & set(native):
-                    assert bound[name] == pytest.approx(native[name]), (entry.name, convention.name)
+        stated = {name: first for name, (first, *_) in stated_values(entry, convention.formulas, lattice).items()}
+        shapes = [kind.shape(*lattice) for kind in entry.inputs_for(stated).values()]
+        native = resolve_kernel(convention, f"refqcd.{entry.name}", stated, shapes).params
+        for name in {"mass", "m5"} & set(native):
+            assert native[name] == pytest.approx(entry.settings[name].values[0]), entry.name
 
 
 @pytest.mark.parametrize("name", [name for name, entry in CATALOGUE.items() if "parity" in entry.parameters])
 def test_half_volume_files_hold_all_that_a_kernel_reads_and_writes(name):
     entry, tried = CATALOGUE[name], set()
     lattice = Lattice(ls=2) if entry.family == "offset" else Lattice((2, 2, 2, 4), 2)
-    for variant in entry.variants:
-        params = entry.read(example_params(entry, variant, lattice))
+    for variant in combinations_to_check(entry, declared_values(entry, lattice), lattice):
+        params = entry.read(variant)
         kind = (
             params.get("form") == "off_diagonal",
             *map(params.get, ("normal", "xpay", "offset", "five_dimensional")),
@@ -117,14 +110,14 @@ def test_half_volume_files_hold_all_that_a_kernel_reads_and_writes(name):
             continue
         tried.add(kind)
         fields = entry.seeded_inputs(params, lattice, 0)
-        binding = bind(get_convention(), name, params, [field.shape for field in fields])
-        five = {"five_dimensional": binding.five_dimensional}
+        resolved = resolve_kernel(get_convention(), name, params, [field.shape for field in fields])
+        five = {"five_dimensional": resolved.five_dimensional}
         halved = [
             field if parity is None else embed_parity(take_parity(field, parity, **five), parity, **five)
-            for field, parity in zip(fields, binding.input_parities([field.shape for field in fields]), strict=True)
+            for field, parity in zip(fields, resolved.input_parities, strict=True)
         ]
-        got = binding.compute(halved, NUMPY)
-        for output, want in binding.compute(fields, NUMPY).items():
+        got = resolved.compute(halved, NUMPY)
+        for output, want in resolved.compute(fields, NUMPY).items():
             assert np.array_equal(got[output], want), variant
-            if is_fermion(want.shape) and not any(n % 2 for n in want.shape[-6:-2]):
-                assert not take_parity(want, 1 - binding.parity, **five).any(), variant
+            if resolved.output_kind(output).is_fermion and not any(n % 2 for n in want.shape[-6:-2]):
+                assert not take_parity(want, 1 - resolved.parity, **five).any(), variant

@@ -1,0 +1,196 @@
+"""Dirac operators in the catalogue. Listing one lists all its even-odd forms, and its solve."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, TypeVar
+
+import numpy as np
+
+from refqcd_backends import Array, ParameterError, lattice_extents
+
+from ..dirac.even_odd import DiracOperator
+from ..lattice.kinds import LINKS, ArrayKind
+from ..lattice.parity import ODD, embed_parity, opposite, take_parity
+from ..operators.operator import Operator
+from ..parameters import Flag, Parameter, Parity, PerSlice, one_of, parameters_of
+from ..solvers import solve
+from ..solvers.methods import METHODS
+from .entry import CATALOGUE, SOLVE_STAGES, UNBOUNDED, Call, Entry, Identity, Params, formula_of
+from .even_odd_forms import FORMS, FULL, OFF_DIAGONAL, Form, parity_conflict
+from .inputs import Lattice
+from .options import DAGGER, PARITY, SCALE
+from .roles import Role, Setting
+
+_F = TypeVar("_F", bound=Callable[..., DiracOperator])
+
+_FORM_OPTIONS = {"form": Role.FORM(*FORMS), **PARITY, **DAGGER, "normal": Role.NORMAL(False, True), **SCALE}
+SOLVE_LATTICE = Lattice((4, 2, 4, 6), ls=4)
+"""The operators are checked on their own, on a larger lattice. For their solves, a small one saves time."""
+HEAVY_QUARKS = {Role.MASS: (1.0, 0.7, -0.45), Role.WALL_HEIGHT: (0.2, -0.4)}
+"""The values that solves are tried with. They converge quickly."""
+
+
+def apply_on_parity(
+    operator: Operator, psi: Array, x: Array | None, parity: int | None, *, flips: bool, five: bool = False
+) -> Array:
+    """Apply x + Oψ to whole fields. `parity` is the result's, and an operator that `flips` reads the other."""
+    if parity is None:
+        return operator(psi) if x is None else operator.add_to(x, psi)
+    half = take_parity(psi, parity ^ flips, five_dimensional=five)
+    result = operator(half) if x is None else operator.add_to(take_parity(x, parity, five_dimensional=five), half)
+    return embed_parity(result, parity, five_dimensional=five)
+
+
+def _scaled(dirac: DiracOperator, scale: Any) -> DiracOperator:
+    return dirac.scaled(scale) if np.any(np.not_equal(scale, 1)) else dirac
+
+
+def apply_form(
+    dirac: DiracOperator,
+    psi: Array,
+    *,
+    form: Form = FULL,
+    parity: Parity = None,
+    dagger: Flag = False,
+    normal: Flag = False,
+    scale: PerSlice = 1.0,
+) -> Array:
+    """Apply one form O of scale·M: O, or O† with `dagger`. With `normal`, O†O, or OO† with `dagger`."""
+    if conflict := parity_conflict(form, parity):
+        raise ParameterError(conflict)
+    dirac, schur = _scaled(dirac, scale), FORMS[form].schur
+    operator: Operator
+    if form == OFF_DIAGONAL:  # Its adjoint, and the right factor of its normal form, lead to the other parity.
+        operator = dirac.off_diagonal(opposite(parity) if dagger != normal else parity)
+    elif schur and parity is not None:
+        operator = dirac.schur(parity, schur)
+    else:
+        operator = dirac if form == FULL else getattr(dirac, form)(parity)
+    operator = operator.dagger if dagger else operator
+    flips, five = form == OFF_DIAGONAL and not normal, dirac.five_dimensional_parity
+    return apply_on_parity(operator.normal if normal else operator, psi, None, parity, flips=flips, five=five)
+
+
+def parity_to_solve_on(links: Array) -> int | None:
+    """Choose the odd sites, if the lattice can be split by parity."""
+    return None if any(extent % 2 for extent in lattice_extents(links)) else ODD
+
+
+def solve_system(
+    dirac: DiracOperator,
+    psi: Array,
+    parity: int | None,
+    *,
+    dagger: Flag = False,
+    scale: PerSlice = 1.0,
+    method: Annotated[str | None, one_of(None, *METHODS)] = None,
+) -> Array:
+    """Solve scale·M x = ψ, or its adjoint with `dagger`, by iterating on the sites of `parity`."""
+    has_halves = not (dirac.five_dimensional_parity and psi.shape[0] % 2)
+    dirac = _scaled(dirac, scale)
+    return solve(dirac.dagger if dagger else dirac, psi, method=method, parity=parity if has_halves else None).x
+
+
+@dataclass(frozen=True)
+class Action:
+    """A Dirac operator by name, for whatever works with any of them: forms, solves and measurements."""
+
+    name: str
+    field: ArrayKind
+    make: Callable[..., DiracOperator]
+    has_propagator: bool
+    """Whether it has a physical quark propagator, from which correlators can be made."""
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        return parameters_of(self.make)
+
+    def operator(self, links: Array, ls: int | None, params: Params) -> DiracOperator:
+        """Build the operator from those of `params` that are its own. Four-dimensional ones ignore `ls`."""
+        own = {name: params[name] for name in self.parameters if name in params}
+        return self.make(links, ls, **own) if self.field.has_slices else self.make(links, **own)
+
+    def apply(self, links: Array, psi: Array, **params: Any) -> Array:
+        """Apply the form that `params` choose."""
+        dirac = self.operator(links, psi.shape[0], params)
+        return apply_form(dirac, psi, **{name: params[name] for name in parameters_of(apply_form)})
+
+    def solve(self, links: Array, psi: Array, **params: Any) -> Array:
+        """Solve the system that `params` choose."""
+        options = {name: params[name] for name in parameters_of(solve_system)}
+        return solve_system(self.operator(links, psi.shape[0], params), psi, parity_to_solve_on(links), **options)
+
+
+ACTIONS: dict[str, Action] = {}
+
+
+def action(
+    family: str,
+    field: ArrayKind,
+    *,
+    settings: Mapping[str, Setting],
+    has_propagator: bool = True,
+    methods: tuple[str, ...] = (),
+    **declarations: Any,
+) -> Callable[[_F], _F]:
+    """List a Dirac operator in the catalogue: NAME for all its forms, and NAME_solve.
+
+    The function takes the links, then Ls if `field` has a fifth dimension, and its parameters by keyword. Its
+    docstring gives the formula. `declarations` are the other fields of `Entry`. An operator that names further
+    `methods` has its solve checked with each, and on every backend even in a quick run.
+    """
+
+    def register(make: _F) -> _F:
+        name = make.__name__
+        listed = Action(name, field, make, has_propagator)
+        operator = Entry(
+            name=name,
+            family=family,
+            function=listed.apply,
+            formula=formula_of(make),
+            inputs={"links": LINKS, "psi": field},
+            outputs={"out": field},
+            parameters=listed.parameters | parameters_of(apply_form),
+            settings={**settings, **_FORM_OPTIONS},
+            flips_parity=False,
+            **declarations,
+        )
+        ACTIONS[name], CATALOGUE[name] = listed, operator
+        CATALOGUE[f"{name}_solve"] = _solve_entry(listed, operator, settings, methods)
+        return make
+
+    return register
+
+
+def _solve_entry(listed: Action, operator: Entry, settings: Mapping[str, Setting], methods: tuple[str, ...]) -> Entry:
+    heavy = {name: role(*HEAVY_QUARKS.get(role, values)) for name, (role, values) in settings.items()}
+    return Entry(
+        name=f"{listed.name}_solve",
+        family="solve",
+        function=listed.solve,
+        formula=f"The solution x of scale·M x = ψ, or of its adjoint with `dagger`, for the M of {listed.name}.",
+        inputs=operator.inputs,
+        outputs=operator.outputs,
+        parameters=listed.parameters | parameters_of(solve_system),
+        settings={**heavy, **DAGGER, **SCALE, "method": Role.METHOD(None, *methods)},
+        defaults_to=operator.defaults_to,
+        normalisation=operator.normalisation,
+        stages=SOLVE_STAGES,
+        reach=UNBOUNDED,
+        identities=[Identity("residual", _solves_its_equation)],
+        accuracy="iterative",
+        inverts=listed.name,
+        long=not methods,
+        lattice=SOLVE_LATTICE,
+    )
+
+
+def operator_of_solve(call: Call, solution: np.ndarray[Any, Any]) -> Call:
+    """Return the call that applies a solve's operator to a solution, and that should give the source."""
+    operator = CATALOGUE[str(call.entry.inverts)]
+    params = {name: call.params.get(name, parameter.default) for name, parameter in operator.parameters.items()}
+    return replace(call, entry=operator, inputs=(*call.inputs[:-1], solution), params=params)
+
+
+def _solves_its_equation(call: Call) -> tuple[Array, Array]:
+    return operator_of_solve(call, call.run()["out"]).run()["out"], call.inputs[-1]

@@ -1,0 +1,52 @@
+"""What a kernel's parameters mean. Conventions, variants and the diagnosis find a parameter by its role."""
+
+import enum
+from typing import Any, NamedTuple
+
+
+class Role(enum.Enum):
+    """Calling a role gives it to a parameter, with the values to try: `{"mass": Role.MASS(0.1, -0.35)}`."""
+
+    MASS = "the bare mass"
+    TWIST = "a twisted mass, which multiplies iγ5"
+    WALL_HEIGHT = "the height M5 of a domain wall"
+    MOBIUS_B = "the Möbius coefficient b(s)"
+    MOBIUS_C = "the Möbius coefficient c(s)"
+    COUPLING = "any other number of the formula, of either sign"
+    POSITIVE_COUPLING = "any other number of the formula, which is positive"
+    SCALE = "a factor of the whole operator, applied before a form is taken"
+    FACTOR = "a factor of the result, applied before an addend is added"
+    HOP_FACTOR = "a factor of a staggered operator's hop"
+    BOUNDARY = "the boundary phases"
+    PARITY = "the parity of the result"
+    PARITY_COUNTS_S = "whether s counts towards the parity"
+    DAGGER = "whether the adjoint is applied"
+    NORMAL = "whether O†O is applied"
+    FORM = "the even-odd form"
+    BLOCK = "the block along the fifth dimension"
+    ADDEND = "whether one more input is added to the result"
+    STEPS = "how often the kernel is repeated"
+    DIRECTIONS = "the directions that take part"
+    STAGGERED_PHASES = "the order of the staggered phases"
+    SLICES = "Ls, where no input brings it"
+    EXTENTS = "the lattice's extents, where no input brings them"
+    OFFSET = "the offset of a copy"
+    FIELD_KIND = "the kind of field that the kernel is tried on"
+    METHOD = "a choice of algorithm, which does not change the result"
+    OPTION = "any other choice"
+
+    def __call__(self, *values: Any) -> "Setting":
+        return Setting(self, values)
+
+
+class Setting(NamedTuple):
+    """A parameter's role, and the values that expose faults. The first is that of the plain kernel."""
+
+    role: Role
+    values: tuple[Any, ...]
+
+
+SHARED_ROLES = frozenset({Role.COUPLING, Role.POSITIVE_COUPLING, Role.OPTION})
+"""Several parameters of one kernel may have these. Any other role names one parameter."""
+SWITCHES = frozenset({Role.FORM, Role.BLOCK, Role.PARITY, Role.DAGGER, Role.ADDEND})
+"""Codes have a routine of its own for each combination of these, so all combinations are tried."""

@@ -1,0 +1,105 @@
+"""The kinds of array that kernels take and return. Layouts, tolerances and the diagnosis go by the kind."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from refqcd_backends import FieldError
+
+Shape = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class ArrayKind:
+    """What an array holds, and the axes that it has. A length of None stands for any."""
+
+    name: str
+    holds: Literal["fermions", "matrices", "either", "density", "numbers", "table"]
+    leading: tuple[int | None, ...] | None = ()
+    """The axes before the lattice. None allows any."""
+    internal: tuple[int | None, int | None] = (None, None)
+    leading_axis: Literal["", "direction", "s", "component"] = ""
+    """What the axis just before the lattice counts."""
+    has_spin: bool = False
+    """Whether gamma matrices act on the first internal axis."""
+
+    @property
+    def is_fermion(self) -> bool:
+        return self.holds == "fermions"
+
+    @property
+    def is_matrices(self) -> bool:
+        """Whether each site holds colour matrices, as with links."""
+        return self.holds == "matrices"
+
+    @property
+    def is_field(self) -> bool:
+        """Whether it has values on the sites. Fields keep their inputs' precision, and reduced numbers are double."""
+        return self.holds not in ("numbers", "table")
+
+    @property
+    def is_on_links(self) -> bool:
+        return self.leading_axis == "direction"
+
+    @property
+    def has_slices(self) -> bool:
+        """Whether it has a fifth dimension."""
+        return self.leading_axis == "s"
+
+    def shape(self, extents: Shape, ls: int) -> Shape:
+        """Return its shape on a lattice (x, y, z, t). A field of any kind is taken as a spinor."""
+        spins, colours = self.internal
+        return (*(length or ls for length in self.leading or ()), *extents[::-1], spins or 4, colours or 3)
+
+    def check(self, name: str, shape: Shape) -> None:
+        """Refuse an input of another shape."""
+        leading = shape[:-6] if self.leading is None else self.leading
+        wanted = (*leading, None, None, None, None, *self.internal)
+        fits = len(shape) == len(wanted) and all(w in (None, n) for w, n in zip(wanted, shape, strict=True))
+        if 0 in shape or not fits:
+            lengths = ["..."] if self.leading is None else [str(n or "s") for n in self.leading]
+            internal = [str(n or axis) for n, axis in zip(self.internal, ("spin", "colour"), strict=True)]
+            axes = ", ".join([*lengths, "t, z, y, x", *internal])
+            raise FieldError(f"the input {name} must have the axes [{axes}], but its shape is {shape}")
+
+
+LINKS = ArrayKind("links", "matrices", (4,), (3, 3), "direction")
+ALGEBRA_FIELD = ArrayKind("algebra field", "matrices", (4,), (3, 3), "direction")
+"""A traceless anti-Hermitian matrix on each link, such as a force."""
+FIELD_STRENGTH = ArrayKind("field strength", "matrices", (6,), (3, 3), "component")
+GAUGE_TRANSFORMATION = ArrayKind("gauge transformation", "matrices", (), (3, 3))
+SPINOR = ArrayKind("spinor", "fermions", (), (4, 3), has_spin=True)
+SPINOR5 = ArrayKind("five-dimensional spinor", "fermions", (None,), (4, 3), "s", has_spin=True)
+COLOUR_SPIN_SPINOR = ArrayKind("spinor in colour-spin order", "fermions", (), (3, 4))
+COLOUR_VECTOR = ArrayKind("colour vector", "fermions", (), (1, 3))
+PROPAGATOR = ArrayKind("propagator", "fermions", (12,), (4, 3), "component", has_spin=True)
+ANY_FIELD = ArrayKind("field of any kind", "either", None)
+"""For kernels that treat all components alike. An output of this kind has the kind of the input that does."""
+DENSITY = ArrayKind("density", "density")
+"""One number on each site, `[t, z, y, x]`."""
+NUMBERS = ArrayKind("numbers", "numbers")
+"""One reduced number or several, each of which is judged by itself."""
+TABLE = ArrayKind("table", "table")
+"""Indices or constants."""
+
+KINDS_BY_WORD = {
+    "any": ANY_FIELD,
+    "spinor": SPINOR,
+    "colour_spin": COLOUR_SPIN_SPINOR,
+    "staggered": COLOUR_VECTOR,
+    "spinor5": SPINOR5,
+    "links": LINKS,
+}
+"""The words by which users name kinds."""
+
+
+def default_kind(shape: Shape) -> ArrayKind:
+    """Return the kind that the manual gives to an array that comes with none: in `compare_arrays`, in
+    `to_convention`, and as the input of a kernel that takes any field.
+    """
+    if len(shape) < 6:
+        return DENSITY if len(shape) == 4 else NUMBERS
+    leading, (rows, columns) = shape[:-6], shape[-2:]
+    if (rows, columns) == LINKS.internal:
+        other = ArrayKind("field of matrices", "matrices", leading, (rows, columns), "component" if leading else "")
+        return LINKS if leading == LINKS.leading else other
+    return ArrayKind("fermion field", "fermions", leading, (rows, columns), "s" if leading else "", has_spin=rows == 4)

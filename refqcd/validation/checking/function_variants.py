@@ -1,0 +1,144 @@
+"""The variants on which a user's function is checked: the default ones, or those that the user asks for."""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from refqcd_backends import ParameterError
+
+from ...catalogue import Entry
+from ...catalogue.convention_kernel import stated_parameters, stated_values
+from ...catalogue.entry import Params
+from ...catalogue.inputs import LINK_TYPES, ROUGH, Lattice
+from ...catalogue.variants import (
+    LINKS_OPTION,
+    Values,
+    Variant,
+    combinations_to_check,
+    is_same,
+    named_variant,
+    other_link_types,
+    variant_called,
+)
+from ...conventions.formulas import Formulas
+from ...parameters import PER_SLICE, Parameter, find_name, read_parameter
+
+Selection: TypeAlias = Mapping[str, Any] | Callable[[Params], bool] | str | None
+
+
+@dataclass(frozen=True, eq=False)
+class VariantPlan:
+    """The variants of one kernel. Parameters are as a convention states them."""
+
+    entry: Entry
+    lattice: Lattice
+    parameters: Mapping[str, Parameter]
+    values: Values
+    """All values that the kernel declares."""
+    stated: Params
+    """The parameters that the user has fixed. A function need not take them."""
+    asked: frozenset[str]
+    """The parameters whose values the user has chosen."""
+    allows: Callable[[Params], bool]
+    variants: tuple[Variant, ...]
+    refused: tuple[tuple[Variant, str], ...]
+    """Combinations that were asked for and do not exist, each with the reason."""
+
+    @property
+    def plain(self) -> Params:
+        return _plain(self.values, self.stated)
+
+    def variant_called(self, name: str) -> Variant | None:
+        """Return the variant of this name, whether or not it is among `variants`."""
+        return _variant_called(name, self.entry, self.values, self.stated, self.lattice)
+
+
+def _plain(values: Values, stated: Params) -> Params:
+    return {name: stated.get(name, own[0]) for name, own in values.items()}
+
+
+def _variant_called(name: str, entry: Entry, values: Values, stated: Params, lattice: Lattice) -> Variant | None:
+    spellings = {key: (stated[key],) if key in stated else own for key, own in values.items()}
+    for key, setting in entry.settings.items():  # Names of release 0.1 repeat the values for each slice up to Ls.
+        if key not in stated and entry.parameters[key].kind is PER_SLICE:
+            lists = (value for value in setting.values if np.ndim(value))
+            spellings[key] = (*values[key], *(tuple(np.resize(value, lattice.ls).tolist()) for value in lists))
+    return variant_called(name, entry, spellings, lattice)
+
+
+def plan_variants(
+    entry: Entry, formulas: Formulas, lattice: Lattice, selection: Selection, params: Params, *, seeded_links: bool
+) -> VariantPlan:
+    """Generate the variants that `selection` chooses, with `params` fixed in all of them."""
+    parameters, values = stated_parameters(entry, formulas), stated_values(entry, formulas, lattice)
+    stated = dict(read_parameter(parameters, word, value) for word, value in params.items())
+    plain, allows = _plain(values, stated), selection if callable(selection) else lambda _: True
+    if isinstance(selection, str):
+        named = _variant_called(selection, entry, values, stated, lattice)
+        changed = frozenset(n for n in values if named and not is_same(named.params[n], plain[n]))
+        return VariantPlan(entry, lattice, parameters, values, stated, changed, allows, (named,) if named else (), ())
+    if not (selection is None or callable(selection) or isinstance(selection, Mapping)):
+        raise ParameterError(f"`variants` is a dictionary, a function or the name of one variant, not {selection!r}")
+    chosen = dict(selection) if isinstance(selection, Mapping) else {}
+    link_types = _link_types(chosen.pop(LINKS_OPTION, None), (ROUGH, *other_link_types(entry) * seeded_links))
+    asked = dict(_asked_values(parameters, word, wanted, stated, values, lattice.ls) for word, wanted in chosen.items())
+    tried = {name: asked.get(name, (stated[name],) if name in stated else own) for name, own in values.items()}
+    rows = combinations_to_check(entry, tried, lattice, in_full=asked, allows=allows)
+    variants = [named_variant(entry, row, plain, link_types[0]) for row in rows]
+    variants += [named_variant(entry, row, plain, links) for row in rows[:1] for links in link_types[1:]]
+    refused = []
+    for combination in itertools.product(*asked.values()):
+        own = dict(zip(asked, combination, strict=True))
+        if not any(all(is_same(row[name], value) for name, value in own.items()) for row in rows):
+            variant = named_variant(entry, {**plain, **own}, plain)
+            refused.append((variant, entry.why_invalid(variant.params, lattice)))
+    distinct = tuple(_with_distinct_names(variants))
+    return VariantPlan(entry, lattice, parameters, values, stated, frozenset(asked), allows, distinct, tuple(refused))
+
+
+def _with_distinct_names(variants: list[Variant]) -> list[Variant]:
+    """Names give two digits of a number, and the user's own values may differ in later ones."""
+    names = [variant.name for variant in variants]
+    return [
+        Variant(f"{one.name}#{count + 1}", one.params, one.links) if (count := names[:n].count(one.name)) else one
+        for n, one in enumerate(variants)
+    ]
+
+
+def _link_types(wanted: Any, available: tuple[str, ...]) -> list[str]:
+    words = available if wanted is None else [wanted] if isinstance(wanted, str) else wanted
+    chosen = [find_name("type of links", word, LINK_TYPES) for word in words]
+    if not chosen or not set(chosen) <= set(available):
+        raise ParameterError(
+            f"{LINKS_OPTION} can be {', '.join(available)} with this kernel and `gauge`, not {wanted!r}"
+        )
+    return chosen
+
+
+def _asked_values(
+    parameters: Mapping[str, Parameter], word: str, wanted: Any, stated: Params, declared: Values, ls: int
+) -> tuple[str, tuple[Any, ...]]:
+    """Read one value, or else a list of values."""
+    name = find_name("parameter", word, parameters)
+    is_list = isinstance(wanted, list | tuple | set | range | np.ndarray)
+    is_several = is_list and not _is_one_value(parameters[name], wanted, declared[name], ls)
+    values = [read_parameter(parameters, name, value)[1] for value in (wanted if is_several else [wanted])]
+    if not values:
+        raise ParameterError(f"`variants` lists no value of {name}")
+    if name in stated and not all(is_same(value, stated[name]) for value in values):
+        raise ParameterError(f"`variants` asks for {name}={wanted!r}, but `params` fixes it at {stated[name]!r}")
+    return name, tuple(dict.fromkeys(values))
+
+
+def _is_one_value(parameter: Parameter, wanted: Any, declared: Sequence[Any], ls: int) -> bool:
+    """A list may be one value: boundary phases, a number for each slice, or a declared complex number as [re, im]."""
+    try:
+        value = parameter.kind.read(wanted)
+    except (TypeError, ValueError):
+        return False
+    if not np.ndim(value):
+        return any(is_same(value, own) for own in declared)
+    return parameter.kind is not PER_SLICE or len(value) == ls

@@ -1,0 +1,145 @@
+"""The right outputs of a call, and the scales against which someone else's are judged."""
+
+import functools
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from refqcd_backends import Backend, get_backend
+
+from ...catalogue import Entry
+from ...catalogue.actions import operator_of_solve
+from ...catalogue.entry import Call, Terms, magnitudes_of
+from ...conventions.translation import Outputs, Translation
+from ...lattice.kinds import NUMBERS, ArrayKind
+from .difference import Comparison, compare
+from .precisions import PRECISIONS
+from .tolerances import field_tolerance
+
+Values: TypeAlias = np.ndarray[Any, Any]
+_DRAWS = 4
+"""A number may by chance not respond to one disturbance of the inputs. A field's largest element always does."""
+_SHARE_OF_RESPONSE = 1 / 3
+"""An output of ordinary condition responds by less than three times the disturbance, and keeps its own scale."""
+
+
+def quickest_host_backend(entry: Entry) -> Backend:
+    """Choose the backend for many runs of one kernel. One without links is as quick without compiling."""
+    return get_backend("numpy-fused" if entry.execution == "kernels" and entry.takes_links else "numpy")
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """A call in double precision. Outputs are named as `translation` names them, and are computed once."""
+
+    call: Call
+    translation: Translation = field(default_factory=lambda: Translation(""))
+    _responses: dict[str, Outputs] = field(default_factory=dict, init=False, repr=False)
+
+    @functools.cached_property
+    def computed(self) -> Outputs:
+        """The outputs of the catalogue's kernel."""
+        return self.call.run()
+
+    @functools.cached_property
+    def outputs(self) -> Outputs:
+        return self.translation.renamed(self.computed)
+
+    @functools.cached_property
+    def _terms(self) -> Terms:
+        return self.call.terms()
+
+    @functools.cached_property
+    def magnitudes(self) -> Outputs:
+        """For the outputs that are sums, the sums of their terms' absolute values."""
+        return self.translation.renamed(magnitudes_of(self._terms))
+
+    def kind(self, output: str) -> ArrayKind:
+        return self.call.output_kind(self.translation.source_of(output))
+
+    def sums(self, output: str) -> list[Values]:
+        """Return the terms of each sum in an output."""
+        terms = self._terms.get(self.translation.source_of(output), ())
+        return list(terms) if isinstance(terms, tuple) else list(np.atleast_2d(terms))
+
+    def own_scale(self, output: str) -> Any:
+        """Return a field's largest element. Each number has a scale of its own: itself, or the size of its terms."""
+        sizes = np.abs(self.outputs[output])
+        if self.kind(output) != NUMBERS:
+            return float(sizes.max(initial=0))
+        return np.maximum(sizes, np.abs(self.magnitudes.get(output, 0.0)))
+
+    def scale(self, output: str, precision: str) -> Any:
+        """Return the output's own scale, or that of the terms that cancel in it if they are much larger.
+
+        A result that is exactly zero, whatever the inputs, is judged by the size of the fields that it is made from.
+        """
+        entry, scale = self.call.entry, self.own_scale(output)
+        if entry.inverts:
+            scale *= max(1.0, _SHARE_OF_RESPONSE * self._condition_number)
+        elif entry.accuracy != "exact" and entry.stages.per_step is not None and self.call.inputs:
+            if precision not in self._responses:
+                self._responses[precision] = self._response(PRECISIONS[precision].stage)
+            response = self._responses[precision][output]
+            response = response if self.kind(output) == NUMBERS else response.max(initial=0)
+            scale = np.maximum(
+                scale, _SHARE_OF_RESPONSE * response / field_tolerance(entry, self.call.params, precision)
+            )
+        kinds = self.call.input_kinds.values()
+        fermions = [x for x, kind in zip(self.call.inputs, kinds, strict=True) if kind.is_fermion]
+        fallback = max((float(np.abs(x).max()) for x in fermions or self.call.inputs), default=0.0) or 1.0
+        return np.where(np.greater(scale, 0), scale, fallback)[()]
+
+    def _response(self, size: float) -> Outputs:
+        """Measure how far the outputs move when each input is disturbed at random, relative to its site's size."""
+        generator, draws = np.random.default_rng(0), []
+        for _ in range(_DRAWS if NUMBERS in map(self.kind, self.outputs) else 1):
+            inputs = [
+                x + size * np.abs(x).max(axis=(-2, -1), keepdims=True) * _random_phases(generator, x.shape) / 2
+                for x in self.call.inputs
+            ]
+            draws.append(self.translation.renamed(self.call.run(inputs)))
+        moves = {name: np.max([np.abs(draw[name] - out) for draw in draws], 0) for name, out in self.outputs.items()}
+        return {name: np.nan_to_num(move, nan=0.0, posinf=0.0) for name, move in moves.items()}
+
+    def compare(self, got: Values, output: str, tolerance: float, precision: str, dtype: Any = None) -> Comparison:
+        """Compare one output. Its condition takes further runs, and so is measured only if the difference is large."""
+        want, own = self.outputs[output], self.own_scale(output)
+        if tolerance == 0 and dtype is not None:  # A copy in a lower precision must equal the rounded reference.
+            want = want.astype(dtype)
+        comparison = compare(got, want, tolerance, scale=own, dtype=dtype)
+        if comparison.error and (not comparison or not np.all(own)) and np.isfinite(comparison.error):
+            comparison = compare(got, want, tolerance, scale=self.scale(output, precision), dtype=dtype)
+        return replace(comparison, output=output)
+
+    def residual(self, solution: Values) -> float:
+        """For a solve of Mx = b, return ‖b − Mx‖/‖b‖."""
+        source = self.call.inputs[-1]
+        return _norm(self._applied(solution) - source) / (_norm(source) or 1.0)
+
+    @functools.cached_property
+    def cancellation(self) -> float:
+        """For a solve, how much larger than b the terms of Mx are. Rounding x leaves a residual in proportion."""
+        (solution,) = self.computed.values()
+        scrambled = solution * _random_phases(np.random.default_rng(0), solution.shape)
+        return max(1.0, _norm(self._applied(scrambled)) / (_norm(self.call.inputs[-1]) or 1.0))
+
+    @functools.cached_property
+    def _condition_number(self) -> float:
+        """Estimate ‖M‖‖M⁻¹‖ from below, by one step of inverse iteration."""
+        (solution,) = self.computed.values()
+        (again,) = self.call.run([*self.call.inputs[:-1], solution]).values()
+        return self.cancellation * _norm(self.call.inputs[-1]) * _norm(again) / (_norm(solution) ** 2 or 1.0)
+
+    def _applied(self, solution: Values) -> Values:
+        (result,) = operator_of_solve(self.call, solution).run().values()
+        return result
+
+
+def _random_phases(generator: np.random.Generator, shape: tuple[int, ...]) -> Values:
+    return np.asarray(np.exp(2j * np.pi * generator.random(shape)))
+
+
+def _norm(array: Values) -> float:
+    return float(np.linalg.norm(array.ravel()))

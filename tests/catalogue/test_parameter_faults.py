@@ -1,0 +1,109 @@
+"""For every parameter of every kernel: a function that mishandles it fails the default variants."""
+
+import functools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from refqcd import FieldError, ParameterError, RefqcdError, measurements
+from refqcd.catalogue import CATALOGUE, actions
+from refqcd.catalogue.inputs import Lattice
+from refqcd.catalogue.variants import declared_values, is_same
+from refqcd.solvers import ConvergenceError
+from refqcd.validation.checking.diagnosis_budget import DiagnosisBudget
+from refqcd.validation.checking.user_function import plan_function_checks
+from stand_in_functions import computed_once, right_function
+
+SMALL, FOR_SOURCES = Lattice((4, 2, 2, 4)), Lattice((4, 2, 4, 4))
+
+
+@pytest.fixture(autouse=True)
+def give_up_early(monkeypatch):
+    """Some wrong values make a system singular."""
+    for module, name in ((measurements, "propagator"), (actions, "solve")):
+        monkeypatch.setattr(module, name, functools.partial(getattr(module, name), max_iterations=600))
+
+
+def arithmetic(operation):
+    def change(value):
+        if np.asarray(value).dtype.kind not in "ifc":
+            return value
+        changed = operation(np.asarray(value))
+        return tuple(changed.tolist()) if changed.ndim else changed.item()
+
+    return change
+
+
+def faults_in(kernel, name):
+    """A parameter that is dropped has its default. One without a default counts as 0 or as 1."""
+    parameter, first = kernel.parameters[name], kernel.settings[name].values[0]
+    faults = {
+        "fixed at its first value": lambda _: first,
+        "with the other sign": arithmetic(np.negative),
+        "squared": arithmetic(np.square),
+        "conjugated": arithmetic(np.conj),
+    }
+    if parameter.required:
+        return faults | {
+            "dropped from a sum": arithmetic(np.zeros_like),
+            "dropped from a product": arithmetic(np.ones_like),
+        }
+    return faults | {"dropped": lambda _: parameter.default}
+
+
+def lattice_for(kernel):
+    if kernel.execution != "kernels":
+        return kernel.lattice
+    return FOR_SOURCES if "site" in kernel.parameters else SMALL
+
+
+def is_caught(kernel, checks, name, fault):
+    right = right_function(kernel.name)
+
+    def wrong(*fields, **params):
+        try:
+            return right(*fields, **kernel.read({**params, name: fault(params[name])}, [x.shape for x in fields]))
+        except (ParameterError, FieldError) as error:
+            raise NotImplementedError("the wrong value is none that the kernel takes") from error
+
+    changed = (one for one in checks if not is_same(fault(one.variant.params[name]), one.variant.params[name]))
+    try:
+        return any(check.run(computed_once(wrong))[0].result.status == "fail" for check in changed)
+    except (FieldError, ConvergenceError):  # It returned other outputs or shapes, or met a singular system.
+        return True
+
+
+def formula_can_tell(kernel, name, fault):
+    """Try values and combinations that are not those of the variants."""
+    generator, values = np.random.default_rng(0), declared_values(kernel)
+    for _ in range(12):
+        params = {key: own[generator.integers(len(own))] for key, own in values.items()}
+        if kernel.parameters[name].kind.continuous and params[name] is not None:
+            params[name] = arithmetic(lambda value: value * generator.uniform(0.8, 0.95))(params[name])
+        if is_same(fault(params[name]), params[name]) or kernel.why_invalid(params, lattice_for(kernel)):
+            continue
+        try:
+            fields = kernel.seeded_inputs(params, lattice_for(kernel), 5)
+            wrong_params = kernel.read({**params, name: fault(params[name])})
+            right, wrong = (right_function(kernel.name)(*fields, **own) for own in (params, wrong_params))
+        except RefqcdError:
+            continue
+        if any(
+            out.shape != wrong[key].shape or not np.allclose(out, wrong[key], 0, 1e-9 * np.abs(out).max(initial=0))
+            for key, out in right.items()
+        ):
+            return True
+    return False
+
+
+@pytest.mark.parametrize(
+    "kernel", [one for one in CATALOGUE.values() if one.parameters], ids=lambda kernel: kernel.name
+)
+def test_a_mishandled_parameter_fails_unless_the_formula_cannot_tell(kernel):
+    checks = plan_function_checks(kernel.name, precisions="single", extents=lattice_for(kernel).extents)
+    checks = [replace(check, budget=DiagnosisBudget(0)) for check in checks]
+    faults = [(name, *fault) for name in kernel.parameters for fault in faults_in(kernel, name).items()]
+    missed = [(name, words, fault) for name, words, fault in faults if not is_caught(kernel, checks, name, fault)]
+    assert len(missed) < len(faults)
+    assert [f"{name} {words}" for name, words, fault in missed if formula_can_tell(kernel, name, fault)] == []
