@@ -1,6 +1,6 @@
 """The kinds of array that kernels take and return. Layouts, tolerances and the diagnosis go by the kind."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from refqcd_backends import FieldError
@@ -13,14 +13,16 @@ class ArrayKind:
     """What an array holds, and the axes that it has. A length of None stands for any."""
 
     name: str
-    holds: Literal["fermions", "matrices", "either", "density", "numbers", "table"]
+    holds: Literal["fermions", "matrices", "blocks", "either", "density", "numbers", "table"]
     leading: tuple[int | None, ...] | None = ()
     """The axes before the lattice. None allows any."""
     internal: tuple[int | None, int | None] = (None, None)
-    leading_axis: Literal["", "direction", "s", "component"] = ""
+    leading_axis: Literal["", "direction", "s", "component", "chirality"] = ""
     """What the axis just before the lattice counts."""
     has_spin: bool = False
     """Whether gamma matrices act on the first internal axis."""
+    has_right_hand_sides: bool = False
+    """Whether the first axis counts fields that a kernel treats independently."""
 
     @property
     def is_fermion(self) -> bool:
@@ -45,6 +47,10 @@ class ArrayKind:
         """Whether it has a fifth dimension."""
         return self.leading_axis == "s"
 
+    def with_right_hand_sides(self) -> "ArrayKind":
+        """Return the kind of several such fields along a first axis."""
+        return replace(self, leading=None if self.leading is None else (None, *self.leading), has_right_hand_sides=True)
+
     def shape(self, extents: Shape, ls: int) -> Shape:
         """Return its shape on a lattice (x, y, z, t). A field of any kind is taken as a spinor."""
         spins, colours = self.internal
@@ -63,6 +69,10 @@ class ArrayKind:
 
 
 LINKS = ArrayKind("links", "matrices", (4,), (3, 3), "direction")
+PREPARED_LINKS = ArrayKind("prepared links", "matrices", (4,), (3, 3), "direction")
+"""Links that need not be in SU(3): fat and long ones, and those that hold signs, phases or an anisotropy."""
+CLOVER_TERM = ArrayKind("clover term", "blocks", (2,), (6, 6), "chirality")
+"""A Hermitian block for each chirality, γ5 = +1 first, whose index is 3·spin + colour."""
 ALGEBRA_FIELD = ArrayKind("algebra field", "matrices", (4,), (3, 3), "direction")
 """A traceless anti-Hermitian matrix on each link, such as a force."""
 FIELD_STRENGTH = ArrayKind("field strength", "matrices", (6,), (3, 3), "component")
