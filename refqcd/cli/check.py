@@ -8,7 +8,9 @@ from typing import Annotated
 
 import typer
 
-from ..validation.checking.user_folder import IncompleteCheckError, check_folder
+from ..validation.checking.several_folders import joint_report
+from ..validation.checking.user_folder import check_folder
+from ..validation.reports.report import Report
 from ..validation.reports.terminal import print_check
 from .assignments import GaugeOption, RanksOption, assignments, gauge_links
 from .common import BackendOption, HtmlOption, JsonOption, JunitOption, OnlyOption, console, finish, progress_display
@@ -17,7 +19,7 @@ from .gauge_files import ExtentsOption, NoVerifyOption
 
 
 def command(
-    folder: Annotated[Path, typer.Argument(help="A case folder, with its manifest.json and your outputs.")],
+    folders: Annotated[list[Path], typer.Argument(help="Case folders, each with its manifest.json and your outputs.")],
     backend: BackendOption = "numpy",
     only: OnlyOption = None,
     precision: Annotated[
@@ -46,22 +48,24 @@ def command(
 ) -> None:
     """Check your code's outputs against refqcd, and explain each difference."""
     check_reports(json, junit, html)
-    with progress_display("checking") as progress:
-        try:
-            report = check_folder(
+    parts, links = assignments("--override", override, ranks=ranks), gauge_links(gauge, extents, no_verify)
+
+    def check(folder: Path) -> Report:
+        with progress_display("checking") as progress:
+            return check_folder(
                 folder,
                 backend=backend,
                 only=only or (),
                 precision=precision,
                 tolerance=tolerance,
-                override=assignments("--override", override, ranks=ranks),
-                gauge=gauge_links(gauge, extents, no_verify),
+                override=parts,
+                gauge=links,
                 skip_missing=skip_missing,
                 newer_than=newer_than,
                 progress=progress,
             )
-        except IncompleteCheckError as error:
-            report = error.report
+
+    report = joint_report(folders, check)
     if gauge:
         flags = shlex.join(
             ["--gauge", str(gauge), *["--no-verify"] * no_verify, *(["--extents", extents] if extents else [])]

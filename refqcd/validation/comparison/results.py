@@ -57,6 +57,13 @@ class Result:
     """For a solve: |b − Mx|/|b| of the solution under test."""
     replay: str = ""
     """A line that repeats this comparison alone."""
+    folder: str = ""
+    """In a report of several case folders: that of this case."""
+
+    @property
+    def label(self) -> str:
+        """The name that tells this case from the others of its report."""
+        return f"{self.folder}: {self.case}" if self.folder else self.case
 
     def __bool__(self) -> bool:
         return self.status == "pass"
@@ -67,12 +74,12 @@ class Result:
 
     def headline(self) -> str:
         """Name the comparison, and give its error and its tolerance."""
-        setting = f"({self.precision})"
+        setting = f"({self.precision})" if self.precision else ""
         if self.against != "refqcd":
             setting = f"on {self.backend} {setting} against {self.against}"
         if self.error is None or self.tolerance is None or not math.isfinite(self.error):
-            return f"{self.case} {setting}"
-        return f"{self.case} {setting}: error {self.error:.1e} {'≤' if self else '>'} tolerance {self.tolerance:.2g}"
+            return f"{self.label} {setting}".rstrip()
+        return f"{self.label} {setting}: error {self.error:.1e} {'≤' if self else '>'} tolerance {self.tolerance:.2g}"
 
     def details(self) -> list[str]:
         """Say why and where it failed, a line for each finding."""
@@ -112,7 +119,7 @@ class Findings:
     gold_sources: Mapping[str, list[str]] | None = None
     """For `validate`: the programs that each kernel's gold comes from. A kernel that is not listed has none."""
     folder: Path | None = None
-    """For `check`: the case folder."""
+    """For `check`: the case folder, if there is only one."""
     unchecked: tuple[str, ...] = ()
     """What was left out besides the skipped results: outputs that were not written, and values that were not tried."""
     kernels_without_gold: tuple[str, ...] = ()
@@ -138,7 +145,7 @@ class Findings:
         names: dict[str, dict[str, None]] = {}
         for result in self.results:
             if result.status == "skip":
-                name = result.case if self.gold_sources is None else result.backend
+                name = result.label if self.gold_sources is None else result.backend
                 names.setdefault(result.message, {})[name] = None
         return {reason: list(own) for reason, own in names.items()}
 
@@ -148,7 +155,7 @@ class Findings:
         cases: dict[str, dict[str, None]] = {}
         for result in self.results:
             for warning in result.warnings:
-                cases.setdefault(warning, {})[result.case] = None
+                cases.setdefault(warning, {})[result.label] = None
         return {warning: list(names) for warning, names in cases.items()}
 
     @property

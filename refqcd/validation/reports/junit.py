@@ -23,7 +23,7 @@ def junit_xml(report: Findings) -> str:
         suite = ElementTree.SubElement(root, "testsuite", _counts(results), name=family)
         suite.set("skipped", str(sum(result.status == "skip" for result in results)))  # Jenkins allows it only here.
         for result in results:
-            name = _test_name(result, report.folder)
+            name = _test_name(result, Path(result.folder) if result.folder else report.folder)
             seen[name] += 1
             name += f" #{seen[name]}" if seen[name] > 1 else ""
             case = ElementTree.SubElement(suite, "testcase", classname=f"refqcd.{family}.{result.kernel}", name=name)
@@ -46,7 +46,9 @@ def junit_xml(report: Findings) -> str:
 
 def _test_name(result: Result, folder: Path | None) -> str:
     """CI servers merge the tests of one name, also across reports, so the name holds the folder too."""
-    name = f"{result.case} ({result.backend}, {result.precision}, against {result.against})"
+    name = result.case
+    if result.precision:  # A folder that cannot be read has none.
+        name += f" ({result.backend}, {result.precision}, against {result.against})"
     if folder is None:
         return name
     # The folder as it was given, since the absolute path of a workspace changes from one build to the next.

@@ -56,8 +56,9 @@ class Row:
 
 
 def kernel_rows(report: Findings) -> list[Row]:
-    """Sort results by kernel. Routines share a row only if the same programs confirm them."""
+    """Sort results by folder and kernel. Routines share a row only if the same programs confirm them."""
     rows: dict[tuple[str, tuple[str, ...]], list[Result]] = defaultdict(list)
     for result in report.results:
-        rows[row_of(result.kernel), tuple((report.gold_sources or {}).get(result.kernel, ()))].append(result)
+        name = ": ".join(filter(None, (result.folder, row_of(result.kernel))))
+        rows[name, tuple((report.gold_sources or {}).get(result.kernel, ()))].append(result)
     return [Row(name, list(gold), results) for (name, gold), results in rows.items()]

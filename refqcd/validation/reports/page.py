@@ -52,7 +52,7 @@ def html_page(report: Findings) -> str:
     if validating:
         columns: dict[str, Any] = {result.backend: (result.backend, None) for result in ran}
     else:
-        columns = {precision: (None, precision) for precision in sorted({result.precision for result in ran})}
+        columns = {precision: (None, precision) for precision in sorted({r.precision for r in ran} - {""})}
     failures = report.failures
     mapped = [result for result in failures if result.error_map is not None][:_MOST_MAPS]
     return environment.get_template("page.html.jinja").render(

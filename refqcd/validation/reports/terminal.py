@@ -64,7 +64,8 @@ def print_check(report: Findings, console: Console) -> None:
     by_case = len(compared) <= _MOST_ROWS
     groups: dict[tuple[str, str], list[Result]] = defaultdict(list)
     for result in compared:
-        groups[result.case if by_case else result.family or result.kernel, result.precision].append(result)
+        family = ": ".join(filter(None, (result.folder, result.family or result.kernel)))
+        groups[result.label if by_case else family, result.precision].append(result)
     table = _table("case" if by_case else "family")
     table.columns[0].overflow = "fold"
     for header in ("precision", "digits", "error", "tolerance", "result"):
@@ -79,7 +80,7 @@ def print_check(report: Findings, console: Console) -> None:
     console.print(table)
     for result in report.results:
         if result and result.true_residual is not None:
-            console.print(Text(f"{result.case}: true residual {result.true_residual:.1e}", "dim"))
+            console.print(Text(f"{result.label}: true residual {result.true_residual:.1e}", "dim"))
     _print_findings(report, console)
 
 
@@ -100,7 +101,7 @@ def _print_findings(report: Findings, console: Console) -> None:
     for line in report.limits():
         console.print(Text(line, "yellow"))
     if report.errors:
-        console.print(Text(f"ERROR, not judged: {some_of([result.case for result in report.errors])}", "bold red"))
+        console.print(Text(f"ERROR, not judged: {some_of([result.label for result in report.errors])}", "bold red"))
     console.print(report.summary())
 
 
