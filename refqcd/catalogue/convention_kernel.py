@@ -23,6 +23,7 @@ from . import CATALOGUE, Entry, find_entry
 from .entry import Call, Params
 from .even_odd_forms import DIAGONAL, DIAGONAL_INVERSE
 from .inputs import Lattice
+from .right_hand_sides import count_in, shapes_of_one, split_count
 from .roles import Role
 from .variants import declared_values
 
@@ -72,7 +73,7 @@ def stated_values(entry: Entry, formulas: Formulas, lattice: Lattice) -> dict[st
 
 
 def _native_parameters(entry: Entry, formulas: Formulas, stated: Params, shapes: Shapes) -> dict[str, Any]:
-    params = read_parameters(stated_parameters(entry, formulas), stated, shapes)
+    params = read_parameters(stated_parameters(entry, formulas), stated, entry.shapes_with_slices(shapes))
 
     def multiply(role: Role, factor: Any) -> None:
         if (name := entry.name_of(role)) is None:
@@ -109,6 +110,7 @@ class ConventionKernel:
     frame: Frame
     shapes: tuple[Shape, ...]
     """The native shapes of the inputs that the convention lists."""
+    right_hand_sides: int = 0
 
     def chosen(self, inputs: Sequence[Any]) -> list[Any]:
         """Pick the inputs that the kernel takes from those that the convention lists."""
@@ -118,19 +120,20 @@ class ConventionKernel:
     @property
     def input_kinds(self) -> list[ArrayKind]:
         """The kind of each of the convention's inputs. One that the kernel does not take has the default."""
-        own = self.entry.kinds_of_inputs(self.params, self.chosen(self.shapes)).values()
+        own = self.entry.kinds_of_inputs(self.params, self.chosen(self.shapes), self.right_hand_sides).values()
         kinds = dict(zip(self.chosen(range(len(self.shapes))), own, strict=True))
         return [kinds.get(number) or default_kind(shape) for number, shape in enumerate(self.shapes)]
 
     def output_kind(self, output: str) -> ArrayKind:
         """Return the kind of an output, which is named as the convention names it."""
-        return self.entry.kind_of_output(self.translation.source_of(output), self.params, self.chosen(self.shapes))
+        source, shapes = self.translation.source_of(output), self.chosen(self.shapes)
+        return self.entry.kind_of_output(source, self.params, shapes, self.right_hand_sides)
 
     def call(self, fields: Sequence[HostArray], backend: Backend, precision: str = "double") -> Call:
         """Prepare the kernel's call on the convention's inputs, which have native axes already."""
         taken = self.chosen(list(zip(fields, self.input_kinds, strict=True)))
         inputs = tuple(self.frame.to_native(np.asarray(field, np.complex128), kind) for field, kind in taken)
-        return Call(self.entry, inputs, self.params, backend, precision)
+        return Call(self.entry, inputs, self.params, backend, precision, self.right_hand_sides)
 
     def compute(self, fields: Sequence[HostArray], backend: Backend) -> Outputs:
         """Compute in double precision, from the convention's inputs to its outputs, all with native axes."""
@@ -168,27 +171,28 @@ def why_not_finite(outputs: Outputs) -> str:
     return names and f"with these inputs and parameters, refqcd's own {names} overflows or has no value"
 
 
-def resolve_kernel(convention: Convention, kernel: str, params: Params, shapes: Shapes) -> ConventionKernel:
+def resolve_kernel(convention: Convention, kernel: str | Entry, params: Params, shapes: Shapes) -> ConventionKernel:
     """Find what computes a kernel as a convention states it, on inputs whose native shapes are `shapes`."""
-    name, is_own = find_kernel(convention.name, kernel, CATALOGUE)
-    formulas = convention.formulas
+    name, is_own = find_kernel(convention.name, kernel, CATALOGUE) if isinstance(kernel, str) else (kernel.name, False)
+    formulas, (count, params) = convention.formulas, split_count(params)
     if is_own:
         _check_suits_own_kernel(convention, name)
-        translation = translate(convention.name, name, params, shapes)
+        of_one = shapes_of_one(map(default_kind, shapes), shapes, count)
+        translation = translate(convention.name, name, params, of_one)
         entry = find_entry(translation.kernel)
         native = entry.read(translation.params, shapes)
     else:
-        entry = CATALOGUE[name]
+        entry = CATALOGUE[name] if isinstance(kernel, str) else kernel
         native = _native_parameters(entry, formulas, params, shapes)
-        translation = Translation(name, native)
+        translation, count = Translation(name, native), count or count_in(entry.inputs_for(native).values(), shapes)
     if not entry.takes_links:
         formulas = replace(formulas, hop_sign=Formulas.hop_sign)
     frame = Frame.of(formulas, entry.value(native, Role.BOUNDARY, PERIODIC))
     # Copies and BLAS treat spin as any other index, and the largest element is not the same in another basis.
     if ANY_FIELD in entry.inputs.values():
         frame = replace(frame, spin=None)
-    resolved = ConventionKernel(entry, native, translation, frame, tuple(map(tuple, shapes)))
-    entry.check_inputs(resolved.chosen(shapes), native)
+    resolved = ConventionKernel(entry, native, translation, frame, tuple(map(tuple, shapes)), count)
+    entry.check_inputs(resolved.chosen(shapes), native, count)
     return resolved
 
 

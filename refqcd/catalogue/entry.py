@@ -7,7 +7,7 @@ import inspect
 import itertools
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -21,6 +21,7 @@ from ..lattice.kinds import ANY_FIELD, KINDS_BY_WORD, LINKS, NUMBERS, ArrayKind,
 from ..parameters import Parameter, find_name, metadata_of, parameters_of, read_parameters
 from .even_odd_forms import FORMS, FULL, OFF_DIAGONAL, parity_conflict
 from .inputs import ROUGH, Lattice, seeded_input, seeded_operand
+from .right_hand_sides import check_takes_several, has_several, shapes_of_one, stacked
 from .roles import SHARED_ROLES, Role, Setting
 
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -53,6 +54,8 @@ class Reach(NamedTuple):
 ONE_STAGE, SOLVE_STAGES = Stages(), Stages(None)
 SITE_LOCAL, NEIGHBOURS, UNBOUNDED = Reach(0), Reach(1), Reach(None)
 
+_RHS_SEEDS = 1 << 20
+"""Keeps the seeds of right-hand sides apart from those that users choose."""
 _ROLES_OF_NORMALISATION = {
     Normalisation.NONE: (),
     Normalisation.WILSON_HOP: (Role.FACTOR,),
@@ -71,9 +74,21 @@ class Call:
     params: Params
     backend: Backend = field(default_factory=lambda: get_backend("numpy"))
     precision: str = "double"
+    right_hand_sides: int = 0
+    """If not 0, the fermion fields and all outputs have a first axis of this length."""
+
+    def separately(self, inputs: Sequence[Array] | None = None) -> list[Call]:
+        """Return the call of each right-hand side, perhaps on other inputs."""
+        both = list(
+            zip(self.inputs if inputs is None else inputs, self.entry.inputs_for(self.params).values(), strict=True)
+        )
+        own = (tuple(x[n] if has_several(kind) else x for x, kind in both) for n in range(self.right_hand_sides))
+        return [replace(self, inputs=fields, right_hand_sides=0) for fields in own] or [self]
 
     def run(self, inputs: Sequence[Array] | None = None, **changes: Any) -> Outputs:
         """Compute the outputs and bring them to the host, perhaps with other inputs or some other parameters."""
+        if self.right_hand_sides:
+            return stacked([call.run(**changes) for call in self.separately(inputs)])
         dtype = complex_type(self.precision)
         with use_backend(self.backend) as backend:
             fields = [backend.asarray(np.asarray(x, dtype)) for x in (self.inputs if inputs is None else inputs)]
@@ -100,10 +115,10 @@ class Call:
     @property
     def input_kinds(self) -> dict[str, ArrayKind]:
         """The name and the kind of each input."""
-        return self.entry.kinds_of_inputs(self.params, [array.shape for array in self.inputs])
+        return self.entry.kinds_of_inputs(self.params, [x.shape for x in self.inputs], self.right_hand_sides)
 
     def output_kind(self, output: str) -> ArrayKind:
-        return self.entry.kind_of_output(output, self.params, [array.shape for array in self.inputs])
+        return self.entry.kind_of_output(output, self.params, [x.shape for x in self.inputs], self.right_hand_sides)
 
 
 def on_host(outputs: Mapping[str, Any]) -> Outputs:
@@ -182,6 +197,8 @@ class Entry:
     """Where `validate` draws its seeded inputs."""
     part_of: tuple[str, str] | None = None
     """A kernel with the same parameters, and a glob on those of its outputs that this one gives. They share gold."""
+    is_users: bool = False
+    """Whether it is a user's own reference, which nothing in refqcd confirms."""
 
     def __post_init__(self) -> None:
         if problems := self._omissions():
@@ -226,7 +243,11 @@ class Entry:
 
     def read(self, params: Params, shapes: Shapes = ()) -> dict[str, Any]:
         """Check parameters as a user gave them, and add the defaults."""
-        return read_parameters(self.parameters, params, shapes)
+        return read_parameters(self.parameters, params, self.shapes_with_slices(shapes))
+
+    def shapes_with_slices(self, shapes: Shapes) -> Shapes:
+        """Pick the shapes of those inputs that tell Ls."""
+        return [shape for kind, shape in zip(self.inputs.values(), shapes, strict=False) if kind.has_slices]
 
     def why_invalid(self, params: Params, lattice: Lattice) -> str:
         """Say why these values do not go together, or not with the lattice. The text is empty if they do."""
@@ -249,27 +270,34 @@ class Entry:
         unused = None if self.value(params, Role.ADDEND) else self.addend
         return {name: chosen if kind == ANY_FIELD else kind for name, kind in self.inputs.items() if name != unused}
 
-    def kinds_of_inputs(self, params: Params, shapes: Shapes) -> dict[str, ArrayKind]:
+    def kinds_of_inputs(self, params: Params, shapes: Shapes, right_hand_sides: int = 0) -> dict[str, ArrayKind]:
         """As `inputs_for`, with the default kind for those that may have any."""
-        kinds = zip(self.inputs_for(params).items(), shapes, strict=True)
-        return {name: default_kind(shape) if kind == ANY_FIELD else kind for (name, kind), shape in kinds}
+        declared, kinds = self.inputs_for(params), {}
+        for name, shape in zip(declared, shapes_of_one(declared.values(), shapes, right_hand_sides), strict=True):
+            kind = default_kind(shape) if declared[name] == ANY_FIELD else declared[name]
+            kinds[name] = kind.with_right_hand_sides() if right_hand_sides and has_several(declared[name]) else kind
+        return kinds
 
-    def kind_of_output(self, output: str, params: Params, shapes: Shapes) -> ArrayKind:
+    def kind_of_output(self, output: str, params: Params, shapes: Shapes, right_hand_sides: int = 0) -> ArrayKind:
         """Return the kind of an output."""
         kind = next((kind for glob, kind in self.outputs.items() if fnmatch.fnmatchcase(output, glob)), None)
         if kind is None:
             raise TypeError(f"the catalogue's entry {self.name} declares no kind for its output {output}")
         if kind != ANY_FIELD:
-            return kind
-        return next(own for name, own in self.kinds_of_inputs(params, shapes).items() if self.inputs[name] == kind)
+            return kind.with_right_hand_sides() if right_hand_sides and has_several(kind) else kind
+        inputs = self.kinds_of_inputs(params, shapes, right_hand_sides)
+        return next(own for name, own in inputs.items() if self.inputs[name] == kind)
 
-    def check_inputs(self, shapes: Shapes, params: Params) -> None:
+    def check_inputs(self, shapes: Shapes, params: Params, right_hand_sides: int = 0) -> None:
         """Refuse too few inputs, too many, or ones of the wrong shape."""
         kinds = self.inputs_for(params)
         if len(shapes) != len(kinds):
             raise FieldError(
                 f"with these parameters {self.name} takes {len(kinds)} inputs ({', '.join(kinds)}), not {len(shapes)}"
             )
+        if right_hand_sides:
+            check_takes_several(self.name, kinds.values(), self.outputs.values())
+        shapes = shapes_of_one(kinds.values(), shapes, right_hand_sides)
         for (name, kind), shape in zip(kinds.items(), shapes, strict=True):
             kind.check(name, shape)
 
@@ -288,10 +316,15 @@ class Entry:
         return None if self.reach.per_step is None else self.reach.per_step * self.steps(params)
 
     def seeded_inputs(
-        self, params: Params, lattice: Lattice, seed: int, links: str = ROUGH
+        self, params: Params, lattice: Lattice, seed: int, links: str = ROUGH, right_hand_sides: int = 0
     ) -> tuple[np.ndarray[Any, Any], ...]:
         """Draw inputs that all differ. `links` is one of `LINK_TYPES`."""
         kinds = self.inputs_for(params).values()
+        if right_hand_sides:
+            draws = [self.seeded_inputs(params, lattice, seed + _RHS_SEEDS * n, links) for n in range(right_hand_sides)]
+            return tuple(
+                np.stack(own) if has_several(kind) else own[0] for kind, *own in zip(kinds, *draws, strict=True)
+            )
         if NUMBERS in self.outputs.values() and len(kinds) > 1 and not self.takes_links:
             return tuple(seeded_operand(kind, lattice, 8 * seed, number) for number, kind in enumerate(kinds))
         return tuple(

@@ -99,6 +99,18 @@ KINDS_BY_WORD = {
     "spinor5": SPINOR5,
     "links": LINKS,
 }
+"""The kinds that copies are tried on."""
+DECLARABLE_KINDS = KINDS_BY_WORD | {
+    "prepared_links": PREPARED_LINKS,
+    "clover": CLOVER_TERM,
+    "algebra": ALGEBRA_FIELD,
+    "field_strength": FIELD_STRENGTH,
+    "site_matrices": GAUGE_TRANSFORMATION,
+    "propagator": PROPAGATOR,
+    "density": DENSITY,
+    "numbers": NUMBERS,
+    "table": TABLE,
+}
 """The words by which users name kinds."""
 
 

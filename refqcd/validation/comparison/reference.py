@@ -11,6 +11,7 @@ from refqcd_backends import Backend, get_backend
 from ...catalogue import Entry
 from ...catalogue.actions import operator_of_solve
 from ...catalogue.entry import Call, Terms, magnitudes_of
+from ...catalogue.right_hand_sides import stacked
 from ...conventions.translation import Outputs, Translation
 from ...lattice.kinds import NUMBERS, ArrayKind
 from .difference import Comparison, compare
@@ -47,25 +48,28 @@ class Reference:
         return self.translation.renamed(self.computed)
 
     @functools.cached_property
-    def _terms(self) -> Terms:
-        return self.call.terms()
+    def _terms(self) -> list[Terms]:
+        return [call.terms() for call in self.call.separately()]
 
     @functools.cached_property
     def magnitudes(self) -> Outputs:
         """For the outputs that are sums, the sums of their terms' absolute values."""
-        return self.translation.renamed(magnitudes_of(self._terms))
+        each = list(map(magnitudes_of, self._terms))
+        return self.translation.renamed(stacked(each) if self.call.right_hand_sides else each[0])
 
     def kind(self, output: str) -> ArrayKind:
         return self.call.output_kind(self.translation.source_of(output))
 
     def sums(self, output: str) -> list[Values]:
         """Return the terms of each sum in an output."""
-        terms = self._terms.get(self.translation.source_of(output), ())
-        return list(terms) if isinstance(terms, tuple) else list(np.atleast_2d(terms))
+        each = (terms.get(self.translation.source_of(output), ()) for terms in self._terms)
+        return [one for terms in each for one in (terms if isinstance(terms, tuple) else np.atleast_2d(terms))]
 
     def own_scale(self, output: str) -> Any:
-        """Return a field's largest element. Each number has a scale of its own: itself, or the size of its terms."""
+        """Return a field's largest element, or each right-hand side's. A number's is itself, or its terms' size."""
         sizes = np.abs(self.outputs[output])
+        if self.kind(output).has_right_hand_sides:
+            return sizes.max(axis=tuple(range(1, sizes.ndim)), keepdims=True)
         if self.kind(output) != NUMBERS:
             return float(sizes.max(initial=0))
         return np.maximum(sizes, np.abs(self.magnitudes.get(output, 0.0)))
@@ -82,7 +86,9 @@ class Reference:
             if precision not in self._responses:
                 self._responses[precision] = self._response(PRECISIONS[precision].stage)
             response = self._responses[precision][output]
-            response = response if self.kind(output) == NUMBERS else response.max(initial=0)
+            if self.kind(output) != NUMBERS:
+                each = self.kind(output).has_right_hand_sides
+                response = response.max(axis=tuple(range(each, response.ndim)), keepdims=each, initial=0)
             scale = np.maximum(
                 scale, _SHARE_OF_RESPONSE * response / field_tolerance(entry, self.call.params, precision)
             )
@@ -114,9 +120,10 @@ class Reference:
         return replace(comparison, output=output)
 
     def residual(self, solution: Values) -> float:
-        """For a solve of Mx = b, return ‖b − Mx‖/‖b‖."""
-        source = self.call.inputs[-1]
-        return _norm(self._applied(solution) - source) / (_norm(source) or 1.0)
+        """For a solve of Mx = b, return ‖b − Mx‖/‖b‖, or its largest value for any right-hand side."""
+        pairs = self._applied(solution), self.call.inputs[-1]
+        each = zip(*pairs, strict=True) if self.call.right_hand_sides else [pairs]
+        return max(_norm(applied - source) / (_norm(source) or 1.0) for applied, source in each)
 
     @functools.cached_property
     def cancellation(self) -> float:

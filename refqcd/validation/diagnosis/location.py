@@ -49,7 +49,9 @@ def locate(problem: Problem, wrong: Values, errors: Values) -> tuple[list[str], 
 def _other_axes(field: Values, kind: ArrayKind) -> dict[str, int]:
     internal = ("row", "column") if kind.is_matrices else ("spin", "colour")
     axes = zip((kind.leading_axis, *internal), (-7, -2, -1), strict=True)
-    return {name: axis for name, axis in axes if field.ndim >= -axis and field.shape[axis] > 1}
+    named = {"rhs": -field.ndim} if kind.has_right_hand_sides else {}
+    named |= {name: axis for name, axis in axes if name and field.ndim >= -axis}
+    return {name: axis for name, axis in named.items() if field.shape[axis] > 1}
 
 
 def _label(name: str, value: int) -> str:

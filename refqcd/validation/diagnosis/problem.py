@@ -119,7 +119,8 @@ class Problem:
         self.is_real = "c" not in (stored.dtype.kind, want.dtype.kind)
         self.tolerance = max(tolerance, PRECISIONS[self.user.precision].noise)
         self.magnitudes = self.user.reference.magnitudes.get(output)
-        self.scale: Any = self.user.reference.scale(output, self.user.precision)
+        scale = self.user.reference.scale(output, self.user.precision)
+        self.scale: Any = np.max(scale) if self.kind.is_field else scale
         self.finite = np.isfinite(self.got)
         self.errors = self.errors_of(self.got, self.want)
         """The relative error of each element, which is 0 where the output is not finite."""
