@@ -1,5 +1,6 @@
 """Moving one field between refqcd's axes and a layout's, on the host."""
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +11,9 @@ import numpy as np
 from refqcd_backends import FieldError
 
 from ..lattice.kinds import DENSITY, ArrayKind
+from .encodings.packing import Packing
 from .layout import Layout
+from .site_order import SiteOrder
 
 HostArray: TypeAlias = np.ndarray[Any, Any]
 Shape: TypeAlias = tuple[int, ...]
@@ -33,17 +36,7 @@ class Arrangement:
     real: bool = False
 
     def __post_init__(self) -> None:
-        ranks, halo = self.layout.ranks, self.layout.halo
-        if any(extent % count for extent, count in zip(self.extents, ranks, strict=True)):
-            raise FieldError(f"the rank grid {ranks} does not divide the lattice {self.extents} (x, y, z, t)")
-        if any(depth > extent for depth, extent in zip(halo, self.extents, strict=True)):
-            raise FieldError(f"the halo {halo} is deeper than the lattice {self.extents} (x, y, z, t)")
-        fastest = self.layout.site_order[-1]
-        if self._split and (any(extent % 2 for extent in self.extents) or self._block[fastest] % 2):
-            raise FieldError(
-                f"storing sites by parity needs even extents, and an even {fastest} extent on each rank; the "
-                f"lattice is {self.extents} (x, y, z, t), on the rank grid {ranks}"
-            )
+        _ = self._sites
         if self._vector and self._inner % self._vector:
             raise FieldError(f"the {self._inner} reals after the axis site cannot be cut into groups of {self._vector}")
 
@@ -53,15 +46,27 @@ class Arrangement:
 
     @property
     def is_half(self) -> bool:
-        return self.layout.half and self.parity is not None and not self.kind.is_matrices
+        return self.layout.half and self.parity is not None and self.kind.holds not in ("matrices", "blocks")
+
+    @property
+    def packing(self) -> Packing | None:
+        return self.layout.packing_of(self.kind)
+
+    @property
+    def _packed_shape(self) -> Shape:
+        return self.shape if self.packing is None else self.packing.packed_shape(self.shape)
+
+    @property
+    def _is_list_of_reals(self) -> bool:
+        return self.packing is not None and self.packing.is_real
 
     @property
     def _two_sided(self) -> bool:
         return self.kind.is_on_links and "side" in self.layout.links.split()
 
-    @property
-    def _split(self) -> bool:
-        return self.layout.even_odd != "none" or self.is_half or self._two_sided
+    @functools.cached_property
+    def _sites(self) -> SiteOrder:
+        return SiteOrder(self.layout, self.extents, self.layout.even_odd != "none" or self.is_half or self._two_sided)
 
     @property
     def _parities(self) -> list[int]:
@@ -72,45 +77,54 @@ class Arrangement:
 
     @property
     def _vector(self) -> int:
-        if self.kind.is_matrices:
-            return self.layout.link_vector
-        return self.layout.vector if self.kind.is_fermion else 0
+        return self.layout.vector_of(self.kind)
 
     @property
-    def _block(self) -> dict[str, int]:
-        """The extents of one rank's block with its halo, slowest first."""
-        sizes = zip("xyzt", self.extents, self.layout.ranks, self.layout.halo, strict=True)
-        block = {letter: extent // count + 2 * depth for letter, extent, count, depth in sizes}
-        return {letter: block[letter] for letter in self.layout.site_order}
+    def _pad(self) -> int:
+        return self.layout.pad_of(self.kind)
 
     @property
+    def _leading_lengths(self) -> Shape:
+        """The axes before the lattice, but for that of the right-hand sides."""
+        return self._packed_shape[self.kind.has_right_hand_sides : -6]
+
+    @functools.cached_property
     def _native_axes(self) -> dict[str, int]:
         """The axes of a block whose sites are picked, before they are permuted. Absent ones have length 0."""
-        leading, *internal = ("mu", "row", "col") if self.kind.is_matrices else ("s", "spin", "colour")
+        words = {"matrices": "mu row col", "blocks": "chirality row col"}.get(self.kind.holds, "s spin colour")
+        leading, *internal = words.split()
+        rows, columns = (0, 0) if self.kind == DENSITY else self._packed_shape[-2:]
         return {
             "side": 2 * self._two_sided,
-            leading: math.prod(self.shape[:-6]) if len(self.shape) > 6 else 0,
+            "rhs": self.shape[0] * self.kind.has_right_hand_sides,
+            leading: math.prod(self._leading_lengths) if self._leading_lengths else 0,
             "parity": 2 * (len(self._parities) == 2),
-            "site": math.prod(self._block.values()) // (1 + self._split),
-            **dict(zip(internal, (0, 0) if self.kind == DENSITY else self.shape[-2:], strict=True)),
-            "reim": 0 if self.real else 2,
+            "site": self._sites.count // self.layout.lanes,
+            "lane": self.layout.lanes * (self.layout.lanes > 1),
+            **({"real": rows} if self._is_list_of_reals else dict(zip(internal, (rows, columns), strict=True))),
+            "reim": 0 if self.real or self._is_list_of_reals else 2,
         }
 
     @property
+    def _words(self) -> list[str]:
+        return ["real" if w == "row" and self._is_list_of_reals else w for w in self.layout.axes_of(self.kind)]
+
+    @property
     def _stored_axes(self) -> dict[str, int]:
-        names = (self.layout.links if self.kind.is_matrices else self.layout.spinor).split()
-        if "s" not in names:
-            names.insert(names.index("site"), "s")
-        names = ["parity"] * ("parity" not in names) + names + ["reim"] * ("reim" not in names)
-        lengths = self._native_axes
-        return {name: lengths[name] for name in names if lengths.get(name)}
+        return {name: self._native_axes[name] for name in self._words if self._native_axes.get(name)}
 
     @property
     def _sections(self) -> tuple[dict[str, int], dict[str, int], dict[str, int]]:
         """The stored axes before the run of sites, in it, and after it."""
-        axes = list(self._stored_axes.items())
-        stop = list(self._stored_axes).index("site") + 1
-        start = stop - 2 if stop > 1 and axes[stop - 2][0] == "s" else stop - 1
+        words, stored = self._words, self._stored_axes
+        before = [word for word in words[: words.index("site")] if word in stored or word == "s"]
+        run = {"site", "s"} if before[-1:] == ["s"] or before[-2:] == ["s", "rhs"] else {"site"}
+        if "rhs" in before and words[words.index("rhs") + 1] in run:
+            run.add("rhs")
+        axes = list(stored.items())
+        stop = start = list(stored).index("site") + 1
+        while start and axes[start - 1][0] in run:
+            start -= 1
         return dict(axes[:start]), dict(axes[start:stop]), dict(axes[stop:])
 
     @property
@@ -121,19 +135,18 @@ class Arrangement:
     def axes(self) -> dict[str, int]:
         """Name the axes of a rank's array of reals, with their lengths."""
         outer, run, inner = self._sections
-        if self.layout.pad:
-            run = {"·".join(run) + " + pad": math.prod(run.values()) + self.layout.pad}
+        if self._pad:
+            run = {"·".join(run) + " + pad": math.prod(run.values()) + self._pad}
         else:
-            *slow, (fastest, extent) = self._block.items()
             del run["site"]
-            run |= dict([*slow, (f"{fastest}/2", extent // 2) if self._split else (fastest, extent)])
+            run |= self._sites.axes
         if self._vector:
             outer, inner = outer | {"group": self._inner // self._vector}, {"member": self._vector}
         axes: dict[str, int] = {}
         for name, length in (outer | run | inner).items():
-            if name in ("s", "mu"):  # Right-hand sides come just before it.
-                axes |= {f"rhs{number}": count for number, count in enumerate(self.shape[:-7])}
-            axes[name] = self.shape[-7] if name in ("s", "mu") else length
+            if name in ("s", "mu"):  # Axes that no kind declares come just before it.
+                axes |= {f"rhs{number}": count for number, count in enumerate(self._leading_lengths[:-1])}
+            axes[name] = self._leading_lengths[-1] if name in ("s", "mu") else length
         return axes
 
     @property
@@ -151,38 +164,19 @@ class Arrangement:
         """The arrangement of one real number for each site and slice, as fixed point needs."""
         return replace(self, layout=replace(self.layout, vector=0), shape=(*self.shape[:-2], 1, 1), real=True)
 
-    def _sites(self, rank: int) -> tuple[HostArray, HostArray]:
-        """Return the native numbers of a rank's sites as `[parity, site]`, and which of them are not halo."""
-        layout = self.layout
-        counts = [layout.ranks["xyzt".index(letter)] for letter in layout.rank_order]
-        place = dict(zip(layout.rank_order, np.unravel_index(rank, counts), strict=True))
-        local = dict(zip(self._block, np.indices(tuple(self._block.values())).reshape(4, -1), strict=True))
-        coordinates, owned = [], np.ones(local["x"].size, bool)
-        for letter, extent, count, depth in zip("xyzt", self.extents, layout.ranks, layout.halo, strict=True):
-            inside = local[letter] - depth
-            owned &= (inside >= 0) & (inside < extent // count)
-            coordinates.append((inside + place[letter] * (extent // count)) % extent)
-        numbers = np.ravel_multi_index(coordinates[::-1], self.extents[::-1])
-        order = np.argsort(np.sum(coordinates, axis=0) % 2, stable=True).reshape(2, -1) if self._split else None
-        return (numbers[None], owned[None]) if order is None else (numbers[order], owned[order])
-
     def _slices(self, rank: int) -> list[tuple[HostArray, HostArray]]:
-        """Return `_sites` of the stored parities, for each index of the leading axes."""
-        numbers, owned = self._sites(rank)
-        flips = self.five_dimensional and self._split and self.kind.has_slices
+        """Return a rank's sites of the stored parities, and which are not halo, for each index of the leading axes."""
+        numbers, owned = self._sites.of_rank(rank)
+        flips = self.five_dimensional and self._sites.by_parity and self.kind.has_slices
         kept = [np.array(self._parities) ^ flip for flip in range(1 + flips)]
         tables = [(numbers[parities], owned[parities]) for parities in kept]
-        return [tables[s % len(tables)] for s in range(math.prod(self.shape[:-6]))]
-
-    def _behind(self, sites: HostArray, mu: int) -> HostArray:
-        numbers = np.arange(math.prod(self.extents)).reshape(self.extents[::-1])
-        return np.roll(numbers, 1, axis=3 - mu).ravel()[sites]
+        return [tables[index % math.prod(self._leading_lengths) % len(tables)] for index in self._leading()]
 
     def _leading(self) -> list[int]:
         """The native index of each stored index of the leading axes."""
         if self.kind.is_on_links:
             return ["xyzt".index(letter) for letter in self.layout.directions]
-        return list(range(math.prod(self.shape[:-6])))
+        return list(range(math.prod(self._packed_shape[:-6])))
 
     def _permutation(self) -> tuple[Shape, list[int]]:
         native = {name: length for name, length in self._native_axes.items() if length}
@@ -190,40 +184,59 @@ class Arrangement:
 
     def arrange(self, field: HostArray, rank: int = 0) -> HostArray:
         """Return a rank's part of a native field, as reals with the shape of `axes`."""
+        return self._block(self._packed(field), rank)
+
+    def arrange_all(self, field: HostArray) -> list[HostArray]:
+        """Return every rank's part."""
+        packed = self._packed(field)
+        return [self._block(packed, rank) for rank in range(self.layout.rank_count)]
+
+    def _packed(self, field: HostArray) -> HostArray:
+        if self.packing is None:
+            return field
+        packed = self.packing.pack(np.asarray(field, np.complex128))
+        return packed.astype(field.real.dtype if self.packing.is_real else field.dtype)
+
+    def _block(self, packed: HostArray, rank: int) -> HostArray:
         if self._is_identity:
-            return as_reals(field)
-        by_site = field.reshape(len(self._leading()), math.prod(self.extents), -1)
+            return as_reals(packed)
+        by_site = packed.reshape(len(self._leading()), math.prod(self.extents), -1)
         tables = list(zip(self._leading(), self._slices(rank), strict=True))
         picked = [by_site[index, sites] for index, (sites, _) in tables]
         if self._two_sided:
-            picked += [by_site[mu, self._behind(sites, mu)] for mu, (sites, _) in tables]
+            picked += [by_site[mu, self._sites.behind(sites, mu)] for mu, (sites, _) in tables]
         lengths, permutation = self._permutation()
-        reals = np.stack(picked).view(field.real.dtype).reshape(lengths).transpose(permutation)
+        reals = np.stack(picked).view(packed.real.dtype).reshape(lengths).transpose(permutation)
         outer, run, _ = (math.prod(section.values()) for section in self._sections)
         grouped = reals.reshape(outer, run, -1, self._vector or self._inner).swapaxes(1, 2)
-        padded = np.pad(grouped, [(0, 0), (0, 0), (0, self.layout.pad), (0, 0)])
+        padded = np.pad(grouped, [(0, 0), (0, 0), (0, self._pad), (0, 0)])
         return np.ascontiguousarray(padded).reshape(tuple(self.axes.values()))
 
     def restore(self, blocks: Sequence[HostArray]) -> HostArray:
-        """Undo `arrange`, given every rank's reals. Sites of a parity that is not stored become zero."""
+        """Undo `arrange`, given every rank's reals. Sites of a parity that is not stored become zero.
+
+        What a packing left out is rebuilt in double precision.
+        """
         if self._is_identity:
             reals = blocks[0].reshape(tuple(self.axes.values()))
             return (reals if self.real else as_complex(reals)).reshape(self.shape)
         outer, run, inner = (math.prod(section.values()) for section in self._sections)
         lengths, permutation = self._permutation()
-        dtype = np.result_type(blocks[0].dtype, np.float32 if self.real else np.complex64)
-        field = np.zeros(self.shape, dtype)
+        least = np.float32 if self.packing is None else np.float64
+        dtype = np.result_type(blocks[0].dtype, least, np.complex64 if self._native_axes["reim"] else least)
+        field = np.zeros(self._packed_shape, dtype)
         by_site = field.reshape(len(self._leading()), math.prod(self.extents), -1)
         for rank, block in enumerate(blocks):
-            grouped = block.reshape(outer, -1, run + self.layout.pad, self._vector or inner)[:, :, :run]
+            grouped = block.reshape(outer, -1, run + self._pad, self._vector or inner)[:, :, :run]
             stored = grouped.swapaxes(1, 2).reshape([lengths[axis] for axis in permutation])
             values = np.ascontiguousarray(stored.transpose(np.argsort(permutation)), field.real.dtype).view(dtype)
             values = values.reshape(1 + self._two_sided, len(by_site), len(self._parities), -1, by_site.shape[-1])
             for number, (index, (sites, owned)) in enumerate(zip(self._leading(), self._slices(rank), strict=True)):
                 by_site[index, sites[owned]] = values[0, number][owned]
                 if self._two_sided:
-                    by_site[index, self._behind(sites[owned], index)] = values[1, number][owned]
-        return field
+                    by_site[index, self._sites.behind(sites[owned], index)] = values[1, number][owned]
+        with np.errstate(all="ignore"):  # Infinities in a user's output are reported later.
+            return field if self.packing is None else self.packing.unpack(field)
 
     def fits(self, shape: Shape) -> bool:
         """Say whether an array of reals has the shape of `axes`, but for neighbouring axes that are merged."""

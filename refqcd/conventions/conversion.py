@@ -6,14 +6,17 @@ from typing import Any
 from refqcd_backends import Array, FieldError, ParameterError, to_numpy
 
 from ..lattice.fields import field_shape
-from ..lattice.kinds import KINDS_BY_WORD, ArrayKind, default_kind
+from ..lattice.kinds import DECLARABLE_KINDS, ArrayKind, default_kind
 from ..lattice.parity import check_parity
-from ..parameters import find_name
+from ..parameters import find_name, whole_number
 from .arrangement import Arrangement, HostArray, Shape, as_complex, as_reals
 from .formulas import Formulas, Frame
 from .named import Convention, get_convention
 
-FIELD_KINDS = {word: KINDS_BY_WORD[word] for word in ("links", "spinor", "spinor5", "staggered")}
+FIELD_KINDS = {
+    word: DECLARABLE_KINDS[word]
+    for word in ("links", "spinor", "spinor5", "staggered", "prepared_links", "algebra", "clover")
+}
 """The kinds that a manifest or a caller can name."""
 
 
@@ -31,12 +34,20 @@ def native_shape(kind: ArrayKind, extents: Sequence[int], ls: int | None = None)
 
 
 def to_convention(
-    field: Array, convention: str | Convention, *, parity: int | None = None, five_dimensional: bool = False
+    field: Array,
+    convention: str | Convention,
+    *,
+    parity: int | None = None,
+    five_dimensional: bool = False,
+    kind: str | None = None,
+    right_hand_sides: int | None = None,
 ) -> Any:
     """Return a native field on the whole lattice as a NumPy array in another code's order and gamma basis.
 
     A layout with `half` keeps only the sites of `parity`, to which s counts with `five_dimensional`. The array is
     complex, unless the layout parts real from imaginary numbers. With a rank grid there is a list of arrays.
+    `kind` is a word of `from_convention`; without it, 3×3 matrices count as links and all else as fermion fields.
+    `right_hand_sides` says that a fermion field's first axis counts so many.
     """
     check_parity(parity)
     convention, field = get_convention(convention), to_numpy(field)
@@ -44,9 +55,14 @@ def to_convention(
         raise FieldError(
             f"a field is complex, with the axes [..., t, z, y, x, i, j], not {field.shape} of {field.dtype}"
         )
-    arrangement = Arrangement(convention.layout, default_kind(field.shape), field.shape, parity, five_dimensional)
-    field = _basis(convention).from_native(field, arrangement.kind)
-    blocks = [arrangement.arrange(field, rank) for rank in range(convention.layout.rank_count)]
+    shape = field.shape if right_hand_sides is None else field.shape[1:]
+    own = default_kind(shape) if kind is None else named_kind(kind)
+    own, whole = _with_right_hand_sides(own, shape, right_hand_sides)
+    if whole != field.shape:
+        raise FieldError(f"the first axis of {field.shape} does not count {right_hand_sides} right-hand sides")
+    own.check("field", field.shape)
+    arrangement = Arrangement(convention.layout, own, field.shape, parity, five_dimensional)
+    blocks = arrangement.arrange_all(_basis(convention).from_native(field, own))
     blocks = [as_complex(block) if arrangement.interleaved else block for block in blocks]
     return blocks if len(blocks) > 1 else blocks[0]
 
@@ -60,14 +76,17 @@ def from_convention(
     ls: int | None = None,
     parity: int | None = None,
     five_dimensional: bool = False,
+    right_hand_sides: int | None = None,
 ) -> HostArray:
-    """Undo `to_convention`, for "links", "spinor", "spinor5" or "staggered" on a lattice of `extents` (x, y, z, t).
+    """Undo `to_convention`, for a field on a lattice of `extents` (x, y, z, t).
 
+    `kind` is "links", "spinor", "spinor5", "staggered", "prepared_links", "algebra" or "clover".
     The array may be flat, or have neighbouring axes merged. A half-volume field gets zeros on the other parity.
     """
     check_parity(parity)
     convention, own = get_convention(convention), named_kind(kind)
-    arrangement = Arrangement(convention.layout, own, native_shape(own, extents, ls), parity, five_dimensional)
+    own, shape = _with_right_hand_sides(own, native_shape(own, extents, ls), right_hand_sides)
+    arrangement = Arrangement(convention.layout, own, shape, parity, five_dimensional)
     count = convention.layout.rank_count
     blocks = [as_reals(to_numpy(block)) for block in (array if count > 1 else [array])]
     if len(blocks) != count:
@@ -90,10 +109,20 @@ def convert(
     ls: int | None = None,
     parity: int | None = None,
     five_dimensional: bool = False,
+    right_hand_sides: int | None = None,
 ) -> Any:
     """Take a field from one convention to another: `from_convention`, and then `to_convention`."""
-    field = from_convention(array, source, kind, extents, ls=ls, parity=parity, five_dimensional=five_dimensional)
-    return to_convention(field, target, parity=parity, five_dimensional=five_dimensional)
+    shared: dict[str, Any] = {"parity": parity, "five_dimensional": five_dimensional}
+    shared["right_hand_sides"] = right_hand_sides
+    return to_convention(from_convention(array, source, kind, extents, ls=ls, **shared), target, kind=kind, **shared)
+
+
+def _with_right_hand_sides(kind: ArrayKind, shape: Shape, count: int | None) -> tuple[ArrayKind, Shape]:
+    if count is None:
+        return kind, shape
+    if not kind.is_fermion:
+        raise ParameterError(f"only fermion fields have right-hand sides, and this is of the kind {kind.name!r}")
+    return kind.with_right_hand_sides(), (whole_number("right_hand_sides", count, 1), *shape)
 
 
 def _basis(convention: Convention) -> Frame:

@@ -179,4 +179,21 @@ static inline void refqcd_write_norms(const refqcd_case *c, const char *output, 
     refqcd_write_(c, output, ".norm", norms, bytes);
 }
 
+/* Read the layout's site table: for each of the `sites` sites of this rank's block, its index in memory. */
+static inline void refqcd_read_site_table(const refqcd_case *c, int *table, size_t sites) {
+    char path[REFQCD_PATH_MAX];
+    FILE *file = refqcd_file_(path, "r", c->folder, "site_table.txt", "", "", "");
+    const size_t rank = c->rank < 0 ? 0 : (size_t)c->rank;
+    size_t count;
+    int index, largest = -1;
+    /* The file has one table for all ranks, or one for each, of which a later one replaces an earlier. */
+    for (count = 0; sites > 0 && fscanf(file, "%d", &index) == 1; count++) {
+        if (count / sites <= rank) table[count % sites] = index;
+        if (index > largest) largest = index;
+    }
+    fclose(file);
+    if (sites == 0 || count % sites || (size_t)largest + 1 != sites)
+        refqcd_fail_(path, "it lists another number of sites; see README.md");
+}
+
 #endif

@@ -73,6 +73,30 @@ def test_the_place_of_s(name, five, index):
         assert np.array_equal(stored[index(s, *site)], PSI5[(s, *site[::-1])])
 
 
+@pytest.mark.parametrize(
+    ("words", "axes"),
+    [
+        ("s site spin colour", (0, 1, 2, 3, 4)),
+        ("site s spin colour", (2, 0, 1, 3, 4)),
+        ("s site spin colour rhs", (1, 2, 3, 4, 0)),
+        ("rhs site spin s colour", (0, 2, 3, 1, 4)),
+    ],
+)
+def test_the_place_of_right_hand_sides(words, axes):
+    several, convention = np.stack([PSI5, 2 * PSI5, 3j * PSI5]), get_convention(spinor=words)
+    stored = to_convention(several, convention, right_hand_sides=3)
+    assert np.array_equal(stored.ravel(), several.reshape(3, LS, V, 4, 3).transpose(axes).ravel())
+    assert np.array_equal(from_convention(stored, convention, "spinor5", EXTENTS, ls=LS, right_hand_sides=3), several)
+
+
+def test_right_hand_sides_before_the_parity_have_their_own_groups_and_padding():
+    several, convention = np.stack([PSI, 2 * PSI]), get_convention("quda", vector=4, pad=3)
+    apart = get_convention(convention, spinor="rhs parity site spin colour")
+    want = [to_convention(psi, convention, parity=1) for psi in several]
+    assert np.array_equal(to_convention(several, apart, parity=1, right_hand_sides=2), want)
+    assert to_convention(several, convention, parity=1, right_hand_sides=2).shape == (6, V + 3, 4)
+
+
 def test_pyquda_arrays_have_its_shapes():
     assert to_convention(LINKS, "pyquda").shape == (4, 2, T, Z, Y, X // 2, 3, 3)
     assert np.array_equal(to_convention(PSI, "pyquda", parity=1), take_parity(PSI, 1))

@@ -15,7 +15,7 @@ from ...conventions.conversion import FIELD_KINDS, native_shape
 from ...conventions.layout import Layout
 from ...files import check_output, write_text
 from ..folders.cases import listed, naming_errors, output_arrays, output_files
-from ..folders.manifest import FORMAT
+from ..folders.manifest import FORMAT, SITE_TABLE_FILE, stated_parts
 from ..folders.stored_arrays import CaseFolderError
 from ..folders.stored_fields import Files, StoredArray
 from .instructions import Exported, case_file, instructions
@@ -50,6 +50,8 @@ def write_folder(
         texts[_HEADER] = (importlib.resources.files("refqcd") / "include" / _HEADER).read_text(encoding="utf-8")
         texts["cases.txt"] = "".join(f"{case.requested.name}\n" for case in cases)
         texts |= {f"cases/{case.requested.name}.txt": case_file(case, layout, _INPUTS) for case in cases}
+    if layout.site_table is not None:
+        texts[SITE_TABLE_FILE] = layout.site_table.text
     texts["manifest.json"] = _manifest(cases, layout, [stored for stored, _ in inputs.values()])
     files = Files(out / _INPUTS, "", layout)
     paths = [files.path(member.name) for stored, _ in inputs.values() for member in stored.members]
@@ -108,7 +110,7 @@ def _exported(
 def _manifest(cases: Sequence[Exported], layout: Layout, inputs: Sequence[StoredArray]) -> str:
     """Every part is spelt out, so that the folder does not depend on what a convention's name stands for."""
     convention = cases[0].requested.convention
-    storage: dict[str, Any] = dict(vars(layout))
+    storage: dict[str, Any] = stated_parts(layout)
     if inputs:
         extents = inputs[0].arrangement.extents
         ls = next((stored.shape[0] for stored in inputs if stored.kind.has_slices and len(stored.shape) == 7), None)

@@ -220,7 +220,7 @@ def _with_shared_keys(case: Case, section: Section) -> Case:
     return replace(
         case,
         formulas=case.formulas.overridden(section.get("formulas", dict, {})),
-        storage=case.storage.updated(section),
+        storage=case.storage.updated(section, case.folder),
         precision=read_as(PRECISION, "precision", section.get("precision", str, case.precision)),
         tolerance=tolerance,
     )

@@ -20,6 +20,7 @@ from ...parameters import read_as, whole_numbers
 from .stored_arrays import CaseFolderError
 
 FORMAT = 1
+SITE_TABLE_FILE = "site_table.txt"
 _LARGEST_MANIFEST_BYTES = 16 << 20
 _TYPE_NAMES = {str: "text", list: "a list", dict: "an object", int: "a whole number", float: "a number"}
 _PROVENANCE = ("program", "routine", "note", "commit", "device")
@@ -108,8 +109,8 @@ class Storage:
         own, changed = vars(self.inputs), vars(self.outputs.overridden(parts))
         return replace(self, output_parts={name: value for name, value in changed.items() if value != own[name]})
 
-    def updated(self, holder: Section) -> "Storage":
-        """Add what the key "layout" of a manifest or of a case says."""
+    def updated(self, holder: Section, folder: Path) -> "Storage":
+        """Add what the key "layout" of a manifest or of a case says. `folder` is that of the manifest."""
         stated = holder.values.get("layout")
         if stated is None:
             return self
@@ -119,12 +120,12 @@ class Storage:
             raise CaseFolderError(f'{section.where}: "{name}" is no matter of storage; it belongs in "formulas"')
         like, extents, ls = section.get("like", str, None), section.values.get("extents"), section.values.get("ls")
         return Storage(
-            (self.inputs if like is None else get_convention(like).layout).overridden(parts),
+            (self.inputs if like is None else get_convention(like).layout).overridden(_with_paths(parts, folder)),
             self.output_parts,
             {**self.fields, **section.get("fields", dict, {})},
             self.extents if extents is None else read_as(whole_numbers(4, 1), "extents", extents),
             self.ls if ls is None else read_as(whole_numbers(1, 1), "ls", ls),
-        ).with_outputs(section.get("outputs", dict, {}))
+        ).with_outputs(_with_paths(section.get("outputs", dict, {}), folder))
 
     def shape_of(self, key: str) -> Shape | None:
         """Return the native shape of an input, if the layout states it."""
@@ -138,3 +139,18 @@ class Storage:
         if self.extents is None:
             raise ParameterError(f'{key} is stated by its kind, so "layout" needs "extents": [x, y, z, t]')
         return native_shape(named_kind(str(stated)), self.extents, self.ls)
+
+
+def _with_paths(parts: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """A manifest names the file of a site table relative to itself."""
+
+    def is_file_name(name: str, value: Any) -> bool:
+        is_table = name.strip().lower().replace("-", "_") == "site_table"
+        return is_table and isinstance(value, str) and value.strip().lower() != "none"
+
+    return {name: folder / value if is_file_name(name, value) else value for name, value in parts.items()}
+
+
+def stated_parts(layout: Layout) -> dict[str, Any]:
+    """Return the parts of a layout as a manifest states them, beside the file `SITE_TABLE_FILE` if there is one."""
+    return vars(layout) | {"site_table": layout.site_table and SITE_TABLE_FILE}

@@ -150,9 +150,9 @@ class StoredArray:
         if self._type == "fixed16":
             norms = np.abs(as_reals(array)).max(axis=(-3, -2, -1))[..., None, None].astype(np.float32)
             array = np.round(array * (_FIXED_ONE / np.where(norms > 0, norms, 1).astype(float)))
-        for rank in range(self.layout.rank_count):
+        for rank, block in enumerate(arrangement.arrange_all(array)):
             member = self._member(rank)
-            reals = arrangement.arrange(array, rank).astype(member.dtype)
+            reals = block.astype(member.dtype)
             has_complex_type = arrangement.interleaved and member.dtype.itemsize > 2
             contents[member.name] = as_complex(reals) if has_complex_type else reals
             if self._type == "fixed16":
@@ -167,6 +167,8 @@ class StoredArray:
         if self.layout.rank_count > 1 and files.has(self.name):  # The ranks' parts have been gathered already.
             if files.has(f"{self.name}.rank0"):
                 raise CaseFolderError(f"{files.label(self.name)} exists beside a file for each rank; remove the older")
+            if self.layout.site_table is not None:
+                raise CaseFolderError(f"{files.label(self.name)} has no rank, but the site table orders a rank's block")
             return replace(self, layout=replace(self.layout, ranks=_ONE_RANK)).decode(files)
         ranks = range(self.layout.rank_count)
         blocks = [self._block(files, self._member(rank), self.arrangement) for rank in ranks]

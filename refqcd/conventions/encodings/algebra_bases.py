@@ -1,0 +1,87 @@
+"""Traceless anti-Hermitian matrices as 8 or 10 reals."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from refqcd_backends import FieldError
+
+from .packing import LARGEST_LOSS, Packing
+
+
+class _Basis(NamedTuple):
+    matrices: list[NDArray[Any]]
+    """What each real multiplies."""
+    description: str
+
+
+def _pair(row: int, col: int) -> list[NDArray[Any]]:
+    """Return the two anti-Hermitian matrices whose element (row, col) is 1 and i."""
+    unit = np.outer(np.eye(3)[row], np.eye(3)[col])
+    return [unit - unit.T, 1j * (unit + unit.T)]
+
+
+def _diagonal(*entries: float) -> NDArray[Any]:
+    return 1j * np.diag(entries)
+
+
+_UPPER_TRIANGLE = [*_pair(0, 1), *_pair(0, 2), *_pair(1, 2)]
+_TEN_REALS = _Basis(
+    [*_UPPER_TRIANGLE, _diagonal(1, 0, 0), _diagonal(0, 1, 0), _diagonal(0, 0, 1), _diagonal(0, 0, 0)],
+    "F01, F02 and F12 as (re, im), then Im F00, Im F11 and Im F22, and one unused number",
+)
+ALGEBRA_BASES = {
+    "milc": _TEN_REALS,
+    "quda": _TEN_REALS,
+    "openqcd": _Basis(
+        [_diagonal(1, -2, 1), _diagonal(1, 1, -2), *_UPPER_TRIANGLE],
+        "c0 and c1, with the diagonal i(c0 + c1, c1 − 2c0, c0 − 2c1), then F01, F02 and F12 as (re, im)",
+    ),
+    "tmlqcd": _Basis(
+        [
+            *_pair(0, 1)[::-1],
+            _diagonal(1, -1, 0),
+            *_pair(0, 2)[::-1],
+            *_pair(1, 2)[::-1],
+            _diagonal(1, 1, -2) / np.sqrt(3),
+        ],
+        "d1 … d8, with F = i Σ d_a λ_a and Gell-Mann's λ_a",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class AlgebraCoefficients(Packing):
+    """The coefficients of an algebra field in one of `ALGEBRA_BASES`."""
+
+    basis: str
+
+    @property
+    def description(self) -> str:
+        return f"A traceless anti-Hermitian matrix F is stored as {ALGEBRA_BASES[self.basis].description}."
+
+    @property
+    def _matrices(self) -> NDArray[Any]:
+        return np.array(ALGEBRA_BASES[self.basis].matrices, np.complex128)
+
+    def packed_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        return (*shape[:-2], len(self._matrices), 1)
+
+    def pack(self, field: NDArray[Any]) -> NDArray[Any]:
+        # Not every basis is orthogonal, so the coefficients are no plain traces.
+        dual = np.linalg.pinv(self._matrices.view(float).reshape(-1, 18))
+        packed: NDArray[Any] = (np.ascontiguousarray(field).view(float).reshape(*field.shape[:-2], 18) @ dual)[
+            ..., None
+        ]
+        if (loss := self.loss(field, packed)) > LARGEST_LOSS:
+            raise FieldError(
+                f"algebra={self.basis} holds traceless anti-Hermitian matrices only, and would change this field by "
+                f"{loss:.1e} of its size; set algebra=matrix"
+            )
+        return packed
+
+    def unpack(self, packed: NDArray[Any]) -> NDArray[Any]:
+        used = self._matrices.any(axis=(1, 2))  # An unused number may be NaN.
+        return np.tensordot(packed[..., used, 0], self._matrices[used], 1)
