@@ -28,7 +28,8 @@ PUBLIC = {
         transform_links transform_spinor unit_links wilson_flow
     """,
     "refqcd.dirac": """
-        Asqtad Clover CovariantDerivative CovariantShift DiracOperator FifthDimension GaussianSmearing Hisq
+        Asqtad Clover CloverTerm PreparedClover wilson_links
+        CovariantDerivative CovariantShift DiracOperator FifthDimension GaussianSmearing Hisq
         ImprovedStaggered Laplacian Mobius MobiusEofa Operator PathWeights Shamir Shamir5d Staggered StaggeredHop
         TwistedClover TwistedMass Wilson WilsonHop asqtad_links hisq_first_level hisq_links with_staggered_phases
         zmobius_coefficients

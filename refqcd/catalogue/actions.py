@@ -1,6 +1,6 @@
 """Dirac operators in the catalogue. Listing one lists all its even-odd forms, and its solve."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, TypeVar
 
@@ -71,9 +71,9 @@ def apply_form(
     return apply_on_parity(operator.normal if normal else operator, psi, None, parity, flips=flips, five=five)
 
 
-def parity_to_solve_on(links: Array) -> int | None:
+def parity_to_solve_on(field: Array) -> int | None:
     """Choose the odd sites, if the lattice can be split by parity."""
-    return None if any(extent % 2 for extent in lattice_extents(links)) else ODD
+    return None if any(extent % 2 for extent in lattice_extents(field)) else ODD
 
 
 def solve_system(
@@ -107,21 +107,27 @@ class Action:
 
     def operator(self, links: Array, ls: int | None, params: Params) -> DiracOperator:
         """Build the operator from those of `params` that are its own. Four-dimensional ones ignore `ls`."""
-        own = {name: params[name] for name in self.parameters if name in params}
-        return self.make(links, ls, **own) if self.field.has_slices else self.make(links, **own)
+        return self._built([links], ls, params)
 
-    def apply(self, links: Array, psi: Array, **params: Any) -> Array:
-        """Apply the form that `params` choose."""
-        dirac = self.operator(links, psi.shape[0], params)
+    def _built(self, fields: Sequence[Array], ls: int | None, params: Params) -> DiracOperator:
+        own = {name: params[name] for name in self.parameters if name in params}
+        return self.make(*fields, ls, **own) if self.field.has_slices else self.make(*fields, **own)
+
+    def apply(self, *inputs: Array, **params: Any) -> Array:
+        """Apply the form that `params` choose to the last input."""
+        *fields, psi = inputs
+        dirac = self._built(fields, psi.shape[0], params)
         return apply_form(dirac, psi, **{name: params[name] for name in parameters_of(apply_form)})
 
-    def solve(self, links: Array, psi: Array, **params: Any) -> Array:
-        """Solve the system that `params` choose."""
+    def solve(self, *inputs: Array, **params: Any) -> Array:
+        """Solve the system that `params` choose, whose source is the last input."""
+        *fields, psi = inputs
         options = {name: params[name] for name in parameters_of(solve_system)}
-        return solve_system(self.operator(links, psi.shape[0], params), psi, parity_to_solve_on(links), **options)
+        return solve_system(self._built(fields, psi.shape[0], params), psi, parity_to_solve_on(psi), **options)
 
 
 ACTIONS: dict[str, Action] = {}
+"""The operators that are made of a configuration's links."""
 
 
 def action(
@@ -129,15 +135,16 @@ def action(
     field: ArrayKind,
     *,
     settings: Mapping[str, Setting],
+    prepared: Mapping[str, ArrayKind] | None = None,
     has_propagator: bool = True,
     methods: tuple[str, ...] = (),
     **declarations: Any,
 ) -> Callable[[_F], _F]:
     """List a Dirac operator in the catalogue: NAME for all its forms, and NAME_solve.
 
-    The function takes the links, then Ls if `field` has a fifth dimension, and its parameters by keyword. Its
-    docstring gives the formula. `declarations` are the other fields of `Entry`. An operator that names further
-    `methods` has its solve checked with each, and on every backend even in a quick run.
+    The function takes the links, or the `prepared` fields, then Ls if `field` has a fifth dimension, and its
+    parameters by keyword. Its docstring gives the formula. `declarations` are the other fields of `Entry`. An operator
+    that names further `methods` has its solve checked with each, and on every backend even in a quick run.
     """
 
     def register(make: _F) -> _F:
@@ -148,14 +155,16 @@ def action(
             family=family,
             function=listed.apply,
             formula=formula_of(make),
-            inputs={"links": LINKS, "psi": field},
+            inputs={**(prepared or {"links": LINKS}), "psi": field},
             outputs={"out": field},
             parameters=listed.parameters | parameters_of(apply_form),
             settings={**settings, **_FORM_OPTIONS},
             flips_parity=False,
             **declarations,
         )
-        ACTIONS[name], CATALOGUE[name] = listed, operator
+        if not prepared:
+            ACTIONS[name] = listed
+        CATALOGUE[name] = operator
         CATALOGUE[f"{name}_solve"] = _solve_entry(listed, operator, settings, methods)
         return make
 

@@ -8,9 +8,10 @@ import numpy as np
 from refqcd_backends import Array, lattice_extents
 
 from ..algebra.gamma import GAMMA, GAMMA5
-from ..gauge.fields import random_gauge_transformation, transform_links, transform_spinor, unit_links
-from ..lattice.fields import gaussian_field
-from ..lattice.kinds import ArrayKind
+from ..gauge.fields import random_gauge_transformation, transform_spinor, unit_links
+from ..lattice import shift
+from ..lattice.fields import DIRECTIONS, gaussian_field
+from ..lattice.kinds import CLOVER_TERM, ArrayKind
 from ..lattice.parity import opposite
 from .entry import Call, Identity
 from .even_odd_forms import DIAGONAL, DIAGONAL_INVERSE, FORMS, FULL, OFF_DIAGONAL
@@ -39,8 +40,8 @@ def _adjoint(call: Call) -> Sides:
 
 
 def _gamma5_hermiticity(call: Call) -> Sides:
-    links, psi = call.inputs
-    return GAMMA5 @ call.run([links, GAMMA5 @ psi])["out"], call.run(**_other_dagger(call))["out"]
+    *fields, psi = call.inputs
+    return GAMMA5 @ call.run([*fields, GAMMA5 @ psi])["out"], call.run(**_other_dagger(call))["out"]
 
 
 def _reflected_gamma5_hermiticity(call: Call) -> Sides:
@@ -49,14 +50,28 @@ def _reflected_gamma5_hermiticity(call: Call) -> Sides:
     return GAMMA5 @ reflected[::-1], call.run(**_other_dagger(call))["out"]
 
 
-def _transformed(g: Array, field: Array, kind: ArrayKind) -> Array:
-    return transform_links(g, field) if kind.is_on_links else transform_spinor(g, field)
+def _transformed(g: Array, field: Array, kind: ArrayKind, length: int) -> Array:
+    if kind.is_on_links:
+        return np.stack([g @ field[mu] @ shift(g, mu, length).conj().mT for mu in DIRECTIONS])
+    if kind == CLOVER_TERM:
+        on_both_spins = np.kron(np.eye(2), g)
+        return on_both_spins @ field @ on_both_spins.conj().mT
+    return transform_spinor(g, field)
 
 
-def _gauge_covariance(call: Call) -> Sides:
-    g = random_gauge_transformation(lattice_extents(call.inputs[0]), seed=2)
-    inputs = [_transformed(g, *both) for both in zip(call.inputs, call.input_kinds.values(), strict=True)]
-    return call.run(inputs)["out"], _transformed(g, call.run()["out"], call.output_kind("out"))
+def gauge_covariance(**lengths: int) -> Identity:
+    """A link that reaches n sites ahead transforms as g(x) V_μ(x) g(x + nμ̂)†. `lengths` gives n for the inputs and
+    outputs that have more than 1.
+    """
+
+    def sides(call: Call) -> Sides:
+        g = random_gauge_transformation(lattice_extents(call.inputs[0]), seed=2)
+        given = zip(call.inputs, call.input_kinds.items(), strict=True)
+        got = call.run([_transformed(g, field, kind, lengths.get(name, 1)) for field, (name, kind) in given])
+        want = [_transformed(g, out, call.output_kind(name), lengths.get(name, 1)) for name, out in call.run().items()]
+        return np.concatenate(list(got.values())), np.concatenate(want)
+
+    return Identity("gauge covariance", sides)
 
 
 def _unitarity(call: Call) -> Sides:
@@ -118,10 +133,10 @@ def _is_asymmetric_schur_form(call: Call) -> bool:
 
 def _schur_complement(call: Call) -> Sides:
     """M maps (ψ, −A⁻¹Kψ) to (Sψ, 0)."""
-    (links, psi), parity = call.inputs, call.value(Role.PARITY)
+    (*fields, psi), parity = call.inputs, call.value(Role.PARITY)
 
     def apply(form: str, onto: int | None, field: Array) -> Array:
-        return call.run([links, field], **call.changes({Role.FORM: form, Role.PARITY: onto}))["out"]
+        return call.run([*fields, field], **call.changes({Role.FORM: form, Role.PARITY: onto}))["out"]
 
     own = apply(DIAGONAL_INVERSE, parity, apply(DIAGONAL, parity, psi))
     other = apply(DIAGONAL_INVERSE, opposite(parity), apply(OFF_DIAGONAL, opposite(parity), psi))
@@ -135,7 +150,7 @@ def _symmetric_under_gamma5(call: Call) -> bool:
 ADJOINT = Identity("adjoint", _adjoint, _is_linear)
 GAMMA5_HERMITICITY = Identity("γ5-hermiticity", _gamma5_hermiticity, _symmetric_under_gamma5)
 REFLECTED_GAMMA5_HERMITICITY = Identity("γ5R-hermiticity", _reflected_gamma5_hermiticity, _symmetric_under_gamma5)
-GAUGE_COVARIANCE = Identity("gauge covariance", _gauge_covariance)
+GAUGE_COVARIANCE = gauge_covariance()
 UNITARITY = Identity("unitarity", _unitarity)
 UNIT_FIELD = Identity("unit field", _unit_field)
 HOP_PLANE_WAVE = Identity("plane wave", _hop_plane_wave, has_plane_waves)

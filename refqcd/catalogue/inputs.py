@@ -9,7 +9,7 @@ from refqcd_backends import Array
 
 from ..gauge.fields import random_gauge_transformation, random_links, transform_links, unit_links
 from ..lattice.fields import gaussian_field
-from ..lattice.kinds import ANY_FIELD, COLOUR_VECTOR, LINKS, SPINOR, SPINOR5, ArrayKind
+from ..lattice.kinds import ANY_FIELD, CLOVER_TERM, COLOUR_VECTOR, LINKS, PREPARED_LINKS, SPINOR, SPINOR5, ArrayKind
 
 
 class Lattice(NamedTuple):
@@ -24,6 +24,8 @@ class Lattice(NamedTuple):
 
 
 Links: TypeAlias = Annotated[Array, LINKS]
+PreparedLinks: TypeAlias = Annotated[Array, PREPARED_LINKS]
+CloverBlocks: TypeAlias = Annotated[Array, CLOVER_TERM]
 Spinor: TypeAlias = Annotated[Array, SPINOR]
 Spinor5: TypeAlias = Annotated[Array, SPINOR5]
 ColourVector: TypeAlias = Annotated[Array, COLOUR_VECTOR]
@@ -41,9 +43,33 @@ def _shared(field: Array) -> np.ndarray[Any, Any]:
     return array
 
 
+def _unit_noise(kind: ArrayKind, lattice: Lattice, seed: int) -> Array:
+    """Draw matrices of Frobenius norm 1, which bounds their singular values."""
+    noise = gaussian_field(kind.shape(*lattice), seed, "double", "numpy")
+    return noise / np.linalg.norm(noise, axis=(-2, -1), keepdims=True)
+
+
+def _prepared_links(lattice: Lattice, seed: int) -> Array:
+    """Like fat links with their signs, they are far from unitary, so no row follows from the others."""
+    signs = np.random.default_rng(seed).choice([-1, 1], (4, *lattice.extents[::-1], 1, 1))
+    rough = random_links(lattice.extents, seed=seed, roughness=_ROUGHNESS[ROUGH])
+    return signs * (0.6 * rough + 0.4 * _unit_noise(PREPARED_LINKS, lattice, seed))
+
+
+def _clover_blocks(lattice: Lattice, seed: int) -> Array:
+    """The eigenvalues lie between 2 and 8. No element follows from others, as none does in an inverse."""
+    noise = _unit_noise(CLOVER_TERM, lattice, seed)
+    return 5 * np.eye(6) + 1.5 * (noise + noise.conj().mT)
+
+
+_PREPARED = {PREPARED_LINKS: _prepared_links, CLOVER_TERM: _clover_blocks}
+
+
 @functools.lru_cache(maxsize=32)
 def seeded_input(kind: ArrayKind, lattice: Lattice, seed: int, links: str = ROUGH) -> np.ndarray[Any, Any]:
     """Draw a field in double precision. It is shared, and so it is read-only."""
+    if kind in _PREPARED:
+        return _shared(_PREPARED[kind](lattice, seed))
     if kind != LINKS:
         return _shared(gaussian_field(kind.shape(*lattice), seed, "double", "numpy"))
     if links not in _ROUGHNESS:

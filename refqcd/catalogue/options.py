@@ -18,4 +18,7 @@ PARITY = {"parity": Role.PARITY(None, 0, 1)}
 DAGGER = {"dagger": Role.DAGGER(False, True)}
 ADDEND = {"xpay": Role.ADDEND(False, True)}
 SCALE = {"scale": Role.SCALE(1.0, 0.4, -1.7)}
-HOP_OPTIONS = {**PARITY, **DAGGER, **ADDEND, "a": Role.FACTOR(1.0, -0.37, 0.62), **BOUNDARY}
+PREPARED_HOP_OPTIONS = {**PARITY, **DAGGER, **ADDEND, "a": Role.FACTOR(1.0, -0.37, 0.62)}
+"""For links that already hold the boundary phases."""
+HOP_OPTIONS = {**PREPARED_HOP_OPTIONS, **BOUNDARY}
+ANISOTROPY = {"xi_0": Role.POSITIVE_COUPLING(1.0, 2.4, 0.7), "nu": Role.POSITIVE_COUPLING(1.0, 1.15, 0.85)}

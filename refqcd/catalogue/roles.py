@@ -28,6 +28,7 @@ class Role(enum.Enum):
     STEPS = "how often the kernel is repeated"
     DIRECTIONS = "the directions that take part"
     STAGGERED_PHASES = "the order of the staggered phases"
+    PROJECTION = "the group onto which HISQ projects its first fat links"
     SLICES = "Ls, where no input brings it"
     EXTENTS = "the lattice's extents, where no input brings them"
     OFFSET = "the offset of a copy"

@@ -4,6 +4,7 @@ from ..operators.laplacian import CovariantDerivative, CovariantShift, GaussianS
 from ..operators.operator import Operator
 from .asqtad import Asqtad, asqtad_links
 from .clover import Clover
+from .clover_term import CloverTerm
 from .eofa import MobiusEofa
 from .even_odd import DiracOperator
 from .fat_links import PathWeights
@@ -14,13 +15,14 @@ from .mobius import Mobius, Shamir, Shamir5d
 from .staggered import ImprovedStaggered, Staggered
 from .staggered_hop import StaggeredHop
 from .staggered_phases import with_staggered_phases
-from .twisted_clover import TwistedClover
+from .twisted_clover import PreparedClover, TwistedClover, wilson_links
 from .twisted_mass import TwistedMass
 from .wilson import Wilson
 
 __all__ = [
     "Asqtad",
     "Clover",
+    "CloverTerm",
     "CovariantDerivative",
     "CovariantShift",
     "DiracOperator",
@@ -33,6 +35,7 @@ __all__ = [
     "MobiusEofa",
     "Operator",
     "PathWeights",
+    "PreparedClover",
     "Shamir",
     "Shamir5d",
     "Staggered",
@@ -44,6 +47,7 @@ __all__ = [
     "asqtad_links",
     "hisq_first_level",
     "hisq_links",
+    "wilson_links",
     "with_staggered_phases",
     "zmobius_coefficients",
 ]

@@ -1,16 +1,119 @@
-"""The packed blocks of the clover term and of its inverse, `[2, t, z, y, x, 6, 6]`."""
+"""The clover term and its inverse, as blocks `[2, t, z, y, x, 6, 6]` and as operators."""
+
+from __future__ import annotations
+
+import functools
 
 import numpy as np
 
-from refqcd_backends import Array, ParameterError, constant, kernel, namespace, stack_over
+from refqcd_backends import Array, FieldError, ParameterError, constant, kernel, namespace, stack_over, to_numpy
 
 from ..algebra.colour import unit_like
 from ..algebra.gamma import GAMMA
+from ..gauge.clover import field_strength
 from ..gauge.planes import PLANES
 from ..lattice.fields import epsilon_of
-from .site_term import pack, unpack_twice
+from ..lattice.parity import check_parity
+from ..operators.operator import Operator
+from ..operators.prepared import PreparedField
+from ..parameters import positive_number, real_number
+from .site_term import SiteTerm, pack, unpack_twice
 
 _SINGULAR_ROUNDINGS = 100
+
+
+class CloverTerm:
+    """The site term A + iμγ5, where A is a Hermitian block for each chirality. `CloverTerm.of` takes given blocks.
+
+    Blocks are complex `[2, t, z, y, x, 6, 6]`, with γ5 = +1 first and the index 3·spin + colour.
+    """
+
+    def __init__(self, packed: Array, size: float, mu: float) -> None:
+        """`size` is that of the terms which were added in the blocks, and tells when these are singular."""
+        self._packed, self._mu, self._colours = packed, real_number("mu", mu), packed.shape[-1] // 2
+        check = functools.partial(check_inverse, size)
+        self._blocks = PreparedField(lambda: packed)
+        self._inverse = PreparedField(functools.partial(inverse_blocks, packed, self._mu, 1 + 0j), check)
+        self._twist = PreparedField(functools.partial(inverse_blocks, packed, self._mu, 1j), check) if mu else None
+
+    @classmethod
+    def of(cls, blocks: Array, mu: float = 0.0) -> CloverTerm:
+        """Take A from the Hermitian part of these blocks."""
+        shape = tuple(blocks.shape)
+        if len(shape) != 7 or shape[0] != 2 or shape[-1] != shape[-2] or shape[-1] % 2:
+            raise FieldError(f"a clover term has the axes [2, t, z, y, x, 6, 6], not {shape}")
+        xp = namespace(blocks)
+        return cls(_packed(blocks), float(to_numpy(xp.max(xp.abs(blocks)))), mu)
+
+    @classmethod
+    def from_links(
+        cls,
+        links: Array,
+        mass: float,
+        csw: float,
+        *,
+        mu: float = 0.0,
+        csw_temporal: float | None = None,
+        xi_0: float = 1.0,
+        nu: float = 1.0,
+    ) -> CloverTerm:
+        """Build the A of `Clover`."""
+        centre, csw = wilson_centre(mass, xi_0, nu), real_number("csw", csw)
+        spatial = csw / positive_number("xi_0", xi_0)
+        temporal = csw if csw_temporal is None else real_number("csw_temporal", csw_temporal)
+        packed = clover_blocks(field_strength(links, traceless=False), centre, spatial, temporal)
+        return cls(packed, abs(centre) + abs(spatial) + abs(temporal), mu)
+
+    def on(self, parity: int | None = None) -> Operator:
+        """Return A + iμγ5 on the sites of `parity`."""
+        check_parity(parity)
+        return SiteTerm(parity, 1.0, self._blocks, self._mu, None, self._colours)
+
+    def inverse_on(self, parity: int | None = None) -> Operator:
+        """Return (A − iμγ5)(A² + μ²)⁻¹ on the sites of `parity`."""
+        check_parity(parity)
+        return SiteTerm(parity, 1.0, self._inverse, -1.0 if self._mu else 0.0, self._twist, self._colours)
+
+    def blocks(self, factor: float = 1.0) -> Array:
+        """Return factor·A."""
+        return _unpacked(self._packed, real_number("factor", factor))
+
+    def inverse_blocks(self) -> Array:
+        """Return A (A² + μ²)⁻¹, which is A⁻¹ without a twist."""
+        return _unpacked(self._inverse.whole(), 1.0)
+
+    def inverse_square_blocks(self) -> Array:
+        """Return (A² + μ²)⁻¹."""
+        return _sum_of_squares(self._inverse.whole(), self._twist and self._twist.whole())
+
+    def persist(self) -> None:
+        """On Dask, compute and keep what has been prepared so far."""
+        for field in filter(None, (self._blocks, self._inverse, self._twist)):
+            field.persist()
+
+
+def spatial_weight(xi_0: float, nu: float) -> float:
+    """Return the weight of the spatial hops on an anisotropic lattice."""
+    return real_number("nu", nu) / positive_number("xi_0", xi_0)
+
+
+def wilson_centre(mass: float, xi_0: float, nu: float) -> float:
+    """Return the site term without its clover part: 4 + mass on an isotropic lattice."""
+    return real_number("mass", mass) + (1 + 3 * spatial_weight(xi_0, nu))
+
+
+_packed = kernel(pack)
+
+
+@kernel
+def _unpacked(packed: Array, factor: float) -> Array:
+    return (0.5 * factor) * unpack_twice(packed)
+
+
+@kernel
+def _sum_of_squares(first: Array, second: Array | None) -> Array:
+    blocks = [unpack_twice(packed) for packed in (first, second) if packed is not None]
+    return 0.25 * sum(block @ block for block in blocks)
 
 
 @kernel
@@ -52,9 +155,7 @@ def check_inverse(term_size: float, inverse: Array) -> None:
     """Refuse the inverse of blocks that have an eigenvalue within the rounding of terms of this size."""
     xp = namespace(inverse)
     if not xp.max(xp.abs(inverse)) * term_size * _SINGULAR_ROUNDINGS * epsilon_of(inverse) < 1:
-        raise ParameterError(
-            "the clover term has no inverse: for this mass and csw a site's block is singular, or the links hold a NaN"
-        )
+        raise ParameterError("the clover term has no inverse: a site's block is singular, or holds a NaN")
 
 
 def _gauss_jordan(matrix: Array) -> Array:

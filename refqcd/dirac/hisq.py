@@ -4,27 +4,34 @@ from collections.abc import Sequence
 
 from refqcd_backends import Array, kernel
 
-from ..algebra.polar import project_u3
+from ..algebra.polar import project_su3, project_u3
 from ..lattice.boundary import PERIODIC
 from ..lattice.fields import check_links
-from ..parameters import real_number
+from ..parameters import find_name, real_number
 from .fat_links import PathWeights, fat_and_long, fatten, path_weights
 from .staggered import ImprovedStaggered
 
 FIRST_LEVEL = PathWeights(1 / 8, 0.0, 1 / 16, 1 / 64, 1 / 384, 0.0)
 SECOND_LEVEL = PathWeights(1.0, -1 / 24, 1 / 16, 1 / 64, 1 / 384, -1 / 8)
+PROJECTIONS = ("u3", "su3")
 
 
-def hisq_first_level(links: Array, weights: Sequence[float] = FIRST_LEVEL) -> tuple[Array, Array]:
-    """Return the fat links V and their projection W = V (V†V)^(−1/2) onto U(3), without any signs or phases."""
+def hisq_first_level(
+    links: Array, weights: Sequence[float] = FIRST_LEVEL, *, projection: str = "u3"
+) -> tuple[Array, Array]:
+    """Return the fat links V and their projection W = V (V†V)^(−1/2) onto U(3), without any signs or phases.
+
+    With the `projection` "su3", W is divided by the cube root of its determinant that is nearest to 1.
+    """
     check_links(links, colours=3)
+    special = find_name("projection", projection, PROJECTIONS) == "su3"
     fat = fatten(links, path_weights(weights))
-    return fat, _project(fat)
+    return fat, _project(fat, special)
 
 
 @kernel
-def _project(fat: Array) -> Array:
-    return project_u3(fat)
+def _project(fat: Array, special: bool) -> Array:
+    return project_su3(fat) if special else project_u3(fat)
 
 
 def hisq_links(
@@ -35,6 +42,7 @@ def hisq_links(
     boundary: Sequence[complex] = PERIODIC,
     first_level: Sequence[float] = FIRST_LEVEL,
     second_level: Sequence[float] = SECOND_LEVEL,
+    projection: str = "u3",
 ) -> tuple[Array, Array]:
     """Return the fat and the long links of HISQ, with the staggered signs and the boundary phases.
 
@@ -43,7 +51,7 @@ def hisq_links(
     """
     weights, epsilon = path_weights(second_level), real_number("naik_epsilon", naik_epsilon)
     weights = weights._replace(one_link=weights.one_link + epsilon / 8, naik=weights.naik - epsilon / 24)
-    return fat_and_long(hisq_first_level(links, first_level)[1], weights, phases, boundary)
+    return fat_and_long(hisq_first_level(links, first_level, projection=projection)[1], weights, phases, boundary)
 
 
 class Hisq(ImprovedStaggered):
@@ -58,6 +66,9 @@ class Hisq(ImprovedStaggered):
         phases: str = "milc",
         hop_factor: float = 1.0,
         boundary: Sequence[complex] = PERIODIC,
+        projection: str = "u3",
     ) -> None:
-        fat, long = hisq_links(links, naik_epsilon=naik_epsilon, phases=phases, boundary=boundary)
+        fat, long = hisq_links(
+            links, naik_epsilon=naik_epsilon, phases=phases, boundary=boundary, projection=projection
+        )
         super().__init__(fat, long, mass, hop_factor=hop_factor)

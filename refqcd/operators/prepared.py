@@ -31,6 +31,10 @@ class PreparedField:
             )
         return field
 
+    def whole(self) -> Array:
+        """Return all sites, in the precision in which they are made."""
+        return self._sites(None)
+
     def persist(self) -> None:
         """Compute and keep what has been prepared so far, if it is lazy."""
         self._kept.persist()

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from refqcd.catalogue.forms import ACTIONS
 
 import refqcd
 from refqcd.algebra import adjoint, traceless_antihermitian
 from refqcd.catalogue import CATALOGUE
+from refqcd.catalogue.actions import ACTIONS
 from refqcd.catalogue.inputs import Lattice
 from refqcd.gauge import IWASAKI_C1, gauge_action, gauge_force, random_links, stout
 from refqcd.lattice import ODD, take_parity

@@ -6,7 +6,7 @@ import pytest
 import path_walks as oracle
 import refqcd
 from path_walks import BOUNDARY, EXTENTS, assert_at_sites, at
-from refqcd.dirac import Clover, TwistedClover, TwistedMass, Wilson, twisted_clover
+from refqcd.dirac import Clover, TwistedClover, TwistedMass, Wilson, clover_term
 from refqcd.dirac.clover_term import inverse_blocks
 from refqcd.dirac.site_term import pack, unpack_twice
 from refqcd.gauge import random_links, unit_links
@@ -58,7 +58,7 @@ def test_an_indefinite_site_term_with_zeros_on_its_diagonal_is_inverted(mu, dtyp
 
 
 def test_without_a_coefficient_no_clover_term_is_computed(monkeypatch):
-    monkeypatch.delattr(twisted_clover, "field_strength")
+    monkeypatch.delattr(clover_term, "field_strength")
     assert_close(Clover(LINKS, 0.1, 0.0)(PSI), Wilson(LINKS, 0.1)(PSI))
 
 

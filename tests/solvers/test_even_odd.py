@@ -4,10 +4,10 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from refqcd.catalogue.forms import ACTIONS
 
 import refqcd
 from refqcd.catalogue import CATALOGUE
+from refqcd.catalogue.actions import ACTIONS
 from refqcd.catalogue.entry import Call
 from refqcd.dirac import Mobius, Wilson
 from refqcd.gauge import random_links

@@ -16,17 +16,15 @@ from .. import identities
 from ..actions import action, apply_on_parity
 from ..entry import NEIGHBOURS, ONE_STAGE, Call, Identity, Params, Reach, entry
 from ..inputs import Links, Spinor
-from ..options import BOUNDARY, HOP_OPTIONS
+from ..options import ANISOTROPY, BOUNDARY, HOP_OPTIONS
 from ..roles import Role
 from .wilson import WILSON_MASS, WILSON_TYPE
 
-_CLOVER = {**WILSON_MASS, "csw": Role.COUPLING(1.3, -0.8, 0.0), **BOUNDARY}
-_ANISOTROPY = {
-    "csw_temporal": Role.COUPLING(None, 0.9, -0.6, 0.0),
-    "xi_0": Role.POSITIVE_COUPLING(1.0, 2.4, 0.7),
-    "nu": Role.POSITIVE_COUPLING(1.0, 1.15, 0.85),
-}
-_TWIST = {"mu": Role.TWIST(0.35, -0.2)}
+_ISOTROPIC = {**WILSON_MASS, "csw": Role.COUPLING(1.3, -0.8, 0.0)}
+_CLOVER = {**_ISOTROPIC, **BOUNDARY}
+_ANISOTROPY = {"csw_temporal": Role.COUPLING(None, 0.9, -0.6, 0.0), **ANISOTROPY}
+CLOVER_TERM_SETTINGS = {**_ISOTROPIC, **_ANISOTROPY}
+TWIST = {"mu": Role.TWIST(0.35, -0.2)}
 _CLOVER_TYPE: dict[str, Any] = {
     **WILSON_TYPE,
     "reach": Reach(1, links_beyond=1),
@@ -45,16 +43,14 @@ def _plane_wave(call: Call) -> tuple[Array, Array]:
 
 def _twisted_gamma5_hermiticity(call: Call) -> tuple[Array, Array]:
     """γ5 M(μ) γ5 = M(−μ)†."""
-    links, psi = call.inputs
+    *fields, psi = call.inputs
     other_flavour = call.run(dagger=not call.params["dagger"], mu=-call.params["mu"])
-    return GAMMA5 @ call.run([links, GAMMA5 @ psi])["out"], other_flavour["out"]
+    return GAMMA5 @ call.run([*fields, GAMMA5 @ psi])["out"], other_flavour["out"]
 
 
 _IDENTITIES = (*identities.OPERATOR_IDENTITIES, Identity("plane wave", _plane_wave, identities.has_plane_waves))
-_TWISTED_IDENTITIES = (
-    *_IDENTITIES,
-    Identity("γ5τ1-hermiticity", _twisted_gamma5_hermiticity, identities.GAMMA5_HERMITICITY.applies),
-)
+TWISTED_HERMITICITY = Identity("γ5τ1-hermiticity", _twisted_gamma5_hermiticity, identities.GAMMA5_HERMITICITY.applies)
+_TWISTED_IDENTITIES = (*_IDENTITIES, TWISTED_HERMITICITY)
 
 
 @action(
@@ -125,7 +121,7 @@ def clover_hop(
 @action(
     "twisted_mass",
     SPINOR,
-    settings={**WILSON_MASS, **_TWIST, **BOUNDARY},
+    settings={**WILSON_MASS, **TWIST, **BOUNDARY},
     reach=NEIGHBOURS,
     identities=_TWISTED_IDENTITIES,
     **WILSON_TYPE,
@@ -138,7 +134,7 @@ def twisted_mass(links: Array, *, mass: Real, mu: Real, boundary: Boundary = PER
 @action(
     "twisted_mass",
     SPINOR,
-    settings={**_CLOVER, **_TWIST, **_ANISOTROPY},
+    settings={**_CLOVER, **TWIST, **_ANISOTROPY},
     identities=_TWISTED_IDENTITIES,
     **_CLOVER_TYPE,
 )

@@ -4,41 +4,43 @@ from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
-from refqcd_backends import Array, lattice_extents
+from refqcd_backends import Array
 
 from ... import dirac
 from ...conventions.normalisation import Normalisation
-from ...dirac.hisq import FIRST_LEVEL, SECOND_LEVEL
+from ...dirac.hisq import FIRST_LEVEL, PROJECTIONS, SECOND_LEVEL
 from ...dirac.staggered_phases import PHASE_ORDERS
-from ...gauge.fields import random_gauge_transformation, transform_links
-from ...lattice import shift
 from ...lattice.boundary import PERIODIC
-from ...lattice.fields import DIRECTIONS
-from ...lattice.kinds import COLOUR_VECTOR, LINKS
+from ...lattice.kinds import COLOUR_VECTOR, PREPARED_LINKS
 from ...parameters import Boundary, Complex, Flag, Parity, Real, Reals, one_of
 from .. import identities
 from ..actions import action, apply_on_parity
-from ..entry import NEIGHBOURS, ONE_STAGE, Call, Identity, Reach, entry
+from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, Call, Identity, Reach, entry
 from ..even_odd_forms import FULL
-from ..inputs import ColourVector, Links
-from ..options import BOUNDARY, HOP_OPTIONS
+from ..inputs import ColourVector, Links, PreparedLinks
+from ..options import BOUNDARY, HOP_OPTIONS, PREPARED_HOP_OPTIONS
 from ..roles import Role
 
 Phases: TypeAlias = Annotated[str, one_of(*PHASE_ORDERS)]
+Projection: TypeAlias = Annotated[str, one_of(*PROJECTIONS)]
 
 _PHASES = {"phases": Role.STAGGERED_PHASES("milc", "grid"), **BOUNDARY}
-_OPERATOR = {"mass": Role.MASS(0.3, -0.45), "hop_factor": Role.HOP_FACTOR(1.0, -1.0, 0.7, -1.3), **_PHASES}
+_PREPARED_OPERATOR = {"mass": Role.MASS(0.3, -0.45), "hop_factor": Role.HOP_FACTOR(1.0, -1.0, 0.7, -1.3)}
+_OPERATOR = {**_PREPARED_OPERATOR, **_PHASES}
 _TADPOLE = {"u0": Role.POSITIVE_COUPLING(0.87, 1.1)}
 _NAIK = {"naik_epsilon": Role.COUPLING(-0.2, 0.15)}
+_PROJECTION = {"projection": Role.PROJECTION("u3")}
+"""A code has one projection or the other, so only the default is tried."""
 _OTHER_FIRST_LEVELS = ((0.21, 0.0, 0.05, -0.004, 0.002, 0.01), (-0.9, 0.0, -0.04, 0.003, -0.001, -0.02))
 _FIRST_LEVEL = {"first_level": Role.COUPLING(tuple(FIRST_LEVEL), *_OTHER_FIRST_LEVELS)}
-_SECOND_LEVEL = {"second_level": Role.COUPLING(tuple(SECOND_LEVEL), (-0.9, 0.05, -0.07, 0.02, -0.003, 0.11))}
+_OTHER_SECOND_LEVELS = ((-0.9, 0.05, -0.07, 0.02, -0.003, 0.11), (0.8, -0.03, 0.04, -0.01, 0.005, -0.09))
+_SECOND_LEVEL = {"second_level": Role.COUPLING(tuple(SECOND_LEVEL), *_OTHER_SECOND_LEVELS)}
 _HOP: dict[str, Any] = {
     "outputs": {"out": COLOUR_VECTOR},
     "normalisation": Normalisation.NONE,
     "stages": ONE_STAGE,
     "flips_parity": True,
-    "identities": (identities.ADJOINT, identities.GAUGE_COVARIANCE),
+    "identities": (identities.ADJOINT, identities.gauge_covariance(long=3)),
 }
 _STAGGERED: dict[str, Any] = {"normalisation": Normalisation.STAGGERED, "stages": ONE_STAGE}
 _HISQ_REACH = Reach(3, links_beyond=1)
@@ -60,9 +62,9 @@ def _dispersion(naik: float) -> Identity:
 
 def _epsilon_hermiticity(call: Call) -> tuple[Array, Array]:
     """ε M ε = M†, where ε(x) = (−1)^(x+y+z+t)."""
-    links, psi = call.inputs
+    *links, psi = call.inputs
     epsilon = (-1) ** np.indices(psi.shape[:4]).sum(axis=0)[..., None, None]
-    return epsilon * call.run([links, epsilon * psi])["out"], call.run(dagger=not call.params["dagger"])["out"]
+    return epsilon * call.run([*links, epsilon * psi])["out"], call.run(dagger=not call.params["dagger"])["out"]
 
 
 def _is_whole_operator(call: Call) -> bool:
@@ -71,21 +73,10 @@ def _is_whole_operator(call: Call) -> bool:
 
 _IDENTITIES = (
     identities.ADJOINT,
-    identities.GAUGE_COVARIANCE,
+    identities.gauge_covariance(long=3),
     identities.SCHUR_COMPLEMENT,
     Identity("ε-hermiticity", _epsilon_hermiticity, _is_whole_operator),
 )
-
-
-def _link_covariance(call: Call) -> tuple[Array, Array]:
-    """A link that reaches n sites ahead transforms as g(x) V_μ(x) g(x + nμ̂)†."""
-    (links,) = call.inputs
-    g = random_gauge_transformation(lattice_extents(links), seed=2)
-    want = [
-        [g @ field[mu] @ shift(g, mu, 3 if name == "long" else 1).conj().mT for mu in DIRECTIONS]
-        for name, field in call.run().items()
-    ]
-    return np.array([*call.run([transform_links(g, links)]).values()]), np.array(want)
 
 
 def _unitarity(call: Call) -> tuple[Array, Array]:
@@ -93,9 +84,15 @@ def _unitarity(call: Call) -> tuple[Array, Array]:
     return w @ w.conj().mT, np.broadcast_to(np.eye(3, dtype=complex), w.shape)
 
 
+def _special_determinant(call: Call) -> tuple[Array, Array]:
+    """det(ηW) = η for W in SU(3)."""
+    determinants = np.linalg.det(call.run(boundary=PERIODIC, projection="su3")["w"])
+    return determinants**2, np.ones_like(determinants)
+
+
 _LINKS: dict[str, Any] = {"normalisation": Normalisation.NONE, "stages": ONE_STAGE}
-_FAT_AND_LONG = {"fat": LINKS, "long": LINKS}
-_LINK_COVARIANCE = Identity("gauge covariance", _link_covariance)
+_FAT_AND_LONG = {"fat": PREPARED_LINKS, "long": PREPARED_LINKS}
+_LINK_COVARIANCE = identities.gauge_covariance(long=3)
 
 
 @entry("staggered", settings={**_PHASES, **HOP_OPTIONS}, reach=NEIGHBOURS, **_HOP)
@@ -112,13 +109,18 @@ def staggered_hop(
     boundary: Boundary = PERIODIC,
 ) -> Array:
     """a·Dψ, or x + a·Dψ with xpay, where (Dψ)(x) = Σ_μ η_μ(x) [U_μ(x) ψ(x+μ) − U_μ(x−μ)† ψ(x−μ)]."""
-    hop = dirac.StaggeredHop(dirac.with_staggered_phases(links, phases, boundary=boundary))
-    return apply_on_parity(a * hop.onto(parity, dagger=dagger), psi, x, parity, flips=True)
+    phased = staggered_links(links, phases=phases, boundary=boundary)
+    return prepared_staggered_hop(phased, psi, x, parity=parity, dagger=dagger, a=a)
 
 
 @entry(
     "staggered",
-    settings={"naik_epsilon": Role.COUPLING(0.0, *_NAIK["naik_epsilon"].values), **_PHASES, **HOP_OPTIONS},
+    settings={
+        "naik_epsilon": Role.COUPLING(0.0, *_NAIK["naik_epsilon"].values),
+        **_PROJECTION,
+        **_PHASES,
+        **HOP_OPTIONS,
+    },
     reach=_HISQ_REACH,
     **_HOP,
 )
@@ -134,12 +136,89 @@ def hisq_hop(
     xpay: Flag = False,
     a: Complex = 1.0,
     boundary: Boundary = PERIODIC,
+    projection: Projection = "u3",
 ) -> Array:
     """As `staggered_hop`, with the fat links of `hisq_links` for U, plus the same hop over three sites with its
     long links.
     """
-    hop = dirac.StaggeredHop(*dirac.hisq_links(links, naik_epsilon=naik_epsilon, phases=phases, boundary=boundary))
-    return apply_on_parity(a * hop.onto(parity, dagger=dagger), psi, x, parity, flips=True)
+    fat, long = dirac.hisq_links(
+        links, naik_epsilon=naik_epsilon, phases=phases, boundary=boundary, projection=projection
+    )
+    return improved_staggered_hop(fat, long, psi, x, parity=parity, dagger=dagger, a=a)
+
+
+@entry(
+    "staggered",
+    settings={"u0": Role.POSITIVE_COUPLING(1.0, *_TADPOLE["u0"].values), **_PHASES, **HOP_OPTIONS},
+    reach=Reach(3),
+    **_HOP,
+)
+def asqtad_hop(
+    links: Links,
+    psi: ColourVector,
+    x: ColourVector = None,
+    *,
+    u0: Real = 1.0,
+    phases: Phases = "milc",
+    parity: Parity = None,
+    dagger: Flag = False,
+    xpay: Flag = False,
+    a: Complex = 1.0,
+    boundary: Boundary = PERIODIC,
+) -> Array:
+    """`improved_staggered_hop` with the fat and the long links of `asqtad_links`."""
+    fat, long = dirac.asqtad_links(links, u0=u0, phases=phases, boundary=boundary)
+    return improved_staggered_hop(fat, long, psi, x, parity=parity, dagger=dagger, a=a)
+
+
+@entry("staggered", settings=PREPARED_HOP_OPTIONS, reach=NEIGHBOURS, **_HOP)
+def prepared_staggered_hop(
+    phased: PreparedLinks,
+    psi: ColourVector,
+    x: ColourVector = None,
+    *,
+    parity: Parity = None,
+    dagger: Flag = False,
+    xpay: Flag = False,
+    a: Complex = 1.0,
+) -> Array:
+    """a·Dψ, or x + a·Dψ with xpay, where (Dψ)(x) = Σ_μ V_μ(x) ψ(x+μ) − V_μ(x−μ)† ψ(x−μ). The links V already hold
+    the staggered and the boundary phases, as those of `staggered_links` do.
+    """
+    return improved_staggered_hop(phased, None, psi, x, parity=parity, dagger=dagger, a=a)
+
+
+@entry("staggered", settings=PREPARED_HOP_OPTIONS, reach=Reach(3), **_HOP)
+def improved_staggered_hop(
+    fat: PreparedLinks,
+    long: PreparedLinks,
+    psi: ColourVector,
+    x: ColourVector = None,
+    *,
+    parity: Parity = None,
+    dagger: Flag = False,
+    xpay: Flag = False,
+    a: Complex = 1.0,
+) -> Array:
+    """a·Dψ, or x + a·Dψ with xpay, where (Dψ)(x) = Σ_μ V_μ(x) ψ(x+μ) − V_μ(x−μ)† ψ(x−μ) + L_μ(x) ψ(x+3μ) −
+    L_μ(x−3μ)† ψ(x−3μ). The fat links V and the long links L already hold all weights, signs and phases.
+    """
+    return apply_on_parity(a * dirac.StaggeredHop(fat, long).onto(parity, dagger=dagger), psi, x, parity, flips=True)
+
+
+@entry(
+    "staggered",
+    outputs={"out": PREPARED_LINKS},
+    settings=_PHASES,
+    reach=SITE_LOCAL,
+    identities=[_LINK_COVARIANCE],
+    **_LINKS,
+)
+def staggered_links(links: Links, *, phases: Phases = "milc", boundary: Boundary = PERIODIC) -> Array:
+    """η_μ(x) U_μ(x), times the boundary phase on the last slice of direction μ. η_μ(x) is −1 to the sum of the
+    coordinates before μ, in the order t, x, y, z for milc, and x, y, z, t for grid and chroma.
+    """
+    return dirac.with_staggered_phases(links, phases, boundary=boundary)
 
 
 @entry(
@@ -162,26 +241,31 @@ def asqtad_links(
 
 @entry(
     "staggered",
-    outputs={"v": LINKS, "w": LINKS},
-    settings={**_FIRST_LEVEL, **_PHASES},
+    outputs={"v": PREPARED_LINKS, "w": PREPARED_LINKS},
+    settings={**_FIRST_LEVEL, **_PROJECTION, **_PHASES},
     reach=Reach(2),
-    identities=[_LINK_COVARIANCE, Identity("unitarity", _unitarity)],
+    identities=[_LINK_COVARIANCE, Identity("unitarity", _unitarity), Identity("determinant", _special_determinant)],
     **_LINKS,
 )
 def hisq_level1(
-    links: Links, *, first_level: Reals = tuple(FIRST_LEVEL), phases: Phases = "milc", boundary: Boundary = PERIODIC
+    links: Links,
+    *,
+    first_level: Reals = tuple(FIRST_LEVEL),
+    phases: Phases = "milc",
+    boundary: Boundary = PERIODIC,
+    projection: Projection = "u3",
 ) -> dict[str, Array]:
     """v is the fat link with the weights 1/8, 1/16, 1/64 and 1/384, and w = v (v†v)^(−1/2), both times η and the
-    boundary phases.
+    boundary phases. With the projection su3, w is first divided by the cube root of its determinant nearest to 1.
     """
-    fields = zip("vw", dirac.hisq_first_level(links, first_level), strict=True)
+    fields = zip("vw", dirac.hisq_first_level(links, first_level, projection=projection), strict=True)
     return {name: dirac.with_staggered_phases(field, phases, boundary=boundary) for name, field in fields}
 
 
 @entry(
     "staggered",
     outputs=_FAT_AND_LONG,
-    settings={**_NAIK, **_FIRST_LEVEL, **_SECOND_LEVEL, **_PHASES},
+    settings={**_NAIK, **_FIRST_LEVEL, **_SECOND_LEVEL, **_PROJECTION, **_PHASES},
     reach=Reach(4),
     identities=[_LINK_COVARIANCE],
     **_LINKS,
@@ -194,6 +278,7 @@ def hisq_links(
     second_level: Reals = tuple(SECOND_LEVEL),
     phases: Phases = "milc",
     boundary: Boundary = PERIODIC,
+    projection: Projection = "u3",
 ) -> dict[str, Array]:
     """Fat links of the w of `hisq_level1` with the weights 1 + ε/8, 1/16, 1/64, 1/384 and Lepage −1/8, and long
     links with −(1 + ε)/24, times η and the boundary phases.
@@ -205,6 +290,7 @@ def hisq_links(
         boundary=boundary,
         first_level=first_level,
         second_level=second_level,
+        projection=projection,
     )
     return {"fat": fat, "long": long}
 
@@ -241,7 +327,7 @@ def asqtad(
     return dirac.Asqtad(links, mass, u0=u0, phases=phases, hop_factor=hop_factor, boundary=boundary)
 
 
-@action("staggered", COLOUR_VECTOR, settings={**_OPERATOR, **_NAIK}, reach=_HISQ_REACH, **_IMPROVED)
+@action("staggered", COLOUR_VECTOR, settings={**_OPERATOR, **_NAIK, **_PROJECTION}, reach=_HISQ_REACH, **_IMPROVED)
 def hisq(
     links: Array,
     *,
@@ -250,6 +336,30 @@ def hisq(
     phases: Phases = "milc",
     hop_factor: Real = 1.0,
     boundary: Boundary = PERIODIC,
+    projection: Projection = "u3",
 ) -> dirac.Hisq:
     """M = mass + hop_factor·D/2, with the D of `hisq_hop`."""
-    return dirac.Hisq(links, mass, naik_epsilon=naik_epsilon, phases=phases, hop_factor=hop_factor, boundary=boundary)
+    return dirac.Hisq(
+        links,
+        mass,
+        naik_epsilon=naik_epsilon,
+        phases=phases,
+        hop_factor=hop_factor,
+        boundary=boundary,
+        projection=projection,
+    )
+
+
+_PREPARED: dict[str, Any] = {"settings": _PREPARED_OPERATOR, "identities": _IDENTITIES, **_STAGGERED}
+
+
+@action("staggered", COLOUR_VECTOR, prepared={"phased": PREPARED_LINKS}, reach=NEIGHBOURS, **_PREPARED)
+def prepared_staggered(phased: Array, *, mass: Real, hop_factor: Real = 1.0) -> dirac.ImprovedStaggered:
+    """M = mass + hop_factor·D/2, with the D of `prepared_staggered_hop`."""
+    return dirac.ImprovedStaggered(phased, None, mass, hop_factor=hop_factor)
+
+
+@action("staggered", COLOUR_VECTOR, prepared=_FAT_AND_LONG, reach=Reach(3), **_PREPARED)
+def improved_staggered(fat: Array, long: Array, *, mass: Real, hop_factor: Real = 1.0) -> dirac.ImprovedStaggered:
+    """M = mass + hop_factor·D/2, with the D of `improved_staggered_hop`."""
+    return dirac.ImprovedStaggered(fat, long, mass, hop_factor=hop_factor)

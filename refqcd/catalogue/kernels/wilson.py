@@ -6,17 +6,18 @@ import numpy as np
 
 from refqcd_backends import Array
 
+from ... import dirac
 from ...algebra.gamma import GAMMA, GAMMA5
 from ...conventions.normalisation import Normalisation
 from ...dirac import Wilson, WilsonHop
 from ...lattice.boundary import PERIODIC
-from ...lattice.kinds import SPINOR, TABLE
+from ...lattice.kinds import PREPARED_LINKS, SPINOR, TABLE
 from ...parameters import Boundary, Complex, Flag, Parity, Real
 from .. import identities
 from ..actions import action, apply_on_parity
 from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, Call, Identity, Stages, entry
-from ..inputs import Links, Spinor
-from ..options import BOUNDARY, HOP_OPTIONS
+from ..inputs import Links, PreparedLinks, Spinor
+from ..options import ANISOTROPY, BOUNDARY, HOP_OPTIONS, PREPARED_HOP_OPTIONS
 from ..roles import Role
 
 HOP_IDENTITIES = (
@@ -101,3 +102,58 @@ def _plane_wave(call: Call) -> tuple[Array, Array]:
 def wilson(links: Array, *, mass: Real, boundary: Boundary = PERIODIC) -> Wilson:
     """M = 4 + mass − D/2."""
     return Wilson(links, mass, boundary=boundary)
+
+
+@entry(
+    "wilson",
+    outputs={"out": PREPARED_LINKS},
+    settings={**ANISOTROPY, **BOUNDARY},
+    normalisation=Normalisation.NONE,
+    stages=ONE_STAGE,
+    reach=SITE_LOCAL,
+    identities=[identities.GAUGE_COVARIANCE],
+)
+def wilson_links(links: Links, *, xi_0: Real = 1.0, nu: Real = 1.0, boundary: Boundary = PERIODIC) -> Array:
+    """U_μ(x), times nu/xi_0 if μ is spatial, and times the boundary phase on the last slice of direction μ."""
+    return dirac.wilson_links(links, xi_0=xi_0, nu=nu, boundary=boundary)
+
+
+@entry(
+    "wilson",
+    outputs={"out": SPINOR},
+    settings=PREPARED_HOP_OPTIONS,
+    normalisation=Normalisation.WILSON_HOP,
+    stages=ONE_STAGE,
+    reach=NEIGHBOURS,
+    flips_parity=True,
+    identities=[identities.ADJOINT, identities.GAMMA5_HERMITICITY, identities.GAUGE_COVARIANCE],
+)
+def prepared_wilson_hop(
+    phased: PreparedLinks,
+    psi: Spinor,
+    x: Spinor = None,
+    *,
+    parity: Parity = None,
+    dagger: Flag = False,
+    xpay: Flag = False,
+    a: Complex = 1.0,
+) -> Array:
+    """a·Dψ, or x + a·Dψ with xpay, where (Dψ)(x) = Σ_μ (1 − γ_μ) V_μ(x) ψ(x+μ) + (1 + γ_μ) V_μ(x−μ)† ψ(x−μ). The
+    links V already hold the boundary phases and any anisotropy, as those of `wilson_links` do.
+    """
+    return wilson_hop(phased, psi, x, parity=parity, dagger=dagger, a=a)
+
+
+@action(
+    "wilson",
+    SPINOR,
+    prepared={"phased": PREPARED_LINKS},
+    settings=WILSON_MASS,
+    normalisation=Normalisation.WILSON_OPERATOR,
+    stages=Stages(hop="prepared_wilson_hop"),
+    reach=NEIGHBOURS,
+    identities=[*identities.OPERATOR_IDENTITIES, identities.GAMMA5_HERMITICITY],
+)
+def prepared_wilson(phased: Array, *, mass: Real) -> Wilson:
+    """M = 4 + mass − D/2, with the D of `prepared_wilson_hop`."""
+    return Wilson(phased, mass)
