@@ -49,8 +49,8 @@ PUBLIC = {
         write_gauge
     """,
     "refqcd.validation": """
-        CaseFolderError Comparison Report Result check_folder check_kernel compare compare_arrays evaluate export
-        export_cases validate
+        CaseFolderError Comparison Report Result check_folder check_kernel compare compare_arrays compare_folders
+        evaluate export export_cases register_kernel validate
     """,
     "refqcd.benchmark": """
         Timing bench

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from refqcd.validation.checking.user_function import FunctionCheck, Outcome
+    from refqcd.validation.checking.function_check import FunctionCheck, Outcome
 
 PROPERTY = "refqcd"
 """The user property in which a test leaves its record. Properties reach the main process from xdist's workers."""
@@ -17,7 +17,7 @@ PROPERTY = "refqcd"
 
 def record_of(check: FunctionCheck, outcomes: Sequence[Outcome]) -> str:
     """Describe one variant's outcome as JSON."""
-    from refqcd.validation.folders.gold import kernels_without_gold
+    from refqcd.validation.checking.coverage import unconfirmed
 
     return json.dumps(
         {
@@ -25,7 +25,7 @@ def record_of(check: FunctionCheck, outcomes: Sequence[Outcome]) -> str:
             "skipped": outcomes[0].result.status == "skip",
             "variants": len(check.plan.variants),
             "refused": [f"{result.case}: {result.message}" for result in check.refusals()],
-            "without_gold": kernels_without_gold([check.plan.entry.name]),
+            "without_gold": unconfirmed([check.plan.entry]),
         }
     )
 

@@ -4,7 +4,7 @@ import shlex
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -16,17 +16,20 @@ from .assignments import GaugeOption, RanksOption, assignments, gauge_links
 from .common import BackendOption, HtmlOption, JsonOption, JunitOption, OnlyOption, console, finish, progress_display
 from .destinations import check_reports
 from .gauge_files import ExtentsOption, NoVerifyOption
+from .user_entries import LoadOption
+
+PrecisionOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="double, single, half or fixed16, if not that of the stored type.")
+]
+ToleranceOption = Annotated[float | None, typer.Option(help="The largest error that passes.")]
 
 
 def command(
     folders: Annotated[list[Path], typer.Argument(help="Case folders, each with its manifest.json and your outputs.")],
     backend: BackendOption = "numpy",
     only: OnlyOption = None,
-    precision: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="double, single, half or fixed16, if not that of the stored type."),
-    ] = None,
-    tolerance: Annotated[float | None, typer.Option(help="The largest error that passes.")] = None,
+    precision: PrecisionOption = None,
+    tolerance: ToleranceOption = None,
     ranks: RanksOption = None,
     override: Annotated[
         list[str] | None,
@@ -42,6 +45,7 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="Refuse outputs that are older than this file, such as your program."),
     ] = None,
+    load: LoadOption = None,
     json: JsonOption = None,
     junit: JunitOption = None,
     html: HtmlOption = None,
@@ -66,11 +70,15 @@ def command(
             )
 
     report = joint_report(folders, check)
+    flags = [f"--load={path}" for path in load or ()]
     if gauge:
-        flags = shlex.join(
-            ["--gauge", str(gauge), *["--no-verify"] * no_verify, *(["--extents", extents] if extents else [])]
-        )
-        report = replace(report, results=tuple(replace(r, replay=f"{r.replay} {flags}") for r in report.results))
+        flags += ["--gauge", str(gauge), *["--no-verify"] * no_verify, *(["--extents", extents] if extents else [])]
+    results = tuple(replace(r, replay=f"{r.replay} {shlex.join(flags)}".rstrip()) for r in report.results)
+    print_and_finish(replace(report, results=results), json=json, junit=junit, html=html)
+
+
+def print_and_finish(report: Report, *, json: Path | None, junit: Path | None, html: Path | None) -> NoReturn:
+    """Print a report on someone's outputs, write its files, and exit with its status."""
     print_check(report, console())
     for message in dict.fromkeys(result.message for result in report.errors):
         print(f"refqcd: error: {message}", file=sys.stderr)

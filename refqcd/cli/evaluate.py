@@ -8,6 +8,7 @@ import typer
 from ..validation.folders.evaluation import evaluate
 from .common import BackendOption, OnlyOption, console, progress_display
 from .gauge_files import OverwriteOption
+from .user_entries import LoadOption
 
 
 def command(
@@ -16,6 +17,7 @@ def command(
     backend: BackendOption = "numpy",
     only: OnlyOption = None,
     overwrite: OverwriteOption = False,
+    load: LoadOption = None,
 ) -> None:
     """Compute every case of a manifest in double precision."""
     with progress_display("evaluating") as progress:

@@ -16,6 +16,7 @@ from ..validation.exporting.selection import export, export_cases
 from .assignments import GaugeOption, RanksOption, assignments, gauge_links
 from .common import BackendOption, console
 from .gauge_files import NoVerifyOption, parse_extents
+from .user_entries import LoadOption
 
 _Repeated = list[str] | None
 
@@ -41,6 +42,7 @@ def command(
     no_stages: Annotated[bool, typer.Option("--no-stages", help="Leave out the stages of composed operators.")] = False,
     extents: Annotated[str | None, typer.Option(metavar="XxYxZxT", help="The lattice.")] = None,
     ls: Annotated[int | None, typer.Option(min=1, help="The length of the fifth dimension.")] = None,
+    rhs: Annotated[int | None, typer.Option(min=1, help="The number of right-hand sides.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="The seed of the random inputs.")] = 0,
     gauge: GaugeOption = None,
     no_verify: NoVerifyOption = False,
@@ -53,6 +55,7 @@ def command(
         typer.Option("--from", metavar="FOLDER", help="Export this folder's cases; arguments choose among them."),
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an export; move its outputs aside.")] = False,
+    load: LoadOption = None,
     backend: BackendOption = "numpy",
     listing: Annotated[bool, typer.Option("--list", help="Show the kernels, their inputs and parameters.")] = False,
 ) -> None:
@@ -72,6 +75,7 @@ def command(
             params={name: _typed(value) for name, value in assignments("--set", params).items()},
             extents=parse_extents(extents),
             ls=ls,
+            rhs=rhs,
             seed=seed,
             gauge=gauge_links(gauge, extents, no_verify),
             inputs=assignments("--input", inputs),
@@ -79,7 +83,7 @@ def command(
             stages=not no_stages,
             **shared,
         )
-    elif any((params, variants, no_stages, extents, ls, seed, gauge, inputs)):
+    elif any((params, variants, no_stages, extents, ls, rhs, seed, gauge, inputs)):
         raise ParameterError("with --from, the manifest gives the cases, their parameters and their inputs")
     else:
         names = export_cases(source, out, only=kernels or (), layout=convention, **shared)

@@ -1,5 +1,7 @@
 """Checking other codes against refqcd, and refqcd against gold data, across its backends and by its identities."""
 
+from ..catalogue.user_entries import register_kernel
+from .checking.baselines import compare_folders
 from .checking.user_arrays import compare_arrays
 from .checking.user_folder import check_folder
 from .checking.user_function import check_kernel
@@ -20,8 +22,10 @@ __all__ = [
     "check_kernel",
     "compare",
     "compare_arrays",
+    "compare_folders",
     "evaluate",
     "export",
     "export_cases",
+    "register_kernel",
     "validate",
 ]

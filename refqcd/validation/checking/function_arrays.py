@@ -19,21 +19,41 @@ def arguments_for(fields: Sequence[HostArray], layout: Layout, kernel: Conventio
     arrays = []
     for field, kind, parity in zip(fields, kernel.input_kinds, kernel.input_parities, strict=True):
         arrangement = Arrangement(layout, kind, field.shape, parity, kernel.five_dimensional)
-        reals = arrangement.arrange(field).copy()
-        arrays.append(as_complex(reals) if arrangement.interleaved else reals)
+        arrays.append(_arranged(field, arrangement))
     return arrays
 
 
-def outputs_from(returned: Any, want: Outputs, layout: Layout, kernel: ConventionKernel) -> Outputs:
-    """Copy what the function returned, into the native axes and basis of the reference's outputs."""
-    named, got = _by_name(returned, list(want)), {}
+def buffers_for(contents: Outputs, precision: str, layout: Layout, kernel: ConventionKernel) -> Outputs:
+    """Arrange what the buffers of some outputs are to hold, which is in native axes and basis."""
+    buffers = {}
+    for stored in output_arrays(layout, kernel, contents):
+        field = kernel.frame.from_native(contents[stored.name], stored.kind)
+        lower = np.complex64 if field.dtype.kind == "c" else np.float32
+        buffers[stored.name] = _arranged(field if precision == "double" else field.astype(lower), stored.arrangement)
+    return buffers
+
+
+def _arranged(field: HostArray, arrangement: Arrangement) -> HostArray:
+    reals = arrangement.arrange(field).copy()
+    return as_complex(reals) if arrangement.interleaved else reals
+
+
+def outputs_from(
+    returned: Any, buffers: Mapping[str, Any], want: Outputs, layout: Layout, kernel: ConventionKernel
+) -> Outputs:
+    """Copy what the function returned, or wrote to `buffers`, into the native axes and basis of the reference."""
+    others, got = [name for name in want if name not in buffers], {}
+    named = {**(_by_name(returned, others) if others else {}), **buffers}
     for stored in output_arrays(layout, kernel, want):
-        value = named[stored.name]
-        got[stored.name] = (
-            kernel.frame.to_native(_field(stored.name, to_numpy(value), stored.arrangement), stored.kind)
-            if stored.kind.is_field
-            else _numbers(value, want[stored.name]).copy()
-        )
+        value, like = named[stored.name], want[stored.name]
+        if stored.kind.is_field:
+            field = native_field(f"the function returned {stored.name}, which", to_numpy(value), stored.arrangement)
+            got[stored.name] = kernel.frame.to_native(field, stored.kind)
+        elif kernel.right_hand_sides:
+            each = value if isinstance(value, tuple | list) else np.atleast_1d(to_numpy(value))
+            got[stored.name] = np.stack([_numbers(own, like[0]) for own in each])
+        else:
+            got[stored.name] = _numbers(value, like).copy()
     return got
 
 
@@ -50,13 +70,14 @@ def _by_name(returned: Any, names: list[str]) -> Mapping[str, Any]:
     return returned
 
 
-def _field(name: str, array: HostArray, arrangement: Arrangement) -> HostArray:
+def native_field(subject: str, array: HostArray, arrangement: Arrangement) -> HostArray:
+    """Undo an arrangement, or say what the `subject` of the sentence should be."""
     reals = as_reals(array)
     if reals.dtype.kind != "f" or not arrangement.fits(reals.shape):
         axes = ", ".join(f"{axis} {length}" for axis, length in arrangement.axes.items())
         volume = "its own parity only (half=True)" if arrangement.is_half else "all sites (half=False)"
         raise FieldError(
-            f"the function returned {name} as {array.shape} of {array.dtype}. As reals it must have the axes "
+            f"{subject} is {array.shape} of {array.dtype}. As reals it must have the axes "
             f"[{axes}], of which neighbours may be merged, and hold {volume}"
         )
     return arrangement.restore([reals.astype(np.float64)])

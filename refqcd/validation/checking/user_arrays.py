@@ -1,21 +1,27 @@
 """Comparing two arrays, with no kernel that could be run again."""
 
-from collections.abc import Sequence
+import typing
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from refqcd_backends import Array, FieldError, to_numpy
+from refqcd_backends import Array, FieldError, ParameterError, to_numpy
 
 from ...catalogue.entry import ONE_STAGE, SITE_LOCAL, Call, Entry
+from ...conventions.arrangement import Arrangement
+from ...conventions.conversion import native_shape
+from ...conventions.named import NATIVE, Convention, get_convention
 from ...conventions.normalisation import Normalisation
-from ...lattice.kinds import default_kind
-from ...parameters import find_name
+from ...conventions.translation import Outputs
+from ...lattice.kinds import ANY_FIELD, DECLARABLE_KINDS, DENSITY, ArrayKind, default_kind
+from ...parameters import Parity, find_name, read_as
 from ..comparison.precisions import PRECISIONS, coarsest_precision
 from ..comparison.reference import Reference, Values
 from ..comparison.results import Result
 from ..comparison.tolerances import check_tolerance
 from ..comparison.user_output import UserOutput
+from .function_arrays import native_field
 from .verdict import verdict_on
 
 _NEIGHBOURHOOD_FACTOR = 100
@@ -23,6 +29,7 @@ _NEIGHBOURHOOD_FACTOR = 100
 _NOISE_FLOOR = 500
 """Entries within so many roundings of the reference's largest may be its own rounding errors."""
 _FAR_OFF = 0.1
+_PARITY = typing.get_args(Parity)[1]
 
 
 def compare_arrays(
@@ -32,12 +39,20 @@ def compare_arrays(
     precision: str | None = None,
     tolerance: float | None = None,
     ranks: Sequence[int] | None = None,
+    kind: str | None = None,
+    convention: str | Convention | None = None,
+    extents: Sequence[int] | None = None,
+    ls: int | None = None,
+    parity: int | str | None = None,
 ) -> Result:
     """Compare two arrays of any library, and say where and why they differ. The result is true if they agree.
 
-    Fields with the native axes get the fullest account. In other arrays, such as correlators, each entry is judged
-    by the size of its neighbours. Integers must be equal. The tolerance is that of one kernel stage in `precision`,
-    which is by default the lower of the arrays' own. `ranks` is the rank grid (x, y, z, t), if there was one.
+    `kind` says what they hold. Without it, fields are known by their native axes. Arrays in the layout of a
+    `convention` need their `extents` (x, y, z, t), perhaps `ls`, and the `parity` if they have one. In an array that
+    is no field, such as a correlator, each entry is judged by the size of its neighbours. Integers must be equal.
+
+    The tolerance is that of one kernel stage in `precision`, which is by default the lower of the arrays' own.
+    `ranks` is the rank grid (x, y, z, t), if there was one.
     """
     check_tolerance(tolerance)
     got, want = to_numpy(got), to_numpy(want)
@@ -48,27 +63,18 @@ def compare_arrays(
         raise FieldError("want, the second array, holds NaN or infinity, so it cannot serve as the reference")
     stored = [array.real.dtype.name for array in (got, want)]
     precision = find_name("precision", precision or coarsest_precision(*stored), PRECISIONS)
+    own = None if kind is None else DECLARABLE_KINDS[find_name("kind", kind, DECLARABLE_KINDS)]
+    if (convention, extents, ls, parity) != (None,) * 4:
+        got, want = (_native(array, own, convention, extents, ls, parity) for array in (got, want))
+    elif own and own.is_field and own != DENSITY:
+        own.check("want", want.shape)
+    own = default_kind(want.shape) if own in (None, ANY_FIELD) else own
     if floats := [array.dtype for array in (got, want) if array.dtype.kind in "fc"]:
         wide = np.result_type(*floats, np.float64)
         got, want = got.astype(wide, copy=False), want.astype(wide, copy=False)
-    scales = _scales(want, _NOISE_FLOOR * PRECISIONS[coarsest_precision(stored[1])].rounding)
-    entry = Entry(
-        name="array",
-        family="array",
-        function=lambda: want,
-        formula="",
-        inputs={},
-        outputs={"out": default_kind(want.shape)},
-        parameters={},
-        settings={},
-        normalisation=Normalisation.NONE,
-        stages=ONE_STAGE,
-        reach=SITE_LOCAL,
-        terms=None if default_kind(want.shape).is_field else lambda: {"out": scales[..., None]},
-    )
-    reference, grid = Reference(Call(entry, (), {})), None if ranks is None else tuple(ranks)
-    output = UserOutput("array", "array", {"out": got}, {}, reference, lambda _: reference, precision, tolerance, grid)
-    result = verdict_on(output)
+    noise = _NOISE_FLOOR * PRECISIONS[coarsest_precision(stored[1])].rounding
+    scales = {} if own.is_field else {"out": _scales(want, noise)}
+    result = verdict_on_arrays({"out": got}, {"out": want}, {"out": own}, scales, precision, tolerance, ranks)
     if result and floats and (hidden := _far_off_in_a_row(got, want)):
         warning = (
             f"{hidden} of {want.size} entries differ by more than a tenth of their own size, and pass only because "
@@ -76,6 +82,55 @@ def compare_arrays(
         )
         return replace(result, warnings=(*result.warnings, warning))
     return result
+
+
+def _native(
+    array: Values,
+    kind: ArrayKind | None,
+    convention: str | Convention | None,
+    extents: Sequence[int] | None,
+    ls: int | None,
+    parity: int | str | None,
+) -> Values:
+    """Give an array native axes. Its spins stay in the convention's basis, and the locations that are reported too."""
+    if kind is None or kind == ANY_FIELD or not kind.is_field:
+        raise ParameterError('with a convention, extents or a parity, say which field this is, as in kind="spinor"')
+    layout, side = get_convention(convention or NATIVE).layout, read_as(_PARITY, "the parity", parity)
+    if extents is None and not (layout.has_native_axes and array.ndim >= 6):
+        raise ParameterError("arrays that are flat or in another layout need the lattice's `extents` (x, y, z, t)")
+    if extents is None:
+        extents, ls = array.shape[-6:-2][::-1], ls or array.shape[0]
+    shape = tuple(extents)[::-1] if kind == DENSITY else native_shape(kind, extents, ls)
+    arrangement = Arrangement(replace(layout, ranks=(1, 1, 1, 1)), kind, shape, side, real=kind == DENSITY)
+    return native_field("one array", array, arrangement)
+
+
+def verdict_on_arrays(
+    got: Outputs,
+    want: Outputs,
+    kinds: Mapping[str, ArrayKind],
+    scales: Outputs,
+    precision: str,
+    tolerance: float | None,
+    ranks: Sequence[int] | None,
+) -> Result:
+    """Judge outputs by stored ones. A number that has one of the `scales` is judged by that, and not by itself."""
+    entry = Entry(
+        name="array",
+        family="array",
+        function=lambda: dict(want),
+        formula="",
+        inputs={},
+        outputs=kinds,
+        parameters={},
+        settings={},
+        normalisation=Normalisation.NONE,
+        stages=ONE_STAGE,
+        reach=SITE_LOCAL,
+        terms=lambda: {name: scale[..., None] for name, scale in scales.items()},
+    )
+    reference, grid = Reference(Call(entry, (), {})), None if ranks is None else tuple(ranks)
+    return verdict_on(UserOutput("array", "array", got, {}, reference, lambda _: reference, precision, tolerance, grid))
 
 
 def _neighbourhood(sizes: Values) -> Values:
@@ -90,8 +145,6 @@ def _neighbourhood(sizes: Values) -> Values:
 
 def _scales(want: Values, noise: float) -> Values:
     sizes: Values = np.abs(want).astype(float)
-    if default_kind(want.shape).is_field:
-        return sizes
     near = _neighbourhood(sizes)
     largest = sizes.max()
     return np.asarray(np.where(near > noise * largest, np.minimum(_NEIGHBOURHOOD_FACTOR * near, largest), largest))

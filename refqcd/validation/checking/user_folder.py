@@ -20,15 +20,15 @@ from ..comparison.reference import Reference
 from ..comparison.results import Result, Status, some_of
 from ..comparison.tolerances import check_tolerance
 from ..comparison.user_output import UserOutput
-from ..folders.cases import PRECISION, Case, listed, output_arrays, selected_cases
-from ..folders.gold import kernels_without_gold
+from ..folders.cases import PRECISION, Case, selected_cases
 from ..folders.stored_arrays import CaseFolderError
 from ..folders.stored_fields import Files
 from ..folders.user_fields import read_user_links
 from ..reports.report import Report
-from .coverage import untried_values
+from .coverage import unconfirmed, untried_values
 from .output_age import age_warnings, check_newer
-from .verdict import right_outputs, verdict_on
+from .stored_outputs import has_outputs, read_outputs
+from .verdict import reference_name, right_outputs, verdict_on
 
 
 class IncompleteCheckError(CaseFolderError):
@@ -84,7 +84,7 @@ def check_folder(
     if newer_than is not None and not Path(newer_than).exists():
         raise CaseFolderError(f"{newer_than} does not exist, so the outputs' age cannot be compared with it")
     kernels = {case.name: case.resolve() for case in cases}  # Look for slips in all cases before any is computed.
-    present = {case.name for case in cases if _has_outputs(case)}
+    present = {case.name for case in cases if has_outputs(case)}
     flags, results, unchecked = _flags(options, override, gauge), {}, list[str]()
     for done, case in enumerate(cases, start=1):
         if case.name in present:
@@ -109,7 +109,7 @@ def check_folder(
         tuple(_with_stages(case, cases, results) for case in cases),
         folder=folder,
         unchecked=tuple(unchecked),
-        kernels_without_gold=kernels_without_gold(kernel.entry.name for kernel in kernels.values()),
+        kernels_without_gold=unconfirmed(kernel.entry for kernel in kernels.values()),
     )
     if report.errors:
         raise IncompleteCheckError(report)
@@ -133,12 +133,6 @@ def _missing(case: Case, *, others_exist: bool) -> tuple[Status, str]:
         problem = f"{case.folder / case.name}.npz is missing, and {problem}"
     others = " To leave cases out, use --only or --skip-missing." if others_exist else ""
     return "error", f"{problem}. Run your code on the case {case.name}, and write its outputs there.{others}"
-
-
-def _has_outputs(case: Case) -> bool:
-    """The .npz file that `evaluate` writes beside raw files is no output of a raw layout."""
-    endings = (".bin",) if case.storage.outputs.files == "raw" else (".npy", ".npz")
-    return any(path.suffix in endings for path in case.output_files())
 
 
 def _checked(case: Case, backend: Backend, newer_than: str | os.PathLike[str] | None, unchecked: list[str]) -> Result:
@@ -165,18 +159,8 @@ def _read_output(case: Case, backend: Backend) -> UserOutput:
         return Reference(changed.call(fields, backend), changed.translation)
 
     layout, reference = case.storage.outputs, reference_for(case.params)
-    files = Files.of_outputs(case.folder, case.name, layout)
-    arrays = output_arrays(layout, kernel, listed(case.outputs, right_outputs(reference)))
-    if not case.outputs:
-        arrays = [stored for stored in arrays if files.has_any_rank(stored.name)] or arrays
-    got, types = {}, []
-    for stored in arrays:
-        array, stored_type = stored.decode(files)
-        got[stored.name] = kernel.frame.to_native(array, stored.kind)
-        types.append(stored_type)
-    if not any(stored.kind.is_field for stored in arrays):  # Sums are stored in double, whatever their terms were.
-        types += input_types
-    precision, ranks = case.precision or coarsest_precision(*types), layout.ranks if layout.rank_count > 1 else None
+    got, precision = read_outputs(case, kernel, right_outputs(reference), input_types)
+    ranks = layout.ranks if layout.rank_count > 1 else None
     return UserOutput(
         case.name, case.family, got, case.params, reference, reference_for, precision, case.tolerance, ranks
     )
@@ -185,7 +169,7 @@ def _read_output(case: Case, backend: Backend) -> UserOutput:
 def _without_verdict(case: Case, backend: Backend, status: Status, reason: str) -> Result:
     precision, entry = case.precision or coarsest_precision(case.storage.outputs.type), case.resolve().entry
     family = case.family or entry.family
-    return Result(case.name, family, entry.name, backend.name, precision, "refqcd", status, message=reason)
+    return Result(case.name, family, entry.name, backend.name, precision, reference_name(entry), status, message=reason)
 
 
 def _with_stages(case: Case, cases: Sequence[Case], results: Mapping[str, Result]) -> Result:

@@ -6,6 +6,7 @@ import numpy as np
 
 from refqcd_backends import ParameterError, RefqcdError
 
+from ...catalogue import Entry
 from ...catalogue.convention_kernel import why_not_finite
 from ...lattice.kinds import NUMBERS
 from ...parameters import not_among
@@ -13,7 +14,7 @@ from ...solvers import ConvergenceError
 from ..comparison.difference import Comparison
 from ..comparison.precisions import PRECISIONS
 from ..comparison.reference import Reference, Values
-from ..comparison.results import Cause, Result
+from ..comparison.results import OWN_REFERENCE, Cause, Result
 from ..comparison.tolerances import field_tolerance, one_by_one_tolerance, sum_tolerance
 from ..comparison.user_output import UserOutput
 from ..diagnosis import DIAGNOSIS_SECONDS, diagnose
@@ -30,6 +31,11 @@ _RESIDUAL_PER_ERROR = 4
 
 class CannotJudgeError(RefqcdError):
     """The reference is not accurate enough to judge a result."""
+
+
+def reference_name(entry: Entry) -> str:
+    """Say what a result of this kernel is compared against."""
+    return OWN_REFERENCE if entry.is_users else "refqcd"
 
 
 def right_outputs(reference: Reference) -> dict[str, Values]:
@@ -66,7 +72,7 @@ def verdict_on(output: UserOutput, *, diagnosis_seconds: float = DIAGNOSIS_SECON
         call.entry.name,
         call.backend.name,
         output.precision,
-        "refqcd",
+        reference_name(call.entry),
         "pass",
         worst.error,
         worst.tolerance,

@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 _MOST_NAMES, _MOST_SKIP_REASONS = 3, 5
+OWN_REFERENCE, BASELINE = "own reference", "baseline"
 Status: TypeAlias = Literal["pass", "fail", "skip", "error"]
 """An error is a case that should have been judged and could not be."""
 
@@ -33,7 +34,9 @@ class Result:
     backend: str
     precision: str
     against: str
-    """The program whose gold was used, the backend that served as the reference, "identity" or "refqcd"."""
+    """The program whose gold was used, the backend that served as the reference, "identity", "refqcd",
+    "own reference" or "baseline".
+    """
     status: Status
     error: float | None = None
     tolerance: float | None = None
@@ -75,7 +78,9 @@ class Result:
     def headline(self) -> str:
         """Name the comparison, and give its error and its tolerance."""
         setting = f"({self.precision})" if self.precision else ""
-        if self.against != "refqcd":
+        if self.against in (OWN_REFERENCE, BASELINE):
+            setting = f"{setting} against {self.against}".lstrip()
+        elif self.against != "refqcd":
             setting = f"on {self.backend} {setting} against {self.against}"
         if self.error is None or self.tolerance is None or not math.isfinite(self.error):
             return f"{self.label} {setting}".rstrip()

@@ -13,6 +13,7 @@ from ...catalogue import CATALOGUE, Entry
 from ...catalogue.convention_kernel import stated_parameters, stated_values
 from ...catalogue.entry import Params
 from ...catalogue.inputs import ROUGH, Lattice
+from ...catalogue.right_hand_sides import RHS, count_in, read_count
 from ...catalogue.variants import combinations_to_check, other_link_types
 from ...conventions.arrangement import HostArray
 from ...conventions.named import NATIVE, Convention, get_convention
@@ -46,6 +47,7 @@ def export(
     stages: bool = True,
     overwrite: bool = False,
     backend: str | Backend = "numpy",
+    rhs: int | None = None,
 ) -> list[str]:
     """Write a case folder of inputs for someone else's code to fill in, and return the names of its cases.
 
@@ -53,6 +55,7 @@ def export(
     parameters, or with `variants` one for each of its variants; `params` replace values, as the convention names
     them. Inputs are rough seeded fields, unless `gauge` or `inputs` (by name, with native axes) bring others. Files
     are raw unless `override` has `files="npy"`. With `stages`, each stage of a composed operator is a case too.
+    With `rhs`, fermion fields hold so many right-hand sides. Your own `inputs` may bring them as a first axis.
     """
     convention = _for_export(convention, override)
     entries, backend = _entries([kernels] if isinstance(kernels, str) else kernels), get_backend(backend)
@@ -71,8 +74,10 @@ def export(
     params = {find_name("parameter", name, known): value for name, value in (params or {}).items()}
     requested = []
     for entry in entries:
-        lattice = _lattice(entry, extents, ls, list(own.values()))
-        for one in _cases_of(entry, convention, params, lattice, seed, own, variants=variants):
+        given = [name for name in entry.inputs if name in own]
+        count = read_count(rhs) or count_in((entry.inputs[name] for name in given), [own[name].shape for name in given])
+        lattice = _lattice(entry, extents, ls, own, count)
+        for one in _cases_of(entry, convention, params, lattice, seed, own, count, variants=variants):
             requested += [one, *(stages_of(one, backend) if stages else ())]
     if unused := [name for name in own if not any(own[name] is field for one in requested for field in one.fields)]:
         raise ParameterError(f"with these parameters no case takes the input {unused[0]}")
@@ -130,10 +135,13 @@ def _entries(patterns: Sequence[str]) -> list[Entry]:
     return list(chosen.values())
 
 
-def _lattice(entry: Entry, extents: Sequence[int] | None, ls: int | None, own: Sequence[HostArray]) -> Lattice:
+def _lattice(
+    entry: Entry, extents: Sequence[int] | None, ls: int | None, own: Mapping[str, HostArray], right_hand_sides: int
+) -> Lattice:
     """The user's own fields set the extents and Ls, and must agree with each other and with what is asked for."""
-    all_extents = {tuple(lattice_extents(field)) for field in own}
-    all_ls = {field.shape[0] for field in own if default_kind(field.shape).has_slices and field.ndim == 7}
+    all_extents = {tuple(lattice_extents(field)) for field in own.values()}
+    sliced = [own[name] for name, kind in entry.inputs.items() if name in own and kind.has_slices]
+    all_ls = {field.shape[-7] for field in sliced if field.ndim > 6}
     all_extents |= set() if extents is None else {read_as(whole_numbers(4, 1), "the extents", extents)}
     all_ls |= set() if ls is None else {read_as(whole_numbers(1, 1), "Ls", ls)}
     for name, values in (("extents (x, y, z, t)", all_extents), ("Ls", all_ls)):
@@ -141,7 +149,10 @@ def _lattice(entry: Entry, extents: Sequence[int] | None, ls: int | None, own: S
             raise FieldError(f"the fields and options disagree on the {name}: {' and '.join(map(str, values))}")
     lattice = Lattice(next(iter(all_extents), entry.lattice.extents), next(iter(all_ls), entry.lattice.ls))
     slices = max((kind.leading[0] or lattice.ls for kind in entry.inputs.values() if kind.leading), default=1)
-    if math.prod(lattice.extents) * max(_LINK_BYTES, _SPINOR_BYTES * slices) > LARGEST_ARRAY_BYTES:
+    if (
+        math.prod(lattice.extents) * max(_LINK_BYTES, _SPINOR_BYTES * slices * (right_hand_sides or 1))
+        > LARGEST_ARRAY_BYTES
+    ):
         raise FieldError(f"a field on {lattice.extents} would pass the limit of {LARGEST_ARRAY_BYTES >> 30} GiB")
     return lattice
 
@@ -153,6 +164,7 @@ def _cases_of(
     lattice: Lattice,
     seed: int,
     own: Mapping[str, HostArray],
+    right_hand_sides: int,
     *,
     variants: bool,
 ) -> Iterator[RequestedCase]:
@@ -170,12 +182,13 @@ def _cases_of(
     listed = [*((row, ROUGH) for row in rows), *((rows[0], links) for links in link_types[1:])]
     for number, (stated, links) in enumerate(listed, start=1):
         inputs = []
-        seeded = entry.seeded_inputs(stated, lattice, seed, links)
+        seeded = entry.seeded_inputs(stated, lattice, seed, links, right_hand_sides)
         for (name, kind), drawn in zip(entry.inputs_for(stated).items(), seeded, strict=True):
             field = own.get(name, drawn)
-            kind = default_kind(field.shape) if kind == ANY_FIELD else kind
+            kind = default_kind(field.shape[right_hand_sides > 0 :]) if kind == ANY_FIELD else kind
             ending = "5" if kind.has_slices else f"_{links}" if kind == LINKS and links != ROUGH else ""
             inputs.append((name + ending, field))
         name = f"{entry.name}-v{number:02}" if len(listed) > 1 else entry.name
         kernel = kernel_word(convention.name, entry.name)
+        stated = {**stated, RHS: right_hand_sides} if right_hand_sides else stated
         yield RequestedCase(name, entry.family, convention, kernel, stated, tuple(inputs), is_variant=variants)

@@ -10,6 +10,7 @@ from ...catalogue import CATALOGUE, Entry
 from ...catalogue.convention_kernel import stated_parameters, stated_values
 from ...catalogue.even_odd_forms import FORMS, OFF_DIAGONAL
 from ...catalogue.inputs import Lattice
+from ...catalogue.right_hand_sides import RHS
 from ...catalogue.roles import Role
 from ...conventions.arrangement import HostArray
 from ...conventions.registry import kernel_word
@@ -90,5 +91,5 @@ def _other_kernel(
     params = {name: case.params.get(name, plain[name][0]) if p.required else p.default for name, p in own.items()}
     roles = {setting.role: name for name, setting in entry.settings.items() if setting.role is not Role.SCALE}
     shared: dict[Role, Any] = {role: case.params[name] for role, name in roles.items() if name in case.params}
-    params |= other.named({**shared, **values})
+    params |= other.named({**shared, **values}) | {name: case.params[name] for name in case.params.keys() & {RHS}}
     return replace(case, name=label, kernel=kernel_word(case.convention.name, kernel), params=params)

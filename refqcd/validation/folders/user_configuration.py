@@ -41,11 +41,19 @@ class UserConfiguration:
 
 
 def inputs_with(
-    gauge: UserConfiguration | None, entry: Entry, params: Params, lattice: Lattice, seed: int, links: str = ROUGH
+    gauge: UserConfiguration | None,
+    entry: Entry,
+    params: Params,
+    lattice: Lattice,
+    seed: int,
+    links: str = ROUGH,
+    right_hand_sides: int = 0,
 ) -> tuple[HostArray, ...]:
     """Draw a kernel's inputs. If it takes links and there is a `gauge`, it gets those, and fields on their lattice."""
     if gauge is None or not entry.takes_links:
-        return entry.seeded_inputs(params, lattice, seed, links)
-    seeded = entry.seeded_inputs(params, lattice._replace(extents=lattice_extents(gauge.links)), seed)
+        return entry.seeded_inputs(params, lattice, seed, links, right_hand_sides)
+    seeded = entry.seeded_inputs(
+        params, lattice._replace(extents=lattice_extents(gauge.links)), seed, ROUGH, right_hand_sides
+    )
     kinds = entry.inputs_for(params).values()
     return tuple(gauge.links if kind == LINKS else field for kind, field in zip(kinds, seeded, strict=True))

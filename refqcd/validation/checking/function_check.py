@@ -1,0 +1,227 @@
+"""One call of a Python function: giving it what it can take of a variant, and judging what it returns."""
+
+import inspect
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from refqcd_backends import Backend, ParameterError
+
+from ...catalogue.convention_kernel import resolve_kernel
+from ...catalogue.entry import Params
+from ...catalogue.inputs import ROUGH
+from ...catalogue.right_hand_sides import RHS
+from ...catalogue.roles import Role
+from ...catalogue.variants import Variant, is_same, named_variant
+from ...conventions.named import Convention
+from ...conventions.translation import Outputs
+from ..comparison.precisions import PRECISIONS
+from ..comparison.reference import Reference, quickest_host_backend
+from ..comparison.results import Result, Status
+from ..comparison.user_output import UserOutput
+from ..folders.user_configuration import UserConfiguration, inputs_with
+from .diagnosis_budget import DiagnosisBudget
+from .function_arrays import arguments_for, buffers_for, outputs_from
+from .function_variants import VariantPlan
+from .output_buffers import OUT, poisons, verdict_on_buffers
+from .repeatability import verdict_on_two_calls
+from .verdict import CannotJudgeError, reference_name, right_outputs
+
+
+class Outcome(NamedTuple):
+    """A result, with the parameters that the function was called with, if it was."""
+
+    result: Result
+    params: Params | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class FunctionCheck:
+    """One variant of a kernel in one precision, ready for a function."""
+
+    plan: VariantPlan
+    variant: Variant
+    precision: str
+    convention: Convention
+    library: Backend
+    seed: int
+    configuration: UserConfiguration | None
+    tolerance: float | None
+    right_hand_sides: int
+    budget: DiagnosisBudget
+    """All checks of one plan share it."""
+
+    @property
+    def label(self) -> str:
+        """Name it for a test runner, whose own brackets and spaces have a meaning."""
+        kernel = self.plan.entry.name
+        changes = self.variant.name.removeprefix(kernel).replace("[", "").replace("]", "").replace(" ", ",")
+        return "-".join(filter(None, (kernel, changes, self.precision)))
+
+    def relabelled(self, text: str) -> "FunctionCheck | None":
+        """Return the check whose `label` stands in a text, even if its variant is not among the default ones."""
+        kernel = self.plan.entry.name
+        match = re.search(rf"{re.escape(kernel)}-(.+?)-({'|'.join(PRECISIONS)})\b", text)
+        if match is None:
+            return None
+        changes = re.sub(r"\(.*?\)", lambda values: values[0].replace(",", " "), match[1])
+        variant = self.plan.variant_called(f"{kernel}[{changes}]")
+        return None if variant is None else replace(self, variant=variant, precision=match[2])
+
+    def run(self, function: Callable[..., Any]) -> list[Outcome]:
+        """Call the function and judge what it returns.
+
+        A variant that it cannot take is skipped. What it can take of that variant is then checked as a variant of
+        its own, unless another check does so already.
+        """
+        signature, plan = _signature(function), self.plan
+        takes_all = any(parameter.kind == parameter.VAR_KEYWORD for parameter in signature.parameters.values())
+        keywords = [name for name in plan.parameters if takes_all or name in signature.parameters]
+        keywords += [OUT] * (OUT in signature.parameters and OUT not in {*plan.parameters, *plan.entry.inputs})
+        fixed = self._fixed_by(signature, keywords)
+        params = {**self.variant.params, **fixed}
+        lacking = [
+            name for name in fixed if self._is_varied(name) and not is_same(fixed[name], self.variant.params[name])
+        ]
+        if not lacking:
+            return [self._checked(function, self.variant, params, keywords)]
+        flag = plan.entry.name_of(Role.ADDEND)
+        words = " or ".join(repr(name) for name in lacking if name != flag)
+        reasons = [f"has no keyword {words}"] if words else []
+        reasons += [f"does not take the field {plan.entry.addend}"] * (flag in lacking)
+        reason = f"the function {', and '.join(reasons)}"
+        if plan.asked.intersection(lacking):
+            return [self._without_verdict(self.variant, "error", f"this variant was asked for, but {reason}")]
+        outcomes = [self._without_verdict(self.variant, "skip", reason)]
+        if (rest := self._rest_to_check(fixed)) is not None:
+            outcomes.append(self._checked(function, rest, {**rest.params, **fixed}, keywords))
+        return outcomes
+
+    def _is_varied(self, name: str) -> bool:
+        return name in self.plan.asked or not is_same(self.variant.params[name], self.plan.plain[name])
+
+    def _fixed_by(self, signature: inspect.Signature, keywords: Sequence[str]) -> Params:
+        """Return the parameters that the function cannot be given, with the values that it must then have."""
+        plan, flag = self.plan, self.plan.entry.name_of(Role.ADDEND)
+        fixed = {}
+        for name, parameter in plan.parameters.items():
+            if name in keywords or name in plan.stated or name == flag:  # One more field shows that the flag is set.
+                continue
+            if parameter.required:
+                raise ParameterError(
+                    f"the function must take the keyword {name}, or `params` must state the value that it uses"
+                )
+            fixed[name] = parameter.default
+        if flag and _binding_error(signature, list(plan.entry.inputs), keywords):
+            fixed[flag] = False
+        fields = list(plan.entry.inputs_for({**self.variant.params, **fixed}))
+        if error := _binding_error(signature, fields, keywords):
+            raise ParameterError(
+                f"{plan.entry.name} passes the fields {', '.join(fields) or 'none'} by position, and any of "
+                f"{', '.join(plan.parameters) or 'no parameters'} by keyword, which the function cannot take: {error}"
+            )
+        if flag and flag in fixed and plan.stated.get(flag):
+            raise ParameterError(f"`params` sets {flag}, but the function does not take the field {plan.entry.addend}")
+        return fixed
+
+    def _rest_to_check(self, fixed: Params) -> Variant | None:
+        """Return this variant without the changes in `fixed`, if it is the first to come down to that."""
+        plan, parity = self.plan, self.plan.entry.name_of(Role.PARITY)
+
+        def rest_of(variant: Variant) -> Variant:
+            params = {**variant.params, **{name: plan.plain[name] for name in fixed}}
+            if parity and parity not in {*plan.asked, *plan.stated} and plan.entry.why_invalid(params, plan.lattice):
+                params[parity] = plan.plain[parity]
+            return named_variant(plan.entry, params, plan.plain, variant.links)
+
+        rest = rest_of(self.variant)
+        params = {**rest.params, **fixed}
+        if plan.entry.why_invalid(params, plan.lattice) or not plan.allows(params):
+            return None
+        first = next((variant for variant in plan.variants if rest_of(variant).name == rest.name), self.variant)
+        return rest if first is self.variant and all(one.name != rest.name for one in plan.variants) else None
+
+    def _checked(
+        self, function: Callable[..., Any], variant: Variant, params: Params, keywords: Sequence[str]
+    ) -> Outcome:
+        entry, layout, count = self.plan.entry, self.convention.layout, self.right_hand_sides
+        seeded = inputs_with(self.configuration, entry, params, self.plan.lattice, self.seed, variant.links, count)
+        # The reference starts from the same rounded numbers as the function.
+        fields = [field.astype(np.complex128 if self.precision == "double" else np.complex64) for field in seeded]
+        shapes, several = [field.shape for field in fields], {RHS: count} if count else {}
+
+        def reference_for(values: Params) -> Reference:
+            kernel = resolve_kernel(self.convention, entry, {**values, **several}, shapes)
+            return Reference(kernel.call(fields, quickest_host_backend(entry)))
+
+        kernel, reference = resolve_kernel(self.convention, entry, {**params, **several}, shapes), reference_for(params)
+
+        def call(poison: Outputs) -> UserOutput:
+            arguments = [self.library.place(array) for array in arguments_for(fields, layout, kernel)]
+            buffers = {
+                name: self.library.place(x) for name, x in buffers_for(poison, self.precision, layout, kernel).items()
+            }
+            options = {name: params[name] for name in keywords if name in params}
+            options |= {OUT: buffers if len(buffers) > 1 else next(iter(buffers.values()))} if buffers else {}
+            try:
+                returned = function(*arguments, **options)
+            except Exception as error:
+                error.add_note(f"refqcd was checking {variant.name} in {self.precision} precision")
+                raise
+            got = outputs_from(returned, buffers, right_outputs(reference), layout, kernel)
+            settings = (reference, reference_for, self.precision, self.tolerance)
+            return UserOutput(variant.name, entry.family, got, params, *settings)
+
+        try:
+            takes_buffers = OUT in keywords and OUT not in params and self.library.name != "jax"
+            nans, numbers = poisons(right_outputs(reference), kernel) if takes_buffers else ({}, {})
+            first, second = call(nans), call(numbers)
+            result = verdict_on_buffers(first, second, numbers)
+            result = self._verdict(first, second) if result is None else result
+        except NotImplementedError as error:
+            return self._without_verdict(variant, "skip", str(error) or "the function raised NotImplementedError")
+        except CannotJudgeError as error:
+            return self._without_verdict(variant, "error", str(error))
+        # Smooth and free links are blind to much by design, and come beside rough ones.
+        beside_rough = variant.links != ROUGH and self.plan.variants[0].links == ROUGH
+        return Outcome(replace(result, warnings=()) if beside_rough else result, params)
+
+    def _verdict(self, first: UserOutput, second: UserOutput) -> Result:
+        started = time.monotonic()
+        result = verdict_on_two_calls(first, second, diagnosis_seconds=self.budget.next_seconds)
+        if result.status == "fail":
+            self.budget.spend(time.monotonic() - started)
+        if result or result.causes:
+            return result
+        hint = f"Too many variants failed to diagnose all; check this one alone with variants={result.case!r}."
+        return replace(result, observations=(result.message, hint))
+
+    def _without_verdict(self, variant: Variant, status: Status, reason: str) -> Outcome:
+        entry = self.plan.entry
+        setting = (entry.family, entry.name, "numpy", self.precision, reference_name(entry))
+        return Outcome(Result(variant.name, *setting, status, message=reason))
+
+    def refusals(self) -> Iterator[Result]:
+        """Report the combinations that were asked for and do not exist."""
+        return (self._without_verdict(variant, "skip", reason).result for variant, reason in self.plan.refused)
+
+
+def _signature(function: Callable[..., Any]) -> inspect.Signature:
+    try:
+        return inspect.signature(function)
+    except ValueError:  # Compiled functions may have none.
+        return inspect.signature(lambda *fields, **params: None)
+    except TypeError:
+        raise ParameterError(f"give the function to check, not {type(function).__name__}") from None
+
+
+def _binding_error(signature: inspect.Signature, fields: Sequence[str], keywords: Sequence[str]) -> str:
+    try:
+        signature.bind(*fields, **dict.fromkeys(keywords))
+    except TypeError as error:
+        return str(error)
+    return ""
