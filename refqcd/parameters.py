@@ -21,6 +21,7 @@ import numpy as np
 from refqcd_backends import ParameterError
 
 _PROVENANCE = ("iterations", "true_residual", "tol", "cg_iterated_residual", "commit")
+_MOST_GUESSES, _MOST_LISTED = 3, 40
 
 
 @dataclass(frozen=True)
@@ -211,11 +212,13 @@ def parameters_of(function: Callable[..., Any]) -> dict[str, Parameter]:
 
 
 def not_among(what: str, word: str, known: Collection[str]) -> ParameterError:
-    """Make the error for an unknown name, with the likeliest known one."""
+    """Make the error for an unknown name, with the nearest known ones. All are listed if few, or if none is near."""
     lowered = {name.lower(): name for name in known}
-    close = difflib.get_close_matches(str(word).lower(), lowered, n=1)
-    guess = f" Did you mean {lowered[close[0]]!r}?" if close else ""
-    return ParameterError(f"unknown {what} {word!r}.{guess} Known: {', '.join(known) or 'none'}")
+    close = [repr(lowered[name]) for name in difflib.get_close_matches(str(word).lower(), lowered, n=_MOST_GUESSES)]
+    guess = f" Did you mean {close[0]}?" if close else ""
+    guess += f" Or {' or '.join(close[1:])}?" if close[1:] else ""
+    names = "" if close and len(known) > _MOST_LISTED else f" Known: {', '.join(known) or 'none'}"
+    return ParameterError(f"unknown {what} {word!r}.{guess}{names}")
 
 
 def find_name(what: str, word: str, known: Collection[str]) -> str:

@@ -10,17 +10,17 @@ import typer
 from refqcd_backends import RefqcdError
 
 from ..io import VerificationError
-from . import bench, check, compare, convert, evaluate, export, flow, info, measure, smear, validate
+from . import bench, check, compare, convert, evaluate, export, flow, info, listing, measure, smear, validate
 from .cluster import with_cluster_options
 from .streams import forgiving_streams
 
 app = typer.Typer(
     help="The reference that lattice-QCD programmers check their kernels against.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command("list")(listing.command)
 for _module in (validate, evaluate, export, check, compare, info, convert, smear, flow, measure, bench):
     app.command(_module.__name__.rpartition(".")[2])(with_cluster_options(_module.command))
 

@@ -10,12 +10,15 @@ import typer
 
 from refqcd_backends import BACKENDS, Backend, BackendUnavailableError, dask_is_set_up, get_backend, use_backend
 
+from .completion import backend_names
+
 FastestBackendOption = Annotated[
     str | None,
     typer.Option(
         "--backend",
         metavar="NAME",
         help=f"One of {', '.join(BACKENDS)}. By default cupy-fused if there is a GPU, and else numpy-fused.",
+        autocompletion=backend_names,
     ),
 ]
 

@@ -11,7 +11,9 @@ from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from refqcd_backends import BACKENDS
 
+from ..conventions.named import CONVENTIONS
 from ..validation.reports.report import Report
+from .completion import backend_names, convention_names
 
 _BACKEND_HELP = f"One of {', '.join(BACKENDS)}."
 _LOGGED_STEPS = 10
@@ -23,9 +25,15 @@ def output_option(flag: str, description: str) -> typer.models.OptionInfo:
     return option
 
 
-BackendOption = Annotated[str, typer.Option("--backend", metavar="NAME", help=_BACKEND_HELP)]
+BackendOption = Annotated[
+    str, typer.Option("--backend", metavar="NAME", help=_BACKEND_HELP, autocompletion=backend_names)
+]
 BackendsOption = Annotated[
-    list[str] | None, typer.Option("--backend", metavar="NAME", help=f"{_BACKEND_HELP} Repeatable.")
+    list[str] | None,
+    typer.Option("--backend", metavar="NAME", help=f"{_BACKEND_HELP} Repeatable.", autocompletion=backend_names),
+]
+ConventionOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(CONVENTIONS)}.", autocompletion=convention_names)
 ]
 OnlyOption = Annotated[
     list[str] | None, typer.Option("--only", metavar="PATTERN", help="A glob on family or case name. Repeatable.")

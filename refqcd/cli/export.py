@@ -8,14 +8,13 @@ import typer
 
 from refqcd_backends import ParameterError
 
-from ..catalogue import CATALOGUE
-from ..catalogue.convention_kernel import stated_parameters
-from ..conventions.named import CONVENTIONS, NATIVE, get_convention
-from ..parameters import is_selected
+from ..conventions.named import NATIVE
 from ..validation.exporting.selection import export, export_cases
 from .assignments import GaugeOption, RanksOption, assignments, gauge_links
-from .common import BackendOption, console
+from .common import BackendOption, ConventionOption, console
+from .completion import kernel_names
 from .gauge_files import NoVerifyOption, parse_extents
+from .listing import print_kernels
 from .user_entries import LoadOption
 
 _Repeated = list[str] | None
@@ -23,10 +22,11 @@ _Repeated = list[str] | None
 
 def command(
     kernels: Annotated[
-        _Repeated, typer.Argument(help="Kernels, or globs on kernel or family.", show_default=False)
+        _Repeated,
+        typer.Argument(help="Kernels, or globs on kernel or family.", show_default=False, autocompletion=kernel_names),
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The case folder to write.")] = None,
-    convention: Annotated[str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(CONVENTIONS)}.")] = None,
+    convention: ConventionOption = None,
     override: Annotated[
         _Repeated, typer.Option(metavar="PART=VALUE", help="Change a part of the convention. Repeatable.")
     ] = None,
@@ -61,7 +61,7 @@ def command(
 ) -> None:
     """Write a case folder of inputs for your code to fill in."""
     if listing:
-        _print_kernels(kernels or [], convention or NATIVE)
+        print_kernels(kernels or [], convention or NATIVE)
         return
     if out is None:
         raise ParameterError("say where to write with --out DIR, as in: refqcd export wilson_hop --out cases")
@@ -97,15 +97,3 @@ def _typed(text: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError):
         return [word.strip() for word in text.split(",")] if "," in text else text
-
-
-def _print_kernels(patterns: list[str], convention: str) -> None:
-    formulas, terminal = get_convention(convention).formulas, console()
-    entries = [entry for entry in CATALOGUE.values() if is_selected(patterns, entry.name, entry.family)]
-    if not entries:
-        raise ParameterError(f"no kernel or family matches {', '.join(patterns)}")
-    for entry in entries:
-        signature = f"({', '.join(entry.inputs)}; {', '.join(stated_parameters(entry, formulas))})"
-        terminal.print(f"{entry.family}: {entry.name}{signature}", soft_wrap=True)
-        if patterns:
-            terminal.print(f"    {entry.formula}", soft_wrap=True)

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ...algebra.gamma import GAMMA
+from ...algebra.gamma import GAMMA, GAMMA5
 from ...catalogue import CATALOGUE
 from ...catalogue.convention_kernel import ConventionKernel
-from ...catalogue.even_odd_forms import FORMS_IN_WORDS
-from ...catalogue.roles import Role
+from ...catalogue.glossary import NOTATION
+from ...catalogue.whole_formula import whole_formula
 from ...conventions.formulas import BASES, Formulas
 from ...conventions.layout import Layout
 from ...conventions.registry import find_kernel
@@ -83,29 +83,29 @@ def instructions(cases: Sequence[Exported], layout: Layout, inputs: str) -> str:
         "",
         f"## Formulas ({convention.name})",
         "",
-        *(f"- {note}" for note in _formula_notes(convention.formulas)),
+        *(f"- {note}" for note in formula_notes(convention.formulas)),
     ]
     lines += ["", "## Files", "", *(f"- {note}" for note in _storage_notes(layout))]
-    if any(case.kernel.entry.name_of(Role.FORM) for case in cases):
-        lines += ["", "## Forms of an operator", "", FORMS_IN_WORDS]
+    for entry in dict.fromkeys(case.kernel.entry for case in cases):
+        lines += ["", f"## The kernel {entry.name}", "", *whole_formula(entry)]
     for case in cases:
         lines += ["", *_case_notes(case, layout, inputs)]
     return "\n".join(lines) + "\n"
 
 
-def _formula_notes(formulas: Formulas) -> Iterator[str]:
-    yield "D is the bare hop: (Dψ)(x) = Σ_μ (1 − γ_μ) U_μ(x) ψ(x+μ) + (1 + γ_μ) U_μ(x−μ)† ψ(x−μ) for four spins."
-    yield "`parity` is that of the result: 0 where x + y + z + t is even, 1 where it is odd, and null for all sites."
+def formula_notes(formulas: Formulas) -> Iterator[str]:
+    """Say what holds for all kernels in a convention."""
+    yield NOTATION.text
     yield "Lists run x, y, z, t, or along s. A complex number is [re, im]."
     if formulas.boundary == "edge":
         yield "The stored links carry no phase: multiply U_μ on the last slice of direction μ by `boundary[μ]`."
     change = BASES[formulas.basis]
-    for letter, gamma in zip("xyzt", np.round(change.T @ GAMMA @ change), strict=True):
+    for letter, gamma in zip("xyzt5", np.round(change.T @ [*GAMMA, GAMMA5] @ change), strict=True):
         rows = (" ".join({0: "0", 1: "1", -1: "−1", 1j: "i", -1j: "−i"}[z] for z in row) for row in gamma.tolist())
         yield f"γ{letter}, row by row ({formulas.basis}): {'; '.join(rows)}"
     for name, notes in _DEPARTURES.items():
         if note := notes.get(getattr(formulas, name)):
-            yield f"**Unlike the formulas shown with the cases:** {note}"
+            yield f"**Unlike the formulas shown with the kernels:** {note}"
 
 
 def _storage_notes(layout: Layout) -> Iterator[str]:
@@ -142,7 +142,7 @@ def _case_notes(case: Exported, layout: Layout, inputs: str) -> Iterator[str]:
         else f"## {requested.name}"
     )
     params = case.json_params
-    yield from ("", f"`{entry.name}`: {entry.formula}", "")
+    yield from ("", f"- Kernel: `{entry.name}`")
     if case.is_own:
         yield f"- As {requested.convention.name}'s `{requested.kernel.strip()}`, with `{json.dumps(params)}`"
         params = {name: to_json(value) for name, value in case.kernel.params.items()}

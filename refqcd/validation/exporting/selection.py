@@ -124,7 +124,7 @@ def _for_export(convention: str | Convention, override: Mapping[str, Any] | None
 def _entries(patterns: Sequence[str]) -> list[Entry]:
     """A kernel's name chooses that kernel alone, even if a family has the same name."""
     if not patterns:
-        raise ParameterError("name at least one kernel; `refqcd export --list` shows them all")
+        raise ParameterError("name at least one kernel; `refqcd list` shows them all")
     chosen: dict[str, Entry] = {}
     for pattern in patterns:
         exact = [entry for entry in CATALOGUE.values() if entry.name.lower() == pattern.strip().lower()]

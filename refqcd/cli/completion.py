@@ -1,0 +1,18 @@
+"""The names that a shell offers for an argument. Typer keeps those that start with what has been typed."""
+
+from refqcd_backends import BACKENDS
+
+from ..catalogue import CATALOGUE
+from ..conventions.named import CONVENTIONS
+
+
+def kernel_names() -> list[str]:
+    return list(CATALOGUE)
+
+
+def convention_names() -> list[str]:
+    return list(CONVENTIONS)
+
+
+def backend_names() -> list[str]:
+    return list(BACKENDS)
