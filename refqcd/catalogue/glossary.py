@@ -23,7 +23,7 @@ NOTATION = Term(
     "the inverse ⁻¹ are as usual. As an argument, x is a site with the coordinates x, y, z and t, which count from 0. "
     "These are the directions μ, ν = 0 to 3, and x + μ or x + μ̂ is the next site along μ, around the periodic lattice.",
 )
-U = Term("U", "U_μ(x) is the input `links`: the colour matrix that leads from x to x + μ.")
+U = Term("U", "U_μ(x) is the colour matrix of the gauge field `links` that leads from x to x + μ.")
 PSI = Term("ψ", "ψ is the input `psi`.")
 GAMMA = Term("γ γx γy γz γt γ5", "γ_μ is γx, γy, γz or γt, which act on the spin, and γ5 = γx γy γz γt.")
 PROJECTORS = Term("P₊ P₋", "P₊ = (1 + γ5)/2 and P₋ = (1 − γ5)/2.", (GAMMA,))
@@ -48,6 +48,14 @@ LEAVES = Term(
     (U,),
 )
 FIELD_STRENGTH = Term("F", "F_μν = (Q_μν − Q_μν†)/8 is the clover field strength, which is anti-Hermitian.", (LEAVES,))
+PHASED = Term("V", "V_μ(x) is the input `phased`, which need not be unitary.")
+BLOCKS = Term(
+    "spin colour",
+    "A clover term or its inverse has two Hermitian 6×6 blocks on each site. In the DeGrand-Rossi basis the first acts "
+    "on the spins 0 and 1, where γ5 = +1, and the second on 2 and 3. Within a block the index is 3·spin + colour.",
+    (GAMMA,),
+)
+GIVEN_CLOVER = Term("A", "A is the input `clover`.", (BLOCKS,))
 CLOVER_SITE_TERM = Term("", "The site term of an operator is all of it but the hop D.")
 SLICES = Term(
     "s Ls", "s = 0, …, Ls − 1 counts the slices of the fifth dimension. A list of numbers has one for each slice."
@@ -81,8 +89,8 @@ PROPAGATORS = Term(
 
 ETA = Term(
     "η",
-    "η_μ(x) is −1 to the power of 0 for t, t for x, t + x for y and t + x + y for z if `phases` is milc; otherwise to "
-    "the power of 0 for x, x for y, x + y for z and x + y + z for t.",
+    "η_μ(x) is −1 to the power of the sum of those coordinates that come before μ. The order is t, x, y, z if `phases` "
+    "is milc, and otherwise x, y, z, t.",
 )
 PATH_WEIGHTS = Term(
     "c₁ c₃ c₅ c₇ cL cN staple X ρ σ",
@@ -100,12 +108,7 @@ HISQ_LEVELS = Term(
     (PATH_WEIGHTS,),
 )
 NAIK_EPSILON = Term("ε", "ε is `naik_epsilon`. It adds ε/8 to the second level's c₁, and −ε/24 to its cN.")
-IMPROVED_HOP = Term(
-    "D V N",
-    "With the fat links V and the long links N, which hold all signs and phases, the hop is (Dψ)(x) = "
-    "Σ_μ V_μ(x) ψ(x+μ) − V_μ(x−μ)† ψ(x−μ) + N_μ(x) ψ(x+3μ) − N_μ(x−3μ)† ψ(x−3μ).",
-    (PSI,),
-)
+FAT_AND_LONG = Term("V L", "V and L are the fields `fat` and `long`.")
 SHIFT = Term("T", "(T_μ ψ)(x) = U_μ(x) ψ(x+μ) and (T_μ† ψ)(x) = U_μ(x−μ)† ψ(x−μ), alike for each spin.", needs=(U, PSI))
 DIFFERENCE = Term("", "`difference` chooses among the three.")
 
@@ -219,6 +222,7 @@ OF_ROLES = {
         "backwards its conjugate. Loops and staples do not.",
     ),
     Role.SLICES: Term("", "`{}` is the number of slices of the fifth dimension."),
+    Role.PROJECTION: Term("", "`{}` names the group onto which the first fat links are projected."),
     Role.METHOD: Term("", "`{}` is the reference's own algorithm. Yours may be any."),
 }
 """What a parameter in this role means in any kernel. `{}` stands for its name."""

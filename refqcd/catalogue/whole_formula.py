@@ -24,6 +24,16 @@ NEEDS: dict[str, tuple[Term | str, ...]] = {
     "clover_hop": ("clover", g.CLOVER_SITE_TERM),
     "twisted_mass": (g.WILSON_HOP,),
     "twisted_clover": ("clover",),
+    "wilson_links": (g.U,),
+    "prepared_wilson_hop": (g.PHASED, g.PSI, g.GAMMA, "wilson_links"),
+    "prepared_wilson": ("prepared_wilson_hop",),
+    "clover_term": ("clover", g.BLOCKS),
+    "clover_term_inverse": (g.GIVEN_CLOVER,),
+    "twisted_clover_term_inverse": (g.GIVEN_CLOVER,),
+    "apply_clover_term": (g.GIVEN_CLOVER, g.PSI),
+    "prepared_clover_hop": ("prepared_wilson_hop", g.BLOCKS),
+    "prepared_clover": ("prepared_wilson_hop", g.GIVEN_CLOVER),
+    "prepared_twisted_clover": ("prepared_wilson_hop", g.GIVEN_CLOVER),
     "domain_wall_hop": (g.WILSON_HOP, g.SLICES),
     "fifth_dimension": (g.FIFTH_HOP,),
     "shamir": _DOMAIN_WALL,
@@ -37,11 +47,17 @@ NEEDS: dict[str, tuple[Term | str, ...]] = {
     "staggered_hop": (g.U, g.PSI, g.ETA),
     "staggered": ("staggered_hop",),
     "asqtad_links": (g.PATH_WEIGHTS, g.PATH_LENGTH),
-    "asqtad": ("asqtad_links", g.IMPROVED_HOP),
+    "asqtad": ("asqtad_links", "improved_staggered_hop"),
     "hisq_level1": (g.PATH_WEIGHTS, g.HISQ_LEVELS),
     "hisq_links": ("hisq_level1", g.NAIK_EPSILON),
-    "hisq_hop": ("staggered_hop", "hisq_links", g.IMPROVED_HOP),
+    "hisq_hop": ("staggered_hop", "hisq_links", "improved_staggered_hop"),
     "hisq": ("hisq_hop",),
+    "asqtad_hop": ("improved_staggered_hop", "asqtad_links"),
+    "staggered_links": (g.U, g.ETA),
+    "prepared_staggered_hop": (g.PHASED, g.PSI, "staggered_links"),
+    "prepared_staggered": ("prepared_staggered_hop",),
+    "improved_staggered_hop": (g.FAT_AND_LONG, g.PSI),
+    "improved_staggered": ("improved_staggered_hop",),
     "covariant_shift": (g.U, g.PSI),
     "covariant_derivative": ("covariant_shift", g.DIFFERENCE),
     "laplacian": (g.SHIFT,),
@@ -77,10 +93,7 @@ NEEDS: dict[str, tuple[Term | str, ...]] = {
     "geometry": (g.RANK_DIVISION, "gather"),
     "gather": (g.GATHERED,),
 }
-"""For each kernel, the terms and the other kernels that its formula uses. A solve needs its operator unasked.
-
-A user's own entry is not listed, so none of its letters is given a meaning that its author did not intend.
-"""
+"""For each kernel, the terms and the other kernels that its formula uses. A solve needs its operator unasked."""
 _CHOSEN_BY_THE_FORMULA = (Role.FORM, Role.PARITY, Role.DAGGER, Role.NORMAL, Role.SCALE)
 
 
@@ -88,12 +101,17 @@ def relied_on(entry: Entry) -> list[Entry | Term]:
     """List the kernels and terms that a formula needs, then those that they need, then the parameters' meanings."""
     found: list[Entry | Term] = [entry]
     for item in found:  # The list grows until nothing is new.
-        needs = item.needs if isinstance(item, Term) else NEEDS.get(item.name, (item.inverts,) if item.inverts else ())
+        needs = item.needs if isinstance(item, Term) else _needs_of(item)
         found += [own for need in needs if (own := CATALOGUE[need] if isinstance(need, str) else need) not in found]
     for role, term in g.OF_ROLES.items():
         if name := entry.name_of(role):
             found.append(replace(term, text=term.text.format(name)))
     return found[1:]
+
+
+def _needs_of(entry: Entry) -> tuple[Term | str, ...]:
+    """A user's letters are not given a meaning that their author may not have intended."""
+    return (entry.inverts,) if entry.inverts else () if entry.is_users else NEEDS.get(entry.name, ())
 
 
 def whole_formula(entry: Entry) -> Iterator[str]:
@@ -102,7 +120,7 @@ def whole_formula(entry: Entry) -> Iterator[str]:
     needed = relied_on(entry)
     for other in needed:
         if isinstance(other, Entry):
-            yield from (f"It uses `{other.name}`{_fixed_parameters(other, entry)}:", "", _verbatim(other), "")
+            yield from (f"It refers to `{other.name}`{_fixed_parameters(other, entry)}:", "", _verbatim(other), "")
     yield from (f"- {term.text}" for term in needed if isinstance(term, Term))
     yield from (f"- `{name}` is `{other}` if it is null." for name, other in entry.defaults_to.items())
 
