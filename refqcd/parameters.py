@@ -175,6 +175,7 @@ Integer: TypeAlias = Annotated[int, Kind("a whole number", _whole)]
 Count: TypeAlias = Annotated[int, Kind("a whole number from 0 up", functools.partial(_whole, least=0))]
 Integers: TypeAlias = Annotated[tuple[int, ...], Kind("a list of whole numbers", _list_of(_whole))]
 Site: TypeAlias = Annotated[tuple[int, ...], Kind("four whole numbers, for x, y, z and t", _list_of(_whole, [4]))]
+Angles: TypeAlias = Annotated[tuple[float, ...], Kind("four angles, for x, y, z and t", _list_of(_real, [4]), True)]
 Flag: TypeAlias = Annotated[bool, _FLAG]
 Parity: TypeAlias = Annotated[int | None, one_of(None, 0, 1, even=0, odd=1, both=None)]
 Boundary: TypeAlias = Annotated[

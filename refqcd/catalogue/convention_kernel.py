@@ -11,15 +11,25 @@ import numpy as np
 from refqcd_backends import Backend, FieldError, ParameterError
 
 from ..conventions.arrangement import HostArray
+from ..conventions.boundaries import ANGLE_UNITS, SPREAD, MovedAngles, by_direction
+from ..conventions.format_1 import convention_in_format
 from ..conventions.formulas import Formulas, Frame
 from ..conventions.named import Convention, get_convention
-from ..conventions.normalisation import Normalisation, kappa_b, kappa_of, staggered_factors, wilson_in_kappa
+from ..conventions.normalisation import (
+    Normalisation,
+    beta_of_action,
+    kappa_b,
+    kappa_of,
+    staggered_factors,
+    wilson_in_kappa,
+)
 from ..conventions.registry import CATALOGUE_PREFIX, find_kernel, translate
 from ..conventions.translation import Outputs, Shapes, Translation
 from ..lattice.boundary import PERIODIC
 from ..lattice.kinds import ANY_FIELD, ArrayKind, Shape, default_kind
-from ..parameters import Parameter, Real, read_parameter, read_parameters
+from ..parameters import Angles, Parameter, Real, read_parameter, read_parameters
 from . import CATALOGUE, Entry, find_entry
+from .convention_factors import action_constants, link_phases, quantity_factors
 from .entry import Call, Params
 from .even_odd_forms import DIAGONAL, DIAGONAL_INVERSE
 from .inputs import Lattice
@@ -31,7 +41,11 @@ KAPPA = "kappa"
 _KAPPA_PARAMETER = Parameter(typing.get_args(Real)[1], inspect.Parameter.empty)
 _MASSES_OF_HOPS = (0.1, -0.35)
 """They give the values of κ for a bare hop that carries it."""
-_FIELD_PARTS = ("basis", "hop_sign", "boundary")
+THETA = "theta"
+_THETA_PARAMETER = Parameter(typing.get_args(Angles)[1], (0.0, 0.0, 0.0, 0.0))
+_ANGLES = np.array([(3.9, -1.25, 0.54, -4.4), (-7.1, 4.6, -3.5, 0.8)])
+"""In radians. Those beyond π tell an angle from its phase."""
+_FIELD_PARTS = ("basis", "hop_sign", "boundary", "link_boundary")
 """The parts of the formulas that change fields only, and so suit a code's own kernels too."""
 
 
@@ -43,6 +57,19 @@ def _carries_kappa(entry: Entry, formulas: Formulas) -> bool:
     return formulas.hop_factor == KAPPA and entry.normalisation is Normalisation.WILSON_HOP
 
 
+def _takes_angles(entry: Entry, formulas: Formulas) -> bool:
+    if formulas.angles == Formulas.angles or not entry.name_of(Role.BOUNDARY):
+        return False
+    if THETA in entry.parameters:
+        raise ParameterError(f"{entry.name} has a parameter {THETA} of its own, so it cannot take the part angles")
+    return True
+
+
+def _defaults(entry: Entry, formulas: Formulas) -> dict[str, Any]:
+    """Name the parameters whose default the convention chooses."""
+    return entry.named({Role.STAGGERED_PHASES: formulas.staggered_phases, Role.PROJECTION: formulas.hisq_projection})
+
+
 def stated_parameters(entry: Entry, formulas: Formulas) -> dict[str, Parameter]:
     """List the parameters that a kernel of the catalogue has under a convention's formulas."""
     parameters = dict(entry.parameters)
@@ -51,8 +78,10 @@ def stated_parameters(entry: Entry, formulas: Formulas) -> dict[str, Parameter]:
         parameters = {KAPPA: _KAPPA_PARAMETER} | parameters
     if _carries_kappa(entry, formulas):
         parameters[KAPPA] = _KAPPA_PARAMETER
-    if phases := entry.name_of(Role.STAGGERED_PHASES):
-        parameters[phases] = parameters[phases]._replace(default=formulas.staggered_phases)
+    if _takes_angles(entry, formulas):
+        parameters[THETA] = _THETA_PARAMETER
+    for name, default in _defaults(entry, formulas).items():
+        parameters[name] = parameters[name]._replace(default=default)
     return parameters
 
 
@@ -64,15 +93,20 @@ def stated_values(entry: Entry, formulas: Formulas, lattice: Lattice) -> dict[st
     values = declared_values(entry, lattice)
     if height := entry.name_of(Role.WALL_HEIGHT):
         values[height] = tuple(formulas.m5_sign * value for value in values[height])
-    if phases := entry.name_of(Role.STAGGERED_PHASES):
-        values[phases] = tuple(dict.fromkeys([formulas.staggered_phases, *values[phases]]))
+    for name, default in _defaults(entry, formulas).items():
+        values[name] = tuple(dict.fromkeys([default, *values[name]])) if len(values[name]) > 1 else (default,)
+    if _takes_angles(entry, formulas):
+        spread = np.equal(by_direction(formulas.boundary), SPREAD)  # A code that spreads some has no other angles.
+        values[THETA] = (_THETA_PARAMETER.default, *(_ANGLES * (spread | ~spread.any()) / ANGLE_UNITS[formulas.angles]))
     masses = values[str(entry.name_of(Role.MASS))] if _takes_kappa_for_mass(entry, formulas) else _MASSES_OF_HOPS
     values[KAPPA] = values.get(KAPPA) or tuple(map(kappa_of, masses))
     parameters = stated_parameters(entry, formulas)
     return {name: tuple(read_parameter(parameters, name, value)[1] for value in values[name]) for name in parameters}
 
 
-def _native_parameters(entry: Entry, formulas: Formulas, stated: Params, shapes: Shapes) -> dict[str, Any]:
+def _native_parameters(
+    entry: Entry, formulas: Formulas, stated: Params, shapes: Shapes
+) -> tuple[dict[str, Any], MovedAngles]:
     params = read_parameters(stated_parameters(entry, formulas), stated, entry.shapes_with_slices(shapes))
 
     def multiply(role: Role, factor: Any) -> None:
@@ -97,7 +131,15 @@ def _native_parameters(entry: Entry, formulas: Formulas, stated: Params, shapes:
     elif entry.normalisation is Normalisation.STAGGERED:
         for role, factor in zip((Role.SCALE, Role.HOP_FACTOR), staggered_factors(formulas.staggered), strict=True):
             multiply(role, factor)
-    return {name: params[name] for name in entry.parameters}
+    if formulas.beta_of == "plaquette" and (beta := entry.name_of(Role.BETA)):
+        params[beta] = beta_of_action(params[beta], entry.value(params, Role.RECTANGLE_WEIGHT, 0.0))
+    boundary = entry.value(params, Role.BOUNDARY, PERIODIC)
+    theta = ANGLE_UNITS[formulas.angles] * np.array(params[THETA] if _takes_angles(entry, formulas) else (0, 0, 0, 0))
+    if theta.any():
+        multiply(Role.BOUNDARY, np.exp(1j * theta))
+    return {name: params[name] for name in entry.parameters}, MovedAngles.of(
+        formulas.boundary, boundary, theta.tolist()
+    )
 
 
 @dataclass(frozen=True)
@@ -132,7 +174,12 @@ class ConventionKernel:
     def call(self, fields: Sequence[HostArray], backend: Backend, precision: str = "double") -> Call:
         """Prepare the kernel's call on the convention's inputs, which have native axes already."""
         taken = self.chosen(list(zip(fields, self.input_kinds, strict=True)))
-        inputs = tuple(self.frame.to_native(np.asarray(field, np.complex128), kind) for field, kind in taken)
+        names = self.entry.inputs_for(self.params)
+        factors = {name: self.translation.factors.get(name) for name in names if name in self.entry.quantities}
+        inputs = tuple(
+            self.frame.to_native(_divided(np.asarray(field, np.complex128), factors.get(name)), kind)
+            for name, (field, kind) in zip(names, taken, strict=True)
+        )
         return Call(self.entry, inputs, self.params, backend, precision, self.right_hand_sides)
 
     def compute(self, fields: Sequence[HostArray], backend: Backend) -> Outputs:
@@ -141,6 +188,15 @@ class ConventionKernel:
         if reason := why_not_finite(outputs):
             raise FieldError(reason)
         return {name: self.frame.from_native(np.asarray(out), self.output_kind(name)) for name, out in outputs.items()}
+
+    def computes_same_as(self, other: "ConventionKernel") -> bool:
+        """Say whether another statement of this kernel, in the same basis, asks for the same outputs."""
+        ours, theirs = self.translation, other.translation
+        return (
+            (self.params, self.frame.angles, ours.constants) == (other.params, other.frame.angles, theirs.constants)
+            and ours.factors.keys() == theirs.factors.keys()
+            and all(np.array_equal(factor, theirs.factors[name]) for name, factor in ours.factors.items())
+        )
 
     @property
     def parity(self) -> int | None:
@@ -165,6 +221,10 @@ class ConventionKernel:
         return parities
 
 
+def _divided(field: HostArray, factor: float | None) -> HostArray:
+    return field if factor is None else field / factor
+
+
 def why_not_finite(outputs: Outputs) -> str:
     """Say which of refqcd's own outputs cannot serve as a reference. The text is empty if all can."""
     names = ", ".join(name for name, out in outputs.items() if not np.isfinite(out).all())
@@ -181,25 +241,31 @@ def resolve_kernel(convention: Convention, kernel: str | Entry, params: Params, 
         translation = translate(convention.name, name, params, of_one)
         entry = find_entry(translation.kernel)
         native = entry.read(translation.params, shapes)
+        angles = MovedAngles.of(formulas.boundary, entry.value(native, Role.BOUNDARY, PERIODIC))
     else:
         entry = CATALOGUE[name] if isinstance(kernel, str) else kernel
-        native = _native_parameters(entry, formulas, params, shapes)
+        native, angles = _native_parameters(entry, formulas, params, shapes)
         translation, count = Translation(name, native), count or count_in(entry.inputs_for(native).values(), shapes)
     if not any(kind.is_on_links for kind in entry.inputs.values()):
         formulas = replace(formulas, hop_sign=Formulas.hop_sign)
-    frame = Frame.of(formulas, entry.value(native, Role.BOUNDARY, PERIODIC))
+    frame = Frame.of(formulas, angles)
     # Copies and BLAS treat spin as any other index, and the largest element is not the same in another basis.
     if ANY_FIELD in entry.inputs.values():
         frame = replace(frame, spin=None)
     resolved = ConventionKernel(entry, native, translation, frame, tuple(map(tuple, shapes)), count)
     entry.check_inputs(resolved.chosen(shapes), native, count)
-    return resolved
+    extents = shapes[0][-6:-2][::-1] if shapes else ()
+    if not is_own:  # A code's own kernels come with their factors.
+        constants = action_constants(entry, formulas, native, extents)
+        translation = replace(translation, factors=quantity_factors(entry, formulas), constants=constants)
+    factors = {**translation.factors, **link_phases(entry, formulas, angles, extents)}
+    return replace(resolved, translation=replace(translation, factors=factors))
 
 
 def _check_suits_own_kernel(convention: Convention, kernel: str) -> None:
-    usual = get_convention(convention.name).formulas
+    usual = get_convention(convention.name).formulas, convention_in_format(convention.name, 1).formulas
     for part in Formulas.names():
-        if part not in _FIELD_PARTS and getattr(convention.formulas, part) != getattr(usual, part):
+        if part not in _FIELD_PARTS and getattr(convention.formulas, part) not in [getattr(u, part) for u in usual]:
             raise ParameterError(
                 f"{kernel} is {convention.name}'s own kernel, whose {part} cannot be changed; name a kernel of the "
                 f"catalogue, as in {CATALOGUE_PREFIX}wilson"

@@ -14,7 +14,7 @@ import numpy as np
 
 from refqcd_backends import Array, Backend, FieldError, get_backend, persist, to_numpy, use_backend
 
-from ..conventions.normalisation import Normalisation
+from ..conventions.normalisation import Normalisation, Quantity
 from ..conventions.translation import Outputs, Shapes
 from ..lattice.fields import complex_type
 from ..lattice.kinds import ANY_FIELD, KINDS_BY_WORD, LINKS, NUMBERS, ArrayKind, default_kind
@@ -177,6 +177,8 @@ class Entry:
     offset may flip it besides.
     """
     parity_counts_s: bool = False
+    quantities: Mapping[str, Quantity] = field(default_factory=dict)
+    """Names the inputs and outputs to which conventions give a sign or a factor of their own."""
     defaults_to: Mapping[str, str] = field(default_factory=dict)
     """For each number that may be left unset, the parameter whose value it then has."""
     identities: Sequence[Identity] = ()
@@ -211,6 +213,7 @@ class Entry:
             "declares no output": not self.outputs,
             "gives no role to {}": [name for name in self.parameters if name not in self.settings],
             "has no parameter {}": [name for name in self.settings if name not in self.parameters],
+            "has no input or output {}": [n for n in self.quantities if n not in {*self.inputs, *self.outputs}],
             "gives no value to {}": [name for name, setting in self.settings.items() if not setting.values],
             "gives the role {} twice": [r.name for r, count in roles.items() if count > 1 and r not in SHARED_ROLES],
             "does not say what {} is when unset": [

@@ -12,6 +12,8 @@ class Role(enum.Enum):
     WALL_HEIGHT = "the height M5 of a domain wall"
     MOBIUS_B = "the Möbius coefficient b(s)"
     MOBIUS_C = "the Möbius coefficient c(s)"
+    BETA = "the coupling β of a gauge action"
+    RECTANGLE_WEIGHT = "the weight c₁ of the rectangles in a gauge action"
     COUPLING = "any other number of the formula, of either sign"
     POSITIVE_COUPLING = "any other number of the formula, which is positive"
     SCALE = "a factor of the whole operator, applied before a form is taken"

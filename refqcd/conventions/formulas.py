@@ -1,15 +1,15 @@
 """What differs between codes in the formulas themselves, and the change of variables that follows from it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..algebra.gamma import GAMMA, GAMMA5
-from ..lattice.boundary import PERIODIC
-from ..lattice.kinds import PROPAGATOR, ArrayKind
-from ..parameters import one_of
+from ..lattice.kinds import CLOVER_TERM, PROPAGATOR, ArrayKind
+from ..parameters import Kind, one_of, real_number
 from .arrangement import HostArray
+from .boundaries import ANGLE_UNITS, EDGE, PLACEMENT, MovedAngles
 from .parts import Parts, part
 
 BASES: dict[str, HostArray] = {
@@ -20,7 +20,15 @@ BASES: dict[str, HostArray] = {
 }
 """For each gamma basis, the orthogonal matrix S with ψ_DeGrand-Rossi = Sψ."""
 
+
+def _factor(value: Any) -> float:
+    if isinstance(value, bool) or not (number := real_number("a factor", value)):
+        raise ValueError
+    return int(number) if number.is_integer() else number
+
+
 _SIGN = one_of(1, -1, **{"+1": 1})
+_FACTOR = Kind("a real number other than 0", _factor)
 
 
 @dataclass(frozen=True)
@@ -41,9 +49,9 @@ class Formulas(Parts):
     m5_sign: int = part(1, _SIGN, "The sign of the parameter `m5` for a wall of positive height")
     twist_sign: int = part(1, _SIGN, "The sign of γ5 in a twisted mass, beside γx γy γz γt")
     boundary: str = part(
-        "edge",
-        one_of("edge", "spread"),
-        "Whether a boundary phase sits on the last link, or its L-th root on every link",
+        EDGE,
+        PLACEMENT,
+        "A boundary phase sits on the last link, as its L-th root on every link, or on the first",
     )
     staggered: str = part(
         "m+D/2", one_of("m+D/2", "2m+D", "2m-D"), "The staggered operator, in terms of its bare hop D"
@@ -51,6 +59,30 @@ class Formulas(Parts):
     staggered_phases: str = part(
         "milc", one_of("milc", "grid"), "The default of `phases`: time first as in MILC, or x first as in Grid"
     )
+    angles: str = part(
+        "none",
+        one_of(*ANGLE_UNITS),
+        "The unit of a further parameter `theta`: four angles of any size, which put exp(iθ/L) on every link",
+    )
+    link_boundary: str = part(
+        EDGE,
+        one_of(EDGE, "same"),
+        "Whether links that a kernel builds hold the phases on the last link, or where `boundary` and `theta` put them",
+    )
+    hisq_projection: str = part("u3", one_of("u3", "su3"), "The default of `projection`, between HISQ's two levels")
+    charge_sign: int = part(1, _SIGN, "ε_xyzt in the topological charge and its density")
+    plaquette_factor: int = part(1, one_of(1, 3), "The plaquette and the rectangle of unit links")
+    polyakov_factor: int = part(1, one_of(1, 3), "The Polyakov loop of unit links")
+    beta_of: str = part(
+        "action", one_of("action", "plaquette"), "Whether `beta` is β, or the plaquette's weight β(1 − 8c₁)"
+    )
+    action_terms: str = part(
+        "1-loop",
+        one_of("1-loop", "-loop", "loop"),
+        "What the gauge action sums, where loop is Re tr/3. The force is always that of the first",
+    )
+    force_factor: float = part(1, _FACTOR, "A force, in units of the F with δS = −2 Σ tr(XF) under U → exp(X) U")
+    momentum_factor: float = part(1, _FACTOR, "A momentum, in units of the P with dU/dτ = PU")
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,16 +90,13 @@ class Frame:
     """The unitary change of fermion fields that turns a code's operator into refqcd's. Links are left alone."""
 
     spin: HostArray | None = None
-    angles: Sequence[float] = (0, 0, 0, 0)
-    """The boundary angles that the code spreads over all links, for x, y, z and t."""
+    angles: MovedAngles | None = None
 
     @classmethod
-    def of(cls, formulas: Formulas, boundary: Sequence[complex] = PERIODIC) -> "Frame":
+    def of(cls, formulas: Formulas, angles: MovedAngles | None = None) -> "Frame":
         """The opposite hop sign is γ → −γ, which is conjugation by γ5."""
         spin = BASES[formulas.basis] if formulas.hop_sign < 0 else GAMMA5.real @ BASES[formulas.basis]
-        # Adding zero turns −1 − 0i into −1 + 0i, whose angle is +π.
-        angles = np.angle(np.asarray(boundary) + 0j) * (formulas.boundary == "spread")
-        return cls(None if np.array_equal(spin, np.eye(4)) else spin, tuple(angles))
+        return cls(None if np.array_equal(spin, np.eye(4)) else spin, angles)
 
     def to_native(self, field: HostArray, kind: ArrayKind) -> HostArray:
         return self._changed(field, kind, self.spin, 1)
@@ -76,6 +105,8 @@ class Frame:
         return self._changed(field, kind, None if self.spin is None else self.spin.T, -1)
 
     def _changed(self, field: HostArray, kind: ArrayKind, spin: HostArray | None, sign: int) -> HostArray:
+        if kind == CLOVER_TERM and spin is not None:
+            return _clover_term_in_basis(field, spin)
         if not kind.is_fermion:
             return field
         if spin is not None and kind.has_spin:
@@ -83,8 +114,18 @@ class Frame:
                 field = spin.astype(field.real.dtype) @ field
             if kind == PROPAGATOR:  # Its source has a spin too.
                 field = np.tensordot(np.kron(spin, np.eye(3)), field, 1)
-        if any(self.angles):
-            extents = field.shape[-6:-2]
-            angle = np.tensordot(np.divide(self.angles[::-1], extents), np.indices(extents), 1)
-            field = field * np.exp(sign * 1j * angle).astype(field.dtype)[..., None, None]
+        if self.angles:
+            phases = self.angles.site_phases(field.shape[-6:-2][::-1]).astype(field.dtype)
+            field = field * (phases if sign > 0 else phases.conj())
         return field
+
+
+def _clover_term_in_basis(term: HostArray, spin: HostArray) -> HostArray:
+    """Return the blocks of S A Sᵀ. Where γ5 is not diagonal that has none, and codes keep those of DeGrand-Rossi."""
+    blocks = spin.reshape(2, 2, 2, 2).swapaxes(1, 2)
+    pairs = np.argwhere(blocks.any(axis=(2, 3)))
+    if len(pairs) > 2:
+        return term
+    changes = [(np.kron(blocks[new, old], np.eye(3)).astype(term.real.dtype), old) for new, old in pairs]
+    with np.errstate(invalid="ignore"):
+        return np.stack([change @ term[old] @ change.T for change, old in changes])

@@ -31,78 +31,130 @@ class Evidence:
     remark: str = ""
 
 
-_EVEN_FIRST = Layout(even_odd="even-first", half=True)
-_TIME_FIRST = Layout(site_order="txyz", directions="txyz")
-_CHIRAL = Formulas(basis="chiral", twist_sign=-1)
+_EVEN_FIRST = Layout(even_odd="even-first", half=True, rank_order="xyzt")
+_TIME_FIRST = Layout(site_order="txyz", directions="txyz", rank_order="txyz")
+_CHIRAL = Formulas(basis="chiral", twist_sign=-1, charge_sign=-1, link_boundary="same")
+_FERMION_PARTS = "basis hop_sign hop_factor normalisation m5_sign twist_sign boundary staggered staggered_phases"
+_OBSERVABLE_PARTS = "charge_sign plaquette_factor polyakov_factor"
+_ACTION_PARTS = "beta_of action_terms force_factor"
+_NO_STAGGERED = "staggered staggered_phases hisq_projection"
+_LINK_ORDER = "site_order even_odd links directions"
 
 _KNOWN = [
     (Convention(NATIVE), Evidence()),
     (
-        Convention("quda", Formulas(normalisation="kappa", m5_sign=-1, staggered="2m-D"), _EVEN_FIRST),
+        Convention(
+            "quda", Formulas(normalisation="kappa", m5_sign=-1, staggered="2m-D", polyakov_factor=3), _EVEN_FIRST
+        ),
         Evidence(
-            " ".join(Formulas.names()),
+            f"{_FERMION_PARTS} {_OBSERVABLE_PARTS} link_boundary hisq_projection",
+            assumed=_ACTION_PARTS,
             remark="The host fields: links in QDP order, spinors in `QUDA_DIRAC_ORDER`. Exported links carry no "
-            "boundary sign, and QUDA expects its caller to apply it.",
+            "boundary sign, and QUDA expects its caller to apply it. The rank order is its default.",
         ),
     ),
     (
         Convention(
             "grid",
             Formulas(hop_factor="-1/2", staggered_phases="grid"),
-            Layout(links="parity site mu row col", spinor="parity site s spin colour", half=True),
+            Layout(links="parity site mu row col", spinor="parity site s spin colour", half=True, rank_order="xyzt"),
         ),
         Evidence(
-            " ".join(Formulas.names()),
-            assumed="half",
-            remark="The lexicographic export of a lattice. Grid's memory is interleaved for SIMD.",
+            f"{_FERMION_PARTS} {_OBSERVABLE_PARTS} {_ACTION_PARTS}",
+            assumed="half link_boundary hisq_projection",
+            remark="The lexicographic export of a lattice. Grid's memory is interleaved for SIMD. The rank order is "
+            "its default.",
         ),
     ),
     (
         Convention(
             "chroma",
-            Formulas(staggered="2m+D", staggered_phases="grid"),
+            Formulas(staggered="2m+D", staggered_phases="grid", hisq_projection="su3"),
             Layout(even_odd="even-first", spinor="s parity site spin colour"),
         ),
-        Evidence(assumed="twist_sign staggered half", remark="QDP++ built with its default layout, cb2."),
+        Evidence(
+            assumed=f"twist_sign staggered half rank_order charge_sign {_ACTION_PARTS}",
+            remark="QDP++ built with its default layout, cb2.",
+        ),
     ),
     (
         Convention(
             "milc",
-            Formulas(hop_sign=1, normalisation="kappa", staggered="2m+D"),
-            Layout(even_odd="even-first", links="parity site mu row col"),
+            Formulas(
+                hop_sign=1,
+                normalisation="kappa",
+                staggered="2m+D",
+                plaquette_factor=3,
+                polyakov_factor=3,
+                beta_of="plaquette",
+                force_factor=-2,
+            ),
+            Layout(even_odd="even-first", links="parity site mu row col", algebra="milc"),
         ),
         Evidence(
-            assumed="normalisation m5_sign twist_sign staggered half", remark="Fields outside the site structure."
+            "basis hop_sign hop_factor normalisation boundary staggered staggered_phases link_boundary hisq_projection "
+            f"charge_sign {_LINK_ORDER} spinor half",
+            assumed="m5_sign twist_sign rank_order",
+            remark="Fields outside the site structure. A force is what a step of length 1 adds to the momenta. MILC "
+            "weighs its rectangles by c₁/(1 − 8c₁), so its −1/20 is `c1` = −1/12.",
         ),
     ),
     (
         Convention(
             "openqcd",
-            replace(_CHIRAL, hop_factor="-1/2"),
-            replace(_TIME_FIRST, even_odd="even-first", links="site mu side row col"),
+            replace(_CHIRAL, hop_factor="-1/2", boundary="spread,spread,spread,edge", plaquette_factor=3),
+            replace(_TIME_FIRST, even_odd="even-first", links="site mu side row col", algebra="openqcd"),
         ),
         Evidence(
-            assumed="normalisation m5_sign twist_sign staggered staggered_phases half",
-            remark="Within a parity openQCD keeps sites in cache blocks: copy through `ipt`, with z fastest. Its "
-            "spatial angles, which it spreads over all links, need `boundary=spread`.",
+            "basis hop_sign normalisation twist_sign boundary charge_sign plaquette_factor beta_of action_terms "
+            f"force_factor {_LINK_ORDER} spinor algebra",
+            assumed=f"m5_sign {_NO_STAGGERED} polyakov_factor half",
+            remark="Within a parity openQCD keeps sites in cache blocks: copy through `ipt`, with z fastest. With "
+            "`angles=radians`, `theta` holds its spatial angles. The plaquette is that of its files' headers.",
         ),
     ),
     (
         Convention(
             "tmlqcd",
-            replace(_CHIRAL, hop_factor="kappa", normalisation="kappa", boundary="spread"),
-            replace(_TIME_FIRST, links="parity site mu row col", half=True),
+            replace(
+                _CHIRAL,
+                hop_factor="kappa",
+                normalisation="kappa",
+                boundary="spread",
+                action_terms="loop",
+                force_factor=4,
+            ),
+            replace(_TIME_FIRST, links="parity site mu row col", half=True, algebra="tmlqcd"),
         ),
         Evidence(
-            assumed="normalisation m5_sign staggered staggered_phases",
-            remark="`mu` is μ, not 2κμ. A phase of −1 is θ = 1.",
+            "basis hop_sign hop_factor normalisation twist_sign boundary charge_sign plaquette_factor beta_of "
+            f"action_terms force_factor {_LINK_ORDER} spinor half algebra",
+            assumed=f"m5_sign {_NO_STAGGERED} link_boundary polyakov_factor",
+            remark="`mu` is μ, not 2κμ. A phase of −1 is θ = 1. With `angles=pi`, `theta` holds its four θ.",
         ),
     ),
     (
         Convention(
-            "pyquda", Formulas(m5_sign=-1, staggered="2m-D"), replace(_EVEN_FIRST, spinor="s parity site spin colour")
+            "hirep",
+            replace(_CHIRAL, hop_factor="-1/2", boundary="first", action_terms="-loop", force_factor=-2),
+            replace(_TIME_FIRST, links="parity site mu row col"),
         ),
-        Evidence(assumed="m5_sign twist_sign staggered", remark="The arrays of its lattice fields and multi-fields."),
+        Evidence(
+            assumed=f"hop_factor m5_sign twist_sign {_NO_STAGGERED} polyakov_factor {' '.join(Layout.names())}",
+            remark="SU(3) in the fundamental representation, on one rank, with the sites copied out in the order t, "
+            "x, y, z.",
+        ),
+    ),
+    (
+        Convention(
+            "pyquda",
+            Formulas(m5_sign=-1, staggered="2m-D", polyakov_factor=3),
+            replace(_EVEN_FIRST, spinor="s parity site spin colour"),
+        ),
+        Evidence(
+            assumed=f"m5_sign twist_sign staggered {_OBSERVABLE_PARTS} {_ACTION_PARTS}",
+            remark="The arrays of its lattice fields and multi-fields.",
+        ),
     ),
 ]
 CONVENTIONS = {convention.name: convention for convention, _ in _KNOWN}

@@ -1,4 +1,4 @@
-"""The hopping parameter κ, and the factors by which codes that use it multiply their operators."""
+"""What codes normalise differently: operators, with the hopping parameter κ, and the quantities of the gauge field."""
 
 import enum
 from typing import Any
@@ -16,6 +16,23 @@ class Normalisation(enum.Enum):
     WILSON_OPERATOR = "2κ, with `kappa` in place of the mass"
     DOMAIN_WALL = "2κb, on each slice"
     STAGGERED = "the factor 2 and the sign of the hop"
+
+
+class Quantity(enum.Enum):
+    """What an input or an output is, where its kind does not tell which of a convention's factors it takes."""
+
+    CHARGE = "the topological charge, or its density"
+    PLAQUETTE = "a mean of Re tr/3 of plaquettes or rectangles"
+    POLYAKOV_LOOP = "a mean of tr/3 of Polyakov lines"
+    GAUGE_ACTION = "the action of plaquettes and rectangles"
+    FORCE = "the derivative of an action"
+    MOMENTUM = "the momentum of the links"
+    ONE_LINK = "links that hold boundary phases, and lead to the next site"
+    TWO_LINK = "the same, over two sites"
+    THREE_LINK = "the same, over three sites"
+
+
+LINK_LENGTHS = {Quantity.ONE_LINK: 1, Quantity.TWO_LINK: 2, Quantity.THREE_LINK: 3}
 
 
 def kappa_of(mass: float) -> float:
@@ -36,6 +53,13 @@ def kappa_b(height: float, b: Any) -> Any:
     if not denominator.all():
         raise ParameterError("the kappa normalisation is infinite where b·(4 − M5) = −1")
     return 1 / denominator
+
+
+def beta_of_action(plaquette_weight: float, c1: float) -> float:
+    """Return the β for which the plaquette has this weight, β(1 − 8c₁)."""
+    if 8 * c1 == 1:
+        raise ParameterError("with c1 = 1/8 the plaquette has no weight, so beta cannot state it; set beta_of=action")
+    return plaquette_weight / (1 - 8 * c1)
 
 
 def staggered_factors(operator: str) -> tuple[float, float]:

@@ -25,6 +25,10 @@ class Translation:
     """Which of the case's inputs the kernel takes, in its order. None takes them as they come."""
     outputs: Mapping[str, tuple[str, float]] | None = None
     """For each output of the other code, the kernel's output and its factor. None takes them as they come."""
+    factors: Mapping[str, Any] = field(default_factory=dict)
+    """By the kernel's own names: the other code's input or output is this number, or array, times refqcd's."""
+    constants: Mapping[str, float] = field(default_factory=dict)
+    """What is added to some outputs after that."""
 
     def source_of(self, output: str) -> str:
         """Name the kernel's output that one of the other code's comes from."""
@@ -32,6 +36,17 @@ class Translation:
 
     def renamed(self, ours: Outputs) -> Outputs:
         """Give the kernel's outputs, or some of them, the other code's names and factors."""
+        ours = self._multiplied(ours)
+        return self._named(ours | {n: np.asarray(ours[n] + c) for n, c in self.constants.items() if n in ours})
+
+    def magnitudes(self, ours: Outputs) -> Outputs:
+        """Do the same for the sums of the absolute values of some outputs' terms."""
+        return {name: np.abs(sizes) for name, sizes in self._named(self._multiplied(ours)).items()}
+
+    def _multiplied(self, ours: Outputs) -> Outputs:
+        return ours | {n: np.asarray(ours[n] * f, ours[n].dtype) for n, f in self.factors.items() if n in ours}
+
+    def _named(self, ours: Outputs) -> Outputs:
         if self.outputs is None:
             return dict(ours)
         return {name: np.asarray(factor * ours[own]) for name, (own, factor) in self.outputs.items() if own in ours}

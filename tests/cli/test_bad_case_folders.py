@@ -104,7 +104,7 @@ def test_cases_without_outputs_are_skipped_only_on_request(tmp_path, refused, ru
         ('"pad"', '"basis": "chiral", "pad"', 'belongs in "formulas"'),
         ('"pad"', '"padd"', "Did you mean 'pad'"),
         ('"refqcd"', '"qdua"', "Did you mean 'quda'"),
-        ('"format": 1', '"format": 2', "has format 2"),
+        ('"format": 1', '"format": 3', "has format 3"),
         ('"format": 1,', '"format": 1', "not valid JSON"),
         ('"psi": "spinor"', '"chi": "spinor"', "do not tell its shape"),
         ("[4, 2, 2, 4]", "[4, 2, 2, 6]", "wrong size"),

@@ -7,7 +7,7 @@ import numpy as np
 from refqcd_backends import Array
 
 from ... import gauge
-from ...conventions.normalisation import Normalisation
+from ...conventions.normalisation import Normalisation, Quantity
 from ...gauge.loops import both_orientations
 from ...lattice.kinds import ALGEBRA_FIELD, LINKS, NUMBERS
 from ...parameters import Count, Flag, Real
@@ -41,7 +41,11 @@ def _action_terms(links: Array, *, beta: float, c1: float) -> Terms:
 @entry(
     "action",
     outputs={"action": NUMBERS, "force": ALGEBRA_FIELD},
-    settings={"beta": Role.COUPLING(5.7, -2.3), "c1": Role.COUPLING(gauge.IWASAKI_C1, gauge.SYMANZIK_C1, 0.0, 0.05)},
+    quantities={"action": Quantity.GAUGE_ACTION, "force": Quantity.FORCE},
+    settings={
+        "beta": Role.BETA(5.7, -2.3),
+        "c1": Role.RECTANGLE_WEIGHT(gauge.IWASAKI_C1, gauge.SYMANZIK_C1, 0.0, 0.05),
+    },
     normalisation=Normalisation.NONE,
     stages=ONE_STAGE,
     reach=Reach(2),
@@ -81,6 +85,7 @@ def _history_terms(links: Array, *, epsilon: float, traceless: bool, steps: int,
 @entry(
     "flow",
     outputs={"out": LINKS, **dict.fromkeys(("t2e_clover", "t2e_plaquette", "charge"), NUMBERS)},
+    quantities={"charge": Quantity.CHARGE},
     settings={
         **_STEPS,
         "steps": Role.STEPS(2, 1, 3),

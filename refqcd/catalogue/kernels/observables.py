@@ -8,7 +8,7 @@ from refqcd_backends import Array
 
 from ... import gauge
 from ...algebra.colour import trace
-from ...conventions.normalisation import Normalisation
+from ...conventions.normalisation import Normalisation, Quantity
 from ...gauge.loops import both_orientations, loop_trace, polyakov_lines
 from ...gauge.planes import PLANE_CHOICES, PLANES, Plane, chosen_planes
 from ...lattice.kinds import DENSITY, FIELD_STRENGTH, NUMBERS
@@ -69,6 +69,7 @@ def _plaquette_energy_terms(links: Array, planes: str) -> Terms:
     reach=NEIGHBOURS,
     identities=(GAUGE_SYMMETRY, on_uniform_flux(lambda theta: np.cos(theta).mean())),
     terms=lambda links, planes: {"out": loop_terms(links, chosen_planes(planes), 1)},
+    quantities={"out": Quantity.PLAQUETTE},
     **_NUMBER,
 )
 def plaquette(links: Links, *, planes: Planes = "all") -> Array:
@@ -82,6 +83,7 @@ def plaquette(links: Links, *, planes: Planes = "all") -> Array:
     reach=Reach(2),
     identities=(GAUGE_SYMMETRY, on_uniform_flux(lambda theta: np.cos(2 * theta).mean())),
     terms=lambda links, planes: {"out": loop_terms(links, both_orientations(chosen_planes(planes)), 2)},
+    quantities={"out": Quantity.PLAQUETTE},
     **_NUMBER,
 )
 def rectangle(links: Links, *, planes: Planes = "all") -> Array:
@@ -108,6 +110,7 @@ def link_trace(links: Links) -> Array:
     reach=UNBOUNDED,
     identities=(GAUGE_SYMMETRY, CENTRE),
     terms=lambda links, direction: {"out": _polyakov_terms(links, direction)},
+    quantities={"out": Quantity.POLYAKOV_LOOP},
     **_NUMBER,
 )
 def polyakov_loop(links: Links, *, direction: Direction = 3) -> Array:
@@ -157,6 +160,7 @@ def plaquette_energy_density(links: Links, *, planes: Planes = "all") -> Array:
 @entry(
     "observables",
     outputs={"out": NUMBERS, "density": DENSITY},
+    quantities={"out": Quantity.CHARGE, "density": Quantity.CHARGE},
     settings=_TRACELESS,
     reach=NEIGHBOURS,
     identities=(
@@ -185,6 +189,12 @@ def _observables_terms(links: Array, *, traceless_energy: bool, traceless_charge
 @entry(
     "observables",
     outputs={"charge_density": DENSITY, **dict.fromkeys(("plaquette", "energy", "charge", "polyakov_loop"), NUMBERS)},
+    quantities={
+        "plaquette": Quantity.PLAQUETTE,
+        "charge": Quantity.CHARGE,
+        "charge_density": Quantity.CHARGE,
+        "polyakov_loop": Quantity.POLYAKOV_LOOP,
+    },
     settings={"traceless_energy": Role.OPTION(True, False), "traceless_charge": Role.OPTION(False, True)},
     reach=UNBOUNDED,
     identities=[GAUGE_SYMMETRY],

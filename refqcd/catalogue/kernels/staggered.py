@@ -7,7 +7,7 @@ import numpy as np
 from refqcd_backends import Array
 
 from ... import dirac
-from ...conventions.normalisation import Normalisation
+from ...conventions.normalisation import Normalisation, Quantity
 from ...dirac.hisq import FIRST_LEVEL, PROJECTIONS, SECOND_LEVEL
 from ...dirac.staggered_phases import PHASE_ORDERS
 from ...lattice.boundary import PERIODIC
@@ -92,6 +92,7 @@ def _special_determinant(call: Call) -> tuple[Array, Array]:
 
 _LINKS: dict[str, Any] = {"normalisation": Normalisation.NONE, "stages": ONE_STAGE}
 _FAT_AND_LONG = {"fat": PREPARED_LINKS, "long": PREPARED_LINKS}
+_LENGTHS = {"fat": Quantity.ONE_LINK, "long": Quantity.THREE_LINK}
 _LINK_COVARIANCE = identities.gauge_covariance(long=3)
 
 
@@ -209,6 +210,7 @@ def improved_staggered_hop(
 @entry(
     "staggered",
     outputs={"out": PREPARED_LINKS},
+    quantities={"out": Quantity.ONE_LINK},
     settings=_PHASES,
     reach=SITE_LOCAL,
     identities=[_LINK_COVARIANCE],
@@ -224,6 +226,7 @@ def staggered_links(links: Links, *, phases: Phases = "milc", boundary: Boundary
 @entry(
     "staggered",
     outputs=_FAT_AND_LONG,
+    quantities=_LENGTHS,
     settings={**_TADPOLE, **_PHASES},
     reach=Reach(2),
     identities=[_LINK_COVARIANCE],
@@ -242,6 +245,7 @@ def asqtad_links(
 @entry(
     "staggered",
     outputs={"v": PREPARED_LINKS, "w": PREPARED_LINKS},
+    quantities={"v": Quantity.ONE_LINK, "w": Quantity.ONE_LINK},
     settings={**_FIRST_LEVEL, **_PROJECTION, **_PHASES},
     reach=Reach(2),
     identities=[_LINK_COVARIANCE, Identity("unitarity", _unitarity), Identity("determinant", _special_determinant)],
@@ -265,6 +269,7 @@ def hisq_level1(
 @entry(
     "staggered",
     outputs=_FAT_AND_LONG,
+    quantities=_LENGTHS,
     settings={**_NAIK, **_FIRST_LEVEL, **_SECOND_LEVEL, **_PROJECTION, **_PHASES},
     reach=Reach(4),
     identities=[_LINK_COVARIANCE],

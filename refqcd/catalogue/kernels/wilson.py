@@ -8,7 +8,7 @@ from refqcd_backends import Array
 
 from ... import dirac
 from ...algebra.gamma import GAMMA, GAMMA5
-from ...conventions.normalisation import Normalisation
+from ...conventions.normalisation import Normalisation, Quantity
 from ...dirac import Wilson, WilsonHop
 from ...lattice.boundary import PERIODIC
 from ...lattice.kinds import PREPARED_LINKS, SPINOR, TABLE
@@ -107,6 +107,7 @@ def wilson(links: Array, *, mass: Real, boundary: Boundary = PERIODIC) -> Wilson
 @entry(
     "wilson",
     outputs={"out": PREPARED_LINKS},
+    quantities={"out": Quantity.ONE_LINK},
     settings={**ANISOTROPY, **BOUNDARY},
     normalisation=Normalisation.NONE,
     stages=ONE_STAGE,

@@ -156,7 +156,7 @@ class FunctionCheck:
 
         def reference_for(values: Params) -> Reference:
             kernel = resolve_kernel(self.convention, entry, {**values, **several}, shapes)
-            return Reference(kernel.call(fields, quickest_host_backend(entry)))
+            return Reference(kernel.call(fields, quickest_host_backend(entry)), kernel.translation)
 
         kernel, reference = resolve_kernel(self.convention, entry, {**params, **several}, shapes), reference_for(params)
 

@@ -55,7 +55,7 @@ class Reference:
     def magnitudes(self) -> Outputs:
         """For the outputs that are sums, the sums of their terms' absolute values."""
         each = list(map(magnitudes_of, self._terms))
-        return self.translation.renamed(stacked(each) if self.call.right_hand_sides else each[0])
+        return self.translation.magnitudes(stacked(each) if self.call.right_hand_sides else each[0])
 
     def kind(self, output: str) -> ArrayKind:
         return self.call.output_kind(self.translation.source_of(output))

@@ -12,25 +12,13 @@ from ...catalogue import CATALOGUE
 from ...catalogue.convention_kernel import ConventionKernel
 from ...catalogue.glossary import NOTATION
 from ...catalogue.whole_formula import whole_formula
+from ...conventions.departures import departures
 from ...conventions.formulas import BASES, Formulas
 from ...conventions.layout import Layout
 from ...conventions.registry import find_kernel
 from ...parameters import to_json
 from ..folders.stored_fields import StoredArray
 from .requested_case import RequestedCase
-
-_DEPARTURES: dict[str, dict[Any, str]] = {
-    "hop_sign": {1: "The forward hop has 1 + γ, and the backward hop 1 − γ."},
-    "hop_factor": {"-1/2": "A bare Wilson hop is −D/2.", "kappa": "A bare Wilson hop is kappa·D."},
-    "normalisation": {
-        "kappa": "A Wilson-type operator is 2·kappa·M, with mass = 1/(2·kappa) − 4. A domain-wall operator and its "
-        "diagonal block are divided by b(s)·(4 − M5) + 1, where M5 is the positive wall height."
-    },
-    "m5_sign": {-1: "The parameter m5 is given as minus the m5 of the formulas."},
-    "twist_sign": {-1: "The γ5 of a twisted mass is −γx γy γz γt."},
-    "boundary": {"spread": "Every link in direction μ carries the L-th root of the phase `boundary[μ]`."},
-    "staggered": {"2m+D": "A staggered operator is 2·mass + D.", "2m-D": "A staggered operator is 2·mass − D."},
-}
 
 
 @dataclass(frozen=True)
@@ -103,9 +91,8 @@ def formula_notes(formulas: Formulas) -> Iterator[str]:
     for letter, gamma in zip("xyzt5", np.round(change.T @ [*GAMMA, GAMMA5] @ change), strict=True):
         rows = (" ".join({0: "0", 1: "1", -1: "−1", 1j: "i", -1j: "−i"}[z] for z in row) for row in gamma.tolist())
         yield f"γ{letter}, row by row ({formulas.basis}): {'; '.join(rows)}"
-    for name, notes in _DEPARTURES.items():
-        if note := notes.get(getattr(formulas, name)):
-            yield f"**Unlike the formulas shown with the kernels:** {note}"
+    for note in departures(formulas):
+        yield f"**Unlike the formulas shown with the kernels:** {note}"
 
 
 def _storage_notes(layout: Layout) -> Iterator[str]:

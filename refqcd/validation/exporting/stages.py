@@ -7,7 +7,7 @@ from typing import Any
 from refqcd_backends import Backend
 
 from ...catalogue import CATALOGUE, Entry
-from ...catalogue.convention_kernel import stated_parameters, stated_values
+from ...catalogue.convention_kernel import THETA, stated_parameters, stated_values
 from ...catalogue.even_odd_forms import FORMS, OFF_DIAGONAL
 from ...catalogue.inputs import Lattice
 from ...catalogue.right_hand_sides import RHS
@@ -89,6 +89,7 @@ def _other_kernel(
     plain = stated_values(other, formulas, Lattice())
     own = stated_parameters(other, formulas)
     params = {name: case.params.get(name, plain[name][0]) if p.required else p.default for name, p in own.items()}
+    params |= {name: case.params[name] for name in {THETA} & set(own) & set(case.params)}
     roles = {setting.role: name for name, setting in entry.settings.items() if setting.role is not Role.SCALE}
     shared: dict[Role, Any] = {role: case.params[name] for role, name in roles.items() if name in case.params}
     params |= other.named({**shared, **values}) | {name: case.params[name] for name in case.params.keys() & {RHS}}

@@ -15,9 +15,10 @@ from ...conventions.conversion import FIELD_KINDS, native_shape
 from ...conventions.layout import Layout
 from ...files import check_output, write_text
 from ..folders.cases import listed, naming_errors, output_arrays, output_files
-from ..folders.manifest import FORMAT, SITE_TABLE_FILE, stated_parts
+from ..folders.manifest import SITE_TABLE_FILE, stated_parts
 from ..folders.stored_arrays import CaseFolderError
 from ..folders.stored_fields import Files, StoredArray
+from .format_number import format_of
 from .instructions import Exported, case_file, instructions
 from .requested_case import RequestedCase
 
@@ -116,7 +117,7 @@ def _manifest(cases: Sequence[Exported], layout: Layout, inputs: Sequence[Stored
         ls = next((stored.shape[0] for stored in inputs if stored.kind.has_slices and len(stored.shape) == 7), None)
         storage |= {"extents": extents} | ({"ls": ls} if ls else {})
         storage["fields"] = {stored.name: _kind_or_shape(stored, extents, ls) for stored in inputs}
-    head = {"format": FORMAT, "convention": convention.name, "inputs": _INPUTS}
+    head = {"format": format_of(cases, layout), "convention": convention.name, "inputs": _INPUTS}
     sections = {
         "formulas": vars(convention.formulas),
         "layout": storage,

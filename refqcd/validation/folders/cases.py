@@ -14,9 +14,10 @@ from refqcd_backends import Backend, FieldError, ParameterError
 from ...catalogue import CATALOGUE
 from ...catalogue.convention_kernel import ConventionKernel, resolve_kernel
 from ...conventions.arrangement import HostArray, Shape
+from ...conventions.format_1 import convention_in_format
 from ...conventions.formulas import Formulas
 from ...conventions.layout import Layout
-from ...conventions.named import Convention, get_convention
+from ...conventions.named import Convention
 from ...conventions.translation import Outputs
 from ...lattice.kinds import LINKS, default_kind
 from ...parameters import is_selected, not_among, one_of, read_as
@@ -143,13 +144,27 @@ class Case:
         return output_files(self.folder, self.name, self.outputs)
 
     def stored_outputs(self) -> Outputs:
-        """Read the outputs of a case without a layout, such as gold, as they are."""
+        """Read the outputs of a case without a layout as they are."""
         path = self.folder / f"{self.name}.npz"
         stored = read_npz(path)
         missing = [name for name in self.outputs if name not in stored]
         if missing or not stored:
             raise CaseFolderError(f"{path} lacks the output {', '.join(missing)}; it holds {list(stored)}")
         return {name: stored[name] for name in self.outputs or stored}
+
+    def native_outputs(self, kernel: ConventionKernel, like: Outputs) -> Outputs:
+        """Read the outputs into refqcd's axes and frame. `like` tells the shapes of those that a layout stores."""
+        layout = self.storage.outputs
+        if layout == Layout():
+            stored = self.stored_outputs()
+        else:
+            files = Files.of_outputs(self.folder, self.name, layout)
+            stored = {
+                one.name: one.decode(files)[0] for one in output_arrays(layout, kernel, listed(self.outputs, like))
+            }
+        return {
+            n: kernel.frame.to_native(out, kernel.output_kind(n)) if n in like else out for n, out in stored.items()
+        }
 
 
 def output_files(folder: Path, case: str, outputs: Sequence[str]) -> list[Path]:
@@ -188,24 +203,24 @@ def read_cases(folder: Path) -> list[Case]:
     """Read a folder's manifest."""
     path = folder / "manifest.json"
     manifest = Section(load_manifest(path), str(path))
-    if (version := manifest.get("format", int, FORMAT)) != FORMAT:
-        raise CaseFolderError(f"{path} has format {version}, and this refqcd reads format {FORMAT}")
+    if (version := manifest.get("format", int, FORMAT)) not in range(1, FORMAT + 1):
+        raise CaseFolderError(f"{path} has format {version}, and this refqcd reads the formats up to {FORMAT}")
     parameters = {name.lower() for entry in CATALOGUE.values() for name in entry.parameters}
     parameters |= {"action", "kappa", "matpc", "t_boundary", "boundary_phases"}
     homes = dict.fromkeys(parameters, 'a case\'s "params"') | dict.fromkeys(["extents", "ls", "fields"], '"layout"')
     manifest.check_keys(_MANIFEST_KEYS, homes | dict.fromkeys(_CASE_KEYS, "a case"))
     manifest.get("format", int)  # If it is missing because it is misspelt, that has been said by now.
     with naming_errors(str(path)):
-        convention = get_convention(manifest.get("convention", str))
+        convention = convention_in_format(manifest.get("convention", str), version)
         inputs = folder / manifest.get("inputs", str, ".")
         blank = Case("", "", convention.name, "", {}, (), (), folder, inputs, convention.formulas, Storage())
-        shared = _with_shared_keys(blank, manifest)
+        shared = _with_shared_keys(blank, manifest, version)
     cases = []
     for name, stated in manifest.get("cases", dict).items():
         section = Section(stated, f"case {name!r} in {path}")
         section.check_keys(_CASE_KEYS, homes | dict.fromkeys(_MANIFEST_KEYS, "the manifest's outermost object"))
         with naming_errors(section.where):
-            cases.append(_read_case(name, section, shared))
+            cases.append(_read_case(name, section, shared, version))
     names = {case.name for case in cases}
     for case in cases:
         if case.stage_of is not None and case.stage_of not in names:
@@ -213,25 +228,25 @@ def read_cases(folder: Path) -> list[Case]:
     return cases
 
 
-def _with_shared_keys(case: Case, section: Section) -> Case:
+def _with_shared_keys(case: Case, section: Section, version: int) -> Case:
     """Add the keys that the manifest may state for all cases, and a case for itself."""
     tolerance = section.get("tolerance", float, case.tolerance)
     check_tolerance(tolerance)
     return replace(
         case,
         formulas=case.formulas.overridden(section.get("formulas", dict, {})),
-        storage=case.storage.updated(section, case.folder),
+        storage=case.storage.updated(section, case.folder, version),
         precision=read_as(PRECISION, "precision", section.get("precision", str, case.precision)),
         tolerance=tolerance,
     )
 
 
-def _read_case(name: str, section: Section, shared: Case) -> Case:
+def _read_case(name: str, section: Section, shared: Case, version: int) -> Case:
     keys, outputs = (section.get(key, list, []) for key in ("inputs", "outputs"))
     for word in (name, *keys, *outputs):
         if not isinstance(word, str) or not _FILE_NAME.fullmatch(word):
             raise ParameterError(f"{word!r} cannot name a file; use letters, digits and _ . - with no folder")
-    case, params = _with_shared_keys(shared, section), dict(section.get("params", dict, {}))
+    case, params = _with_shared_keys(shared, section, version), dict(section.get("params", dict, {}))
     return replace(
         case,
         name=name,

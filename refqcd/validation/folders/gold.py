@@ -10,7 +10,9 @@ from pathlib import Path
 from ...catalogue import CATALOGUE
 from .cases import Case, read_cases
 
-GOLD_PROGRAMS = ("quda", "grid", "hila")
+GOLD_PROGRAMS = ("quda", "grid", "hila", "milc", "openqcd", "tmlqcd")
+_IN_EVERY_COPY = GOLD_PROGRAMS[:3]
+"""A copy of the gold of release 0.1 has only these."""
 
 
 def packaged_gold() -> Path:
@@ -22,7 +24,8 @@ def gold_cases(gold: Path) -> dict[str, list[Case]]:
     """Sort all gold cases by the kernel of the catalogue that computes them."""
     by_kernel: dict[str, list[Case]] = {}
     for program in GOLD_PROGRAMS:
-        for case in read_cases(gold / program):
+        is_there = program in _IN_EVERY_COPY or (gold / program).exists()
+        for case in read_cases(gold / program) if is_there else ():
             by_kernel.setdefault(case.resolve().entry.name, []).append(case)
     for entry in CATALOGUE.values():
         if entry.part_of:

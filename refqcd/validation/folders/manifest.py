@@ -13,13 +13,14 @@ from refqcd_backends import ParameterError
 
 from ...conventions.arrangement import Shape
 from ...conventions.conversion import named_kind, native_shape
+from ...conventions.format_1 import convention_in_format
 from ...conventions.formulas import Formulas
 from ...conventions.layout import Layout
-from ...conventions.named import get_convention
 from ...parameters import read_as, whole_numbers
 from .stored_arrays import CaseFolderError
 
-FORMAT = 1
+FORMAT = 2
+"""The newest. In format 1 the names of conventions stand for what they did before they were corrected."""
 SITE_TABLE_FILE = "site_table.txt"
 _LARGEST_MANIFEST_BYTES = 16 << 20
 _TYPE_NAMES = {str: "text", list: "a list", dict: "an object", int: "a whole number", float: "a number"}
@@ -109,8 +110,8 @@ class Storage:
         own, changed = vars(self.inputs), vars(self.outputs.overridden(parts))
         return replace(self, output_parts={name: value for name, value in changed.items() if value != own[name]})
 
-    def updated(self, holder: Section, folder: Path) -> "Storage":
-        """Add what the key "layout" of a manifest or of a case says. `folder` is that of the manifest."""
+    def updated(self, holder: Section, folder: Path, version: int) -> "Storage":
+        """Add what the key "layout" of a manifest or of a case says. `folder` and `version` are the manifest's."""
         stated = holder.values.get("layout")
         if stated is None:
             return self
@@ -120,7 +121,9 @@ class Storage:
             raise CaseFolderError(f'{section.where}: "{name}" is no matter of storage; it belongs in "formulas"')
         like, extents, ls = section.get("like", str, None), section.values.get("extents"), section.values.get("ls")
         return Storage(
-            (self.inputs if like is None else get_convention(like).layout).overridden(_with_paths(parts, folder)),
+            (self.inputs if like is None else convention_in_format(like, version).layout).overridden(
+                _with_paths(parts, folder)
+            ),
             self.output_parts,
             {**self.fields, **section.get("fields", dict, {})},
             self.extents if extents is None else read_as(whole_numbers(4, 1), "extents", extents),

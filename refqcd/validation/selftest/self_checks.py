@@ -99,10 +99,11 @@ class GoldCheck(Check):
     case: Case
 
     def _compare(self, backend: Backend, tolerance: float) -> Comparison:
-        kernel, gold = self.case.resolve(), self.case.stored_outputs()
+        kernel = self.case.resolve()
         call = kernel.call(self.case.read_inputs(kernel)[0], backend, self.precision)
         # The catalogue's kernel may be only a part of the case's.
         ours = Reference(replace(call, entry=CATALOGUE[self.kernel]), kernel.translation)
+        gold = self.case.native_outputs(kernel, ours.outputs)
 
         def compare_one(name: str) -> Comparison:
             kind, want = ours.kind(name), gold[name]
