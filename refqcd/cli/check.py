@@ -19,7 +19,7 @@ from .gauge_files import ExtentsOption, NoVerifyOption
 from .user_entries import LoadOption
 
 PrecisionOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="double, single, half or fixed16, if not that of the stored type.")
+    str | None, typer.Option(metavar="NAME", help="double, single, half, fixed16 or quda-half, if not as stored.")
 ]
 ToleranceOption = Annotated[float | None, typer.Option(help="The largest error that passes.")]
 

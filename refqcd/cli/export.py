@@ -31,7 +31,7 @@ def command(
         _Repeated, typer.Option(metavar="PART=VALUE", help="Change a part of the convention. Repeatable.")
     ] = None,
     precision: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The stored type: double, single, half or fixed16.")
+        str | None, typer.Option(metavar="NAME", help="The type: double, single, half, fixed16 or quda-half.")
     ] = None,
     npy: Annotated[bool, typer.Option("--npy", help="Write .npy files in place of raw ones.")] = False,
     ranks: RanksOption = None,

@@ -77,7 +77,7 @@ class Arrangement:
 
     @property
     def _vector(self) -> int:
-        return self.layout.vector_of(self.kind)
+        return self.layout.vector_of(self.kind, self.shape)
 
     @property
     def _pad(self) -> int:
@@ -130,6 +130,16 @@ class Arrangement:
     @property
     def _inner(self) -> int:
         return math.prod(self._sections[2].values())
+
+    @property
+    def outer_axes(self) -> dict[str, int]:
+        """The axes that are slower than any group, and than the run of sites."""
+        return self._sections[0]
+
+    @property
+    def reals_in_a_row(self) -> int:
+        """How many numbers lie between those of two consecutive sites."""
+        return self._vector or self._inner
 
     @property
     def axes(self) -> dict[str, int]:
@@ -208,7 +218,7 @@ class Arrangement:
         lengths, permutation = self._permutation()
         reals = np.stack(picked).view(packed.real.dtype).reshape(lengths).transpose(permutation)
         outer, run, _ = (math.prod(section.values()) for section in self._sections)
-        grouped = reals.reshape(outer, run, -1, self._vector or self._inner).swapaxes(1, 2)
+        grouped = reals.reshape(outer, run, -1, self.reals_in_a_row).swapaxes(1, 2)
         padded = np.pad(grouped, [(0, 0), (0, 0), (0, self._pad), (0, 0)])
         return np.ascontiguousarray(padded).reshape(tuple(self.axes.values()))
 
@@ -220,14 +230,14 @@ class Arrangement:
         if self._is_identity:
             reals = blocks[0].reshape(tuple(self.axes.values()))
             return (reals if self.real else as_complex(reals)).reshape(self.shape)
-        outer, run, inner = (math.prod(section.values()) for section in self._sections)
+        outer, run, _ = (math.prod(section.values()) for section in self._sections)
         lengths, permutation = self._permutation()
         least = np.float32 if self.packing is None else np.float64
         dtype = np.result_type(blocks[0].dtype, least, np.complex64 if self._native_axes["reim"] else least)
         field = np.zeros(self._packed_shape, dtype)
         by_site = field.reshape(len(self._leading()), math.prod(self.extents), -1)
         for rank, block in enumerate(blocks):
-            grouped = block.reshape(outer, -1, run + self._pad, self._vector or inner)[:, :, :run]
+            grouped = block.reshape(outer, -1, run + self._pad, self.reals_in_a_row)[:, :, :run]
             stored = grouped.swapaxes(1, 2).reshape([lengths[axis] for axis in permutation])
             values = np.ascontiguousarray(stored.transpose(np.argsort(permutation)), field.real.dtype).view(dtype)
             values = values.reshape(1 + self._two_sided, len(by_site), len(self._parities), -1, by_site.shape[-1])

@@ -3,14 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from refqcd_backends import Array, FieldError, ParameterError, to_numpy
 
 from ..lattice.fields import field_shape
 from ..lattice.kinds import DECLARABLE_KINDS, ArrayKind, default_kind
 from ..lattice.parity import check_parity
 from ..parameters import find_name, whole_number
-from .arrangement import Arrangement, HostArray, Shape, as_complex, as_reals
+from .allocation import Allocation
+from .arrangement import Arrangement, HostArray, Shape, as_reals
+from .encodings.fixed_point import FIXED16
 from .formulas import Formulas, Frame
+from .layout import Layout
 from .named import Convention, get_convention
 
 FIELD_KINDS = {
@@ -61,9 +66,11 @@ def to_convention(
     if whole != field.shape:
         raise FieldError(f"the first axis of {field.shape} does not count {right_hand_sides} right-hand sides")
     own.check("field", field.shape)
-    arrangement = Arrangement(convention.layout, own, field.shape, parity, five_dimensional)
-    blocks = arrangement.arrange_all(_basis(convention).from_native(field, own))
-    blocks = [as_complex(block) if arrangement.interleaved else block for block in blocks]
+    layout = _for_arrays(convention.layout, "float32" if field.dtype == np.complex64 else "float64")
+    allocation = Allocation(Arrangement(layout, own, field.shape, parity, five_dimensional))
+    field = _basis(convention).from_native(field, own)
+    allocation.check(field)
+    blocks = [allocation.as_given(block) for block in allocation.write(field)]
     return blocks if len(blocks) > 1 else blocks[0]
 
 
@@ -86,17 +93,20 @@ def from_convention(
     check_parity(parity)
     convention, own = get_convention(convention), named_kind(kind)
     own, shape = _with_right_hand_sides(own, native_shape(own, extents, ls), right_hand_sides)
-    arrangement = Arrangement(convention.layout, own, shape, parity, five_dimensional)
+    allocation = Allocation(
+        Arrangement(_for_arrays(convention.layout, "float64"), own, shape, parity, five_dimensional)
+    )
     count = convention.layout.rank_count
     blocks = [as_reals(to_numpy(block)) for block in (array if count > 1 else [array])]
     if len(blocks) != count:
         raise FieldError(f"the rank grid {convention.layout.ranks} needs {count} arrays, not {len(blocks)}")
     for block in blocks:
-        if block.dtype.kind != "f" or not arrangement.fits(block.shape):
+        if not allocation.takes(block):
+            what = "int16" if allocation.dtype == np.int16 else "reals"
             raise FieldError(
-                f"as reals, this field has the axes {arrangement.axes}, not {block.shape} of {block.dtype}"
+                f"as {what}, this field has the axes {allocation.axes}, not {block.shape} of {block.dtype}"
             )
-    return _basis(convention).to_native(arrangement.restore(blocks), own)
+    return _basis(convention).to_native(allocation.read(blocks), own)
 
 
 def convert(
@@ -123,6 +133,13 @@ def _with_right_hand_sides(kind: ArrayKind, shape: Shape, count: int | None) -> 
     if not kind.is_fermion:
         raise ParameterError(f"only fermion fields have right-hand sides, and this is of the kind {kind.name!r}")
     return kind.with_right_hand_sides(), (whole_number("right_hand_sides", count, 1), *shape)
+
+
+def _for_arrays(layout: Layout, own_type: str) -> Layout:
+    """An array keeps its own type, unless the layout's order depends on that. It has no place for separate norms."""
+    if not layout.depends_on_type:
+        return layout.with_type(own_type)
+    return layout.with_type("float32") if layout.type == FIXED16 else layout
 
 
 def _basis(convention: Convention) -> Frame:

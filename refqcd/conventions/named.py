@@ -161,6 +161,22 @@ CONVENTIONS = {convention.name: convention for convention, _ in _KNOWN}
 EVIDENCE = {convention.name: evidence for convention, evidence in _KNOWN}
 _TABLES_ONLY = {"hila": Convention("hila")}
 """Codes of which refqcd knows kernels, but no storage."""
+_QUDA_DEVICE = Convention(
+    "quda",
+    replace(CONVENTIONS["quda"].formulas, basis="ukqcd"),
+    replace(
+        CONVENTIONS["quda"].layout,
+        links="parity mu site row col",
+        spinor="rhs parity s site spin colour",
+        vector="quda",
+        link_vector="quda",
+        clover_vector="quda",
+        clover_packing="quda-device",
+        algebra="quda",
+        align=128,
+    ),
+)
+"""QUDA's kernels, on the fields that its default build keeps on the GPU."""
 
 
 def get_convention(convention: str | Convention = NATIVE, /, **parts: Any) -> Convention:
@@ -169,7 +185,7 @@ def get_convention(convention: str | Convention = NATIVE, /, **parts: Any) -> Co
     For example `get_convention("quda", basis="ukqcd", spinor="parity spin colour s site", pad=64)`.
     """
     if not isinstance(convention, Convention):
-        known = CONVENTIONS | _TABLES_ONLY
+        known = CONVENTIONS | _TABLES_ONLY | {"quda-device": _QUDA_DEVICE}
         convention = known[find_name("convention", convention, known)]
     formulas, layout = split_parts(parts)
     return Convention(convention.name, convention.formulas.overridden(formulas), convention.layout.overridden(layout))

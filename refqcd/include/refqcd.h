@@ -170,7 +170,7 @@ static inline void refqcd_write(const refqcd_case *c, const char *output, const 
     refqcd_write_(c, output, "", data, bytes);
 }
 
-/* The same for the norms of a field in 16-bit fixed point. */
+/* The same for the norms of a field of the type fixed16. Those of quda-half are in the field's own file. */
 static inline void refqcd_read_norms(const refqcd_case *c, const char *input, float *norms, size_t bytes) {
     refqcd_read_(c, input, ".norm", norms, bytes);
 }

@@ -72,15 +72,14 @@ class AlgebraCoefficients(Packing):
     def pack(self, field: NDArray[Any]) -> NDArray[Any]:
         # Not every basis is orthogonal, so the coefficients are no plain traces.
         dual = np.linalg.pinv(self._matrices.view(float).reshape(-1, 18))
-        packed: NDArray[Any] = (np.ascontiguousarray(field).view(float).reshape(*field.shape[:-2], 18) @ dual)[
-            ..., None
-        ]
-        if (loss := self.loss(field, packed)) > LARGEST_LOSS:
+        return np.asarray(np.ascontiguousarray(field).view(float).reshape(*field.shape[:-2], 18) @ dual)[..., None]
+
+    def check(self, field: NDArray[Any]) -> None:
+        if (loss := self.loss(field)) > LARGEST_LOSS:
             raise FieldError(
                 f"algebra={self.basis} holds traceless anti-Hermitian matrices only, and would change this field by "
                 f"{loss:.1e} of its size; set algebra=matrix"
             )
-        return packed
 
     def unpack(self, packed: NDArray[Any]) -> NDArray[Any]:
         used = self._matrices.any(axis=(1, 2))  # An unused number may be NaN.

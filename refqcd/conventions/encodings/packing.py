@@ -1,4 +1,4 @@
-"""What all ways of storing a site's matrices in fewer numbers share."""
+"""What all ways of storing a site's matrices in other numbers share."""
 
 from abc import ABC, abstractmethod
 from typing import Any
@@ -13,8 +13,10 @@ LARGEST_LOSS = 1e-3
 class Packing(ABC):
     """A map of each site's matrices to the numbers that a code keeps. Both directions work in double precision."""
 
-    is_real = True
-    """Whether the numbers are a list of reals, `[..., t, z, y, x, real, 1]`, and no longer complex matrices."""
+    @property
+    def is_real(self) -> bool:
+        """Whether the numbers are a list of reals, `[..., t, z, y, x, real, 1]`, and no longer complex matrices."""
+        return True
 
     @property
     @abstractmethod
@@ -27,12 +29,24 @@ class Packing(ABC):
 
     @abstractmethod
     def pack(self, field: NDArray[Any]) -> NDArray[Any]:
-        """Return the stored numbers, or raise a `FieldError` if they cannot hold the field."""
+        """Return the stored numbers, and drop whatever they cannot hold."""
 
     @abstractmethod
     def unpack(self, packed: NDArray[Any]) -> NDArray[Any]:
         """Rebuild the field."""
 
-    def loss(self, field: NDArray[Any], packed: NDArray[Any]) -> float:
-        """Return how far the rebuilt field lies from the original, relative to its largest element."""
-        return float(np.abs(self.unpack(packed) - field).max() / (np.abs(field).max() or 1.0))
+    @abstractmethod
+    def check(self, field: NDArray[Any]) -> None:
+        """Raise a `FieldError` that says why the stored numbers cannot hold a field, if they cannot."""
+
+    def loss(self, field: NDArray[Any]) -> float:
+        """Return how far packing and rebuilding move a field, relative to its largest element."""
+        return float(np.abs(self.unpack(self.pack(field)) - field).max() / (np.abs(field).max() or 1.0))
+
+    def rebuilding_error(self, field: NDArray[Any], rounding: float) -> float:
+        """Return what rebuilding makes of rounding errors of this size, if it amplifies them, and otherwise 0."""
+        return 0.0
+
+    def suited(self, field: NDArray[Any]) -> NDArray[Any]:
+        """Give a random input the symmetries that the packing needs, where its kind leaves them open."""
+        return field

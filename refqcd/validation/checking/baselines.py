@@ -25,6 +25,7 @@ from ..diagnosis.fields import site_parity
 from ..folders.cases import Case, read_cases, selected_cases
 from ..folders.stored_arrays import CaseFolderError, read_npy, read_npz, read_raw
 from ..reports.report import Report
+from .packing_errors import error_from_inputs, error_from_outputs
 from .stored_outputs import has_outputs, read_outputs
 from .user_arrays import compare_arrays, verdict_on_arrays
 from .user_folder import IncompleteCheckError
@@ -146,6 +147,9 @@ def _compared_case(new: Case, old: Case, precision: str | None, tolerance: float
     if (tolerance := new.tolerance if tolerance is None else tolerance) is None:  # Each of the two may err.
         terms = max((field.size for field in fields), default=1) if NUMBERS in kinds.values() else 0
         tolerance = 2 * sum_tolerance(call.entry, call.params, precision, terms)
+        for storage in (new.storage, old.storage):
+            tolerance += error_from_inputs(call, storage.inputs, precision)
+            tolerance += error_from_outputs(call, want, kinds, storage.outputs, precision)
     layout = new.storage.outputs
     scales = reference.magnitudes if NUMBERS in kinds.values() else {}
     result = verdict_on_arrays(

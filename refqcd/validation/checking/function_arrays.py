@@ -8,34 +8,41 @@ import numpy as np
 from refqcd_backends import FieldError, to_numpy
 
 from ...catalogue.convention_kernel import ConventionKernel
-from ...conventions.arrangement import Arrangement, HostArray, as_complex, as_reals
+from ...conventions.allocation import Allocation
+from ...conventions.arrangement import HostArray, as_reals
+from ...conventions.encodings.fixed_point import QUDA_HALF
 from ...conventions.layout import Layout
 from ...conventions.translation import Outputs
 from ..folders.cases import output_arrays
+from ..folders.stored_fields import StoredArray
 
 
-def arguments_for(fields: Sequence[HostArray], layout: Layout, kernel: ConventionKernel) -> list[HostArray]:
-    """Arrange the inputs. They are new arrays, which the function may overwrite or keep."""
-    arrays = []
-    for field, kind, parity in zip(fields, kernel.input_kinds, kernel.input_parities, strict=True):
-        arrangement = Arrangement(layout, kind, field.shape, parity, kernel.five_dimensional)
-        arrays.append(_arranged(field, arrangement))
-    return arrays
+def layout_in(precision: str, layout: Layout) -> Layout:
+    """Give a layout the type of a function's arrays. Those of `half` and `fixed16` are in single precision."""
+    return layout.with_type({"double": "float64", QUDA_HALF: QUDA_HALF}.get(precision, "float32"))
 
 
-def buffers_for(contents: Outputs, precision: str, layout: Layout, kernel: ConventionKernel) -> Outputs:
+def stored_inputs(
+    fields: Sequence[HostArray], layout: Layout, kernel: ConventionKernel
+) -> tuple[list[HostArray], list[HostArray]]:
+    """Return the inputs as the function gets them, and the native fields that those arrays stand for."""
+    arguments, meant, names = [], [], kernel.entry.inputs_for(kernel.params)
+    for name, field, kind, parity in zip(names, fields, kernel.input_kinds, kernel.input_parities, strict=True):
+        stored = StoredArray(layout, name, kind, field.shape, field.dtype, parity, kernel.five_dimensional)
+        stored.check(field)
+        blocks = stored.allocation.write(field)
+        arguments.append(stored.allocation.as_given(blocks[0]))
+        meant.append(stored.allocation.read(blocks) if stored.allocation.is_lossy else field)
+    return arguments, meant
+
+
+def buffers_for(contents: Outputs, layout: Layout, kernel: ConventionKernel) -> Outputs:
     """Arrange what the buffers of some outputs are to hold, which is in native axes and basis."""
     buffers = {}
     for stored in output_arrays(layout, kernel, contents):
         field = kernel.frame.from_native(contents[stored.name], stored.kind)
-        lower = np.complex64 if field.dtype.kind == "c" else np.float32
-        buffers[stored.name] = _arranged(field if precision == "double" else field.astype(lower), stored.arrangement)
+        buffers[stored.name] = stored.allocation.as_given(stored.allocation.write(field)[0])
     return buffers
-
-
-def _arranged(field: HostArray, arrangement: Arrangement) -> HostArray:
-    reals = arrangement.arrange(field).copy()
-    return as_complex(reals) if arrangement.interleaved else reals
 
 
 def outputs_from(
@@ -47,7 +54,7 @@ def outputs_from(
     for stored in output_arrays(layout, kernel, want):
         value, like = named[stored.name], want[stored.name]
         if stored.kind.is_field:
-            field = native_field(f"the function returned {stored.name}, which", to_numpy(value), stored.arrangement)
+            field = native_field(f"the function returned {stored.name}, which", to_numpy(value), stored.allocation)
             got[stored.name] = kernel.frame.to_native(field, stored.kind)
         elif kernel.right_hand_sides:
             each = value if isinstance(value, tuple | list) else np.atleast_1d(to_numpy(value))
@@ -70,17 +77,18 @@ def _by_name(returned: Any, names: list[str]) -> Mapping[str, Any]:
     return returned
 
 
-def native_field(subject: str, array: HostArray, arrangement: Arrangement) -> HostArray:
-    """Undo an arrangement, or say what the `subject` of the sentence should be."""
+def native_field(subject: str, array: HostArray, allocation: Allocation) -> HostArray:
+    """Read a field in double precision, or say what the `subject` of the sentence should be."""
     reals = as_reals(array)
-    if reals.dtype.kind != "f" or not arrangement.fits(reals.shape):
-        axes = ", ".join(f"{axis} {length}" for axis, length in arrangement.axes.items())
-        volume = "its own parity only (half=True)" if arrangement.is_half else "all sites (half=False)"
+    if not allocation.takes(reals):
+        axes = ", ".join(f"{axis} {length}" for axis, length in allocation.axes.items())
+        volume = "its own parity only (half=True)" if allocation.arrangement.is_half else "all sites (half=False)"
+        numbers = "int16" if allocation.type == QUDA_HALF else "reals"
         raise FieldError(
-            f"{subject} is {array.shape} of {array.dtype}. As reals it must have the axes "
+            f"{subject} is {array.shape} of {array.dtype}. As {numbers} it must have the axes "
             f"[{axes}], of which neighbours may be merged, and hold {volume}"
         )
-    return arrangement.restore([reals.astype(np.float64)])
+    return allocation.read([reals if allocation.type == QUDA_HALF else reals.astype(np.float64)])
 
 
 def _numbers(value: Any, want: HostArray) -> HostArray:

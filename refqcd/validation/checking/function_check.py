@@ -25,9 +25,10 @@ from ..comparison.results import Result, Status
 from ..comparison.user_output import UserOutput
 from ..folders.user_configuration import UserConfiguration, inputs_with
 from .diagnosis_budget import DiagnosisBudget
-from .function_arrays import arguments_for, buffers_for, outputs_from
+from .function_arrays import buffers_for, layout_in, outputs_from, stored_inputs
 from .function_variants import VariantPlan
 from .output_buffers import OUT, poisons, verdict_on_buffers
+from .packing_errors import packing_error
 from .repeatability import verdict_on_two_calls
 from .verdict import CannotJudgeError, reference_name, right_outputs
 
@@ -148,23 +149,24 @@ class FunctionCheck:
     def _checked(
         self, function: Callable[..., Any], variant: Variant, params: Params, keywords: Sequence[str]
     ) -> Outcome:
-        entry, layout, count = self.plan.entry, self.convention.layout, self.right_hand_sides
+        entry, layout, count = self.plan.entry, layout_in(self.precision, self.convention.layout), self.right_hand_sides
         seeded = inputs_with(self.configuration, entry, params, self.plan.lattice, self.seed, variant.links, count)
-        # The reference starts from the same rounded numbers as the function.
-        fields = [field.astype(np.complex128 if self.precision == "double" else np.complex64) for field in seeded]
-        shapes, several = [field.shape for field in fields], {RHS: count} if count else {}
+        suited = map(layout.suited, seeded, entry.inputs_for(params).values())
+        rounded = [field.astype(np.complex128 if self.precision == "double" else np.complex64) for field in suited]
+        shapes, several = [field.shape for field in seeded], {RHS: count} if count else {}
+        kernel = resolve_kernel(self.convention, entry, {**params, **several}, shapes)
+        # The reference starts from the same rounded and packed numbers as the function.
+        arrays, fields = stored_inputs(rounded, layout, kernel)
 
         def reference_for(values: Params) -> Reference:
             kernel = resolve_kernel(self.convention, entry, {**values, **several}, shapes)
             return Reference(kernel.call(fields, quickest_host_backend(entry)), kernel.translation)
 
-        kernel, reference = resolve_kernel(self.convention, entry, {**params, **several}, shapes), reference_for(params)
+        reference = reference_for(params)
 
         def call(poison: Outputs) -> UserOutput:
-            arguments = [self.library.place(array) for array in arguments_for(fields, layout, kernel)]
-            buffers = {
-                name: self.library.place(x) for name, x in buffers_for(poison, self.precision, layout, kernel).items()
-            }
+            arguments = [self.library.place(array.copy()) for array in arrays]  # The function may overwrite them.
+            buffers = {name: self.library.place(x) for name, x in buffers_for(poison, layout, kernel).items()}
             options = {name: params[name] for name in keywords if name in params}
             options |= {OUT: buffers if len(buffers) > 1 else next(iter(buffers.values()))} if buffers else {}
             try:
@@ -174,9 +176,10 @@ class FunctionCheck:
                 raise
             got = outputs_from(returned, buffers, right_outputs(reference), layout, kernel)
             settings = (reference, reference_for, self.precision, self.tolerance)
-            return UserOutput(variant.name, entry.family, got, params, *settings)
+            return UserOutput(variant.name, entry.family, got, params, *settings, packing_error=allowance)
 
         try:
+            allowance = packing_error(reference, layout, layout, self.precision)
             takes_buffers = OUT in keywords and OUT not in params and self.library.name != "jax"
             nans, numbers = poisons(right_outputs(reference), kernel) if takes_buffers else ({}, {})
             first, second = call(nans), call(numbers)

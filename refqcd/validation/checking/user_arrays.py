@@ -9,6 +9,7 @@ import numpy as np
 from refqcd_backends import Array, FieldError, ParameterError, to_numpy
 
 from ...catalogue.entry import ONE_STAGE, SITE_LOCAL, Call, Entry
+from ...conventions.allocation import Allocation
 from ...conventions.arrangement import Arrangement
 from ...conventions.conversion import native_shape
 from ...conventions.named import NATIVE, Convention, get_convention
@@ -102,7 +103,7 @@ def _native(
         extents, ls = array.shape[-6:-2][::-1], ls or array.shape[0]
     shape = tuple(extents)[::-1] if kind == DENSITY else native_shape(kind, extents, ls)
     arrangement = Arrangement(replace(layout, ranks=(1, 1, 1, 1)), kind, shape, side, real=kind == DENSITY)
-    return native_field("one array", array, arrangement)
+    return native_field("one array", array, Allocation(arrangement))
 
 
 def verdict_on_arrays(

@@ -27,6 +27,7 @@ from ..folders.user_fields import read_user_links
 from ..reports.report import Report
 from .coverage import unconfirmed, untried_values
 from .output_age import age_warnings, check_newer
+from .packing_errors import packing_error
 from .stored_outputs import has_outputs, read_outputs
 from .verdict import reference_name, right_outputs, verdict_on
 
@@ -161,8 +162,9 @@ def _read_output(case: Case, backend: Backend) -> UserOutput:
     layout, reference = case.storage.outputs, reference_for(case.params)
     got, precision = read_outputs(case, kernel, right_outputs(reference), input_types)
     ranks = layout.ranks if layout.rank_count > 1 else None
+    allowance = packing_error(reference, case.storage.inputs, layout, precision, got)
     return UserOutput(
-        case.name, case.family, got, case.params, reference, reference_for, precision, case.tolerance, ranks
+        case.name, case.family, got, case.params, reference, reference_for, precision, case.tolerance, ranks, allowance
     )
 
 

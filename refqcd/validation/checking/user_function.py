@@ -10,6 +10,7 @@ from ...catalogue.entry import Params
 from ...catalogue.inputs import Lattice
 from ...catalogue.right_hand_sides import check_takes_several, read_count
 from ...catalogue.user_entries import DECLARATIONS, entry_for
+from ...conventions.encodings.fixed_point import QUDA_HALF
 from ...conventions.named import Convention, get_convention
 from ...lattice.fields import field_shape
 from ...parameters import find_name
@@ -58,6 +59,8 @@ def plan_function_checks(
     backend = get_backend(find_name("library", library, _LIBRARIES))
     precisions = [precisions] if isinstance(precisions, str) else precisions
     precisions = list(dict.fromkeys(find_name("precision", precision, PRECISIONS) for precision in precisions))
+    if convention.layout.type == QUDA_HALF and precisions != [QUDA_HALF]:
+        raise ParameterError(f"`precisions` sets the type of a function's arrays; give precisions={QUDA_HALF!r}")
     configuration = None if gauge is None else UserConfiguration.of(gauge)
     if configuration and (extents is not None or not entry.takes_links):
         raise ParameterError("`gauge` needs a kernel that takes links, and it brings its own `extents`")

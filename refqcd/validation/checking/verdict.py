@@ -118,10 +118,15 @@ def tolerance_of(output: UserOutput, name: str) -> float:
         return 0.0
     if output.tolerance is not None:
         return output.tolerance
+    if output.packing_error > _LOOSEST:
+        raise CannotJudgeError(
+            f"cannot judge: in {PRECISIONS[output.precision].description}, rebuilding these links from 8 reals may by "
+            f"itself give the error {output.packing_error:.1g}"
+        )
     if reference.kind(name) != NUMBERS:
-        return field_tolerance(call.entry, call.params, output.precision)
+        return field_tolerance(call.entry, call.params, output.precision) + output.packing_error
     terms = max((field.size for field in call.inputs), default=1)
-    return sum_tolerance(call.entry, call.params, output.precision, terms)
+    return sum_tolerance(call.entry, call.params, output.precision, terms) + output.packing_error
 
 
 def _compare(output: UserOutput, name: str, warnings: list[str]) -> Comparison:
@@ -149,7 +154,7 @@ def _true_residual(output: UserOutput) -> Comparison | None:
     """Judge a solution by its equation. The bound comes from the reference's solution, which no fault can enlarge."""
     reference, ((name, solution),) = output.reference, output.got.items()
     allowed, own = PRECISIONS[output.precision].residual, reference.residual(reference.outputs[name])
-    bound = max(allowed, _RESIDUAL_PER_ERROR * (output.tolerance or 0.0)) * reference.cancellation
+    bound = max(allowed, _RESIDUAL_PER_ERROR * (output.tolerance or 0.0), output.packing_error) * reference.cancellation
     if own * _REFERENCE_MARGIN > min(allowed, tolerance_of(output, name)) * reference.cancellation:
         raise CannotJudgeError(
             f"cannot judge: the reference's own solve has the true residual {own:.1e}, which is not a tenth of what "

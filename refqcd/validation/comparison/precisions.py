@@ -32,6 +32,7 @@ PRECISIONS = {
     "double": Precision("float64", "double precision", 2.0**-52, 2e-15, 1e-13, 1e-11, 1e-10),
     "single": Precision("float32", "single precision", 2.0**-23, 2e-7, 2e-6, 2e-5, 1e-3),
     "fixed16": Precision("fixed16", "16-bit fixed point", 2.0**-14, 5e-5, 3e-4, 6e-4, 3e-2),
+    "quda-half": Precision("quda-half", "QUDA's half precision", 2.0**-14, 5e-5, 3e-4, 6e-4, 3e-2),
     "half": Precision("float16", "IEEE half precision", 2.0**-10, 1e-3, 4e-3, 4e-3, 1e-1),
 }
 """From the finest to the coarsest."""

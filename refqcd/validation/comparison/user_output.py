@@ -22,8 +22,10 @@ class UserOutput:
     reference_for: Callable[[Mapping[str, Any]], Reference]
     """Gives the reference for other values of `params`."""
     precision: str
-    """That of the user's arithmetic or storage: "double", "single", "half" (IEEE) or "fixed16" (QUDA's half)."""
+    """That of the user's arithmetic or storage: a name among `PRECISIONS`."""
     tolerance: float | None = None
     """Replaces the tolerance that follows from the precision and the kernel."""
     ranks: tuple[int, ...] | None = None
     """The rank grid (x, y, z, t), if it is known."""
+    packing_error: float = 0.0
+    """What rebuilding packed fields, such as links of 8 reals, adds to the tolerance."""

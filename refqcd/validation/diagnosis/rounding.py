@@ -29,7 +29,7 @@ def _brain_float(values: Values) -> Values:
 
 
 def _fixed_point(values: Values, *, is_unitary: bool) -> Values:
-    """QUDA's half precision: 16-bit integers, times the largest part at the site, or times 1 for links."""
+    """Round to 16-bit integers, times the largest part at the site, or times 1 for links."""
     largest = np.maximum(np.abs(values.real), np.abs(values.imag)).max(axis=(-2, -1), keepdims=True)
     unit = (1.0 if is_unitary else np.where(largest > 0, largest, 1.0)) / 32767
     return np.asarray(np.round(values / unit) * unit)

@@ -15,6 +15,7 @@ from ...catalogue.whole_formula import whole_formula
 from ...conventions.departures import departures
 from ...conventions.formulas import BASES, Formulas
 from ...conventions.layout import Layout
+from ...conventions.layout_notes import encoding_notes
 from ...conventions.registry import find_kernel
 from ...parameters import to_json
 from ..folders.stored_fields import StoredArray
@@ -74,6 +75,8 @@ def instructions(cases: Sequence[Exported], layout: Layout, inputs: str) -> str:
         *(f"- {note}" for note in formula_notes(convention.formulas)),
     ]
     lines += ["", "## Files", "", *(f"- {note}" for note in _storage_notes(layout))]
+    fields = [stored for case in cases for stored in (*case.inputs, *case.outputs) if stored.kind.is_field]
+    lines += [f"- {note}" for note in encoding_notes(stored.allocation for stored in fields)]
     for entry in dict.fromkeys(case.kernel.entry for case in cases):
         lines += ["", f"## The kernel {entry.name}", "", *whole_formula(entry)]
     for case in cases:

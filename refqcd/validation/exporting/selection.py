@@ -184,7 +184,7 @@ def _cases_of(
         inputs = []
         seeded = entry.seeded_inputs(stated, lattice, seed, links, right_hand_sides)
         for (name, kind), drawn in zip(entry.inputs_for(stated).items(), seeded, strict=True):
-            field = own.get(name, drawn)
+            field = own[name] if name in own else convention.layout.suited(drawn, kind)
             kind = default_kind(field.shape[right_hand_sides > 0 :]) if kind == ANY_FIELD else kind
             ending = "5" if kind.has_slices else f"_{links}" if kind == LINKS and links != ROUGH else ""
             inputs.append((name + ending, field))

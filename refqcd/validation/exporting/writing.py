@@ -36,10 +36,10 @@ def write_folder(
     cases: list[Exported] = []
     for requested in requests:
         with naming_errors(f"cannot export {requested.name}"):
-            case = _exported(requested, layout, backend, inputs)
-            _check_storable(case.inputs)
+            case, outputs = _exported(requested, layout, backend, inputs)
+            _check_storable(case.inputs, requested.fields)
             try:
-                _check_storable(case.outputs)
+                _check_storable(case.outputs, outputs)
             except FieldError as error:
                 if not (requested.is_variant and cases):
                     raise
@@ -82,16 +82,17 @@ def _set_outputs_aside(out: Path, cases: Sequence[Exported], *, overwrite: bool)
         _log.warning("refqcd: the outputs of an earlier run were moved to %s", out / _EARLIER_OUTPUTS)
 
 
-def _check_storable(arrays: Sequence[StoredArray]) -> None:
+def _check_storable(arrays: Sequence[StoredArray], values: Sequence[HostArray]) -> None:
     """Describing an array's files raises an error if its lattice does not suit the layout."""
-    for stored in arrays:
+    for stored, array in zip(arrays, values, strict=True):
         _ = stored.members
+        stored.check(array)
 
 
 def _exported(
     requested: RequestedCase, layout: Layout, backend: Backend, inputs: dict[Any, tuple[StoredArray, HostArray]]
-) -> Exported:
-    """Describe a case's files. Inputs that other cases have too are shared through `inputs`."""
+) -> tuple[Exported, list[HostArray]]:
+    """Describe a case's files, and compute its outputs. Cases share equal inputs through `inputs`."""
     kernel, own = requested.resolve(), []
     for (name, field), kind, parity in zip(requested.inputs, kernel.input_kinds, kernel.input_parities, strict=True):
         parity = parity if layout.half else None
@@ -104,8 +105,8 @@ def _exported(
             key = next(key for key in keys if key.lower() not in taken)
             inputs[identity] = StoredArray(layout, key, kind, field.shape, field.dtype, parity, five), field
         own.append(inputs[identity][0])
-    wanted = output_arrays(layout, kernel, listed(requested.outputs, requested.compute(backend)))
-    return Exported.of(requested, kernel, own, wanted)
+    outputs = listed(requested.outputs, requested.compute(backend))
+    return Exported.of(requested, kernel, own, output_arrays(layout, kernel, outputs)), list(outputs.values())
 
 
 def _manifest(cases: Sequence[Exported], layout: Layout, inputs: Sequence[StoredArray]) -> str:

@@ -1,5 +1,6 @@
 """One input or output in the files of a layout: its type, its ranks' parts, and what is wrong with a file."""
 
+import functools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -8,13 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from refqcd_backends import FieldError
+
+from ...conventions.allocation import Allocation
 from ...conventions.arrangement import Arrangement, HostArray, Shape, as_complex, as_reals
+from ...conventions.encodings.fixed_point import FIXED16, QUDA_HALF, from_fixed16, to_fixed16
 from ...conventions.layout import Layout
 from ...lattice.kinds import ArrayKind
 from ..comparison.precisions import PRECISION_OF_TYPE
 from .stored_arrays import LARGEST_ARRAY_BYTES, CaseFolderError, read_npy, read_npz, read_raw, write_array
 
-_FIXED_ONE = 32767
 _ONE_RANK = (1, 1, 1, 1)
 
 
@@ -24,6 +28,8 @@ class Member(NamedTuple):
     name: str
     dtype: np.dtype[Any]
     axes: Mapping[str, int]
+    content: str = ""
+    """What lies along the last axis, if that holds more than the numbers."""
 
     @property
     def size(self) -> int:
@@ -31,7 +37,7 @@ class Member(NamedTuple):
 
     def __str__(self) -> str:
         axes = "".join(f"[{name} {length}]" for name, length in self.axes.items())
-        return f"{axes or 'one'} {self.dtype.name}"
+        return f"{axes or 'one'} {self.dtype.name}" + (self.content and f", where element is {self.content}")
 
 
 @dataclass(frozen=True)
@@ -110,20 +116,19 @@ class StoredArray:
     parity: int | None = None
     five_dimensional: bool = False
 
-    @property
+    @functools.cached_property
     def arrangement(self) -> Arrangement:
         parity = self.parity if self.kind.is_fermion else None
         return Arrangement(self.layout, self.kind, self.shape, parity, self.five_dimensional, self.dtype.kind == "f")
 
     @property
-    def _type(self) -> str:
-        if self.kind.is_matrices and self.layout.link_type != "same":
-            return self.layout.link_type
-        return "float32" if self.layout.type == "fixed16" and not self.kind.is_fermion else self.layout.type
+    def allocation(self) -> Allocation:
+        return Allocation(self.arrangement)
 
     def _member(self, rank: int) -> Member:
         name = f"{self.name}.rank{rank}" if self.layout.rank_count > 1 else self.name
-        member = Member(name, np.dtype("int16" if self._type == "fixed16" else self._type), self.arrangement.axes)
+        allocation = self.allocation
+        member = Member(name, allocation.dtype, allocation.axes, allocation.content)
         if member.size * self.layout.rank_count > LARGEST_ARRAY_BYTES:
             raise CaseFolderError(f"{self.name} would hold {member}, and the limit is {LARGEST_ARRAY_BYTES >> 30} GiB")
         return member
@@ -139,26 +144,31 @@ class StoredArray:
             reals = as_reals(np.zeros((), self.dtype))
             axes = {f"i{number}": length for number, length in enumerate(self.shape)}
             return [Member(self.name, reals.dtype, axes | ({"reim": 2} if reals.ndim else {}))]
-        makers = (self._member, self._norm_member) if self._type == "fixed16" else (self._member,)
+        makers = (self._member, self._norm_member) if self.allocation.type == FIXED16 else (self._member,)
         return [make(rank) for rank in range(self.layout.rank_count) for make in makers]
 
     def encode(self, array: HostArray) -> dict[str, HostArray]:
         """Return the content of each file."""
         if not self.kind.is_field:
             return {self.name: array}
-        arrangement, contents = self.arrangement, {}
-        if self._type == "fixed16":
-            norms = np.abs(as_reals(array)).max(axis=(-3, -2, -1))[..., None, None].astype(np.float32)
-            array = np.round(array * (_FIXED_ONE / np.where(norms > 0, norms, 1).astype(float)))
-        for rank, block in enumerate(arrangement.arrange_all(array)):
-            member = self._member(rank)
-            reals = block.astype(member.dtype)
-            has_complex_type = arrangement.interleaved and member.dtype.itemsize > 2
-            contents[member.name] = as_complex(reals) if has_complex_type else reals
-            if self._type == "fixed16":
+        self.check(array)
+        allocation, contents = self.allocation, {}
+        if allocation.type == FIXED16:
+            array, norms = to_fixed16(array)
+        for rank, block in enumerate(allocation.write(array)):
+            contents[self._member(rank).name] = allocation.as_given(block)
+            if allocation.type == FIXED16:
                 member = self._norm_member(rank)
-                contents[member.name] = arrangement.norms.arrange(norms, rank).reshape(tuple(member.axes.values()))
+                contents[member.name] = self.arrangement.norms.arrange(norms, rank).reshape(tuple(member.axes.values()))
         return contents
+
+    def check(self, array: HostArray) -> None:
+        """Refuse an array that the layout cannot hold."""
+        try:
+            if self.kind.is_field:
+                self.allocation.check(array)
+        except FieldError as error:
+            raise FieldError(f"{self.name} cannot be stored: {error}") from None
 
     def decode(self, files: Files) -> tuple[HostArray, str | None]:
         """Read the array with native axes in double precision, and name the type in which it was stored."""
@@ -170,26 +180,32 @@ class StoredArray:
             if self.layout.site_table is not None:
                 raise CaseFolderError(f"{files.label(self.name)} has no rank, but the site table orders a rank's block")
             return replace(self, layout=replace(self.layout, ranks=_ONE_RANK)).decode(files)
-        ranks = range(self.layout.rank_count)
-        blocks = [self._block(files, self._member(rank), self.arrangement) for rank in ranks]
+        ranks, allocation = range(self.layout.rank_count), self.allocation
+        blocks = [self._block(files, self._member(rank), allocation) for rank in ranks]
         if len(types := {block.dtype.name for block in blocks}) > 1:
             raise CaseFolderError(f"the ranks' parts of {files.label(self.name)} have the types {sorted(types)}")
-        field = self.arrangement.restore(blocks).astype(self.dtype, copy=False)
+        field = allocation.read(blocks).astype(self.dtype, copy=False)
+        if allocation.type == QUDA_HALF:
+            return field, QUDA_HALF
         if blocks[0].dtype.kind == "f":
             return field, _float_type(blocks[0].dtype)
         norms = self.arrangement.norms
         scales = norms.restore([self._block(files, self._norm_member(rank), norms) for rank in ranks])
-        with np.errstate(invalid="ignore"):
-            return field * (scales.astype(float) / _FIXED_ONE), "fixed16"
+        return from_fixed16(field, scales), FIXED16
 
-    def _block(self, files: Files, member: Member, arrangement: Arrangement) -> HostArray:
+    def _block(self, files: Files, member: Member, holder: Allocation | Arrangement) -> HostArray:
+        """Read a rank's numbers, which an allocation holds, or its separate norms, which are merely arranged."""
         array = files.read(member)
         label, reals = files.label(member.name), as_reals(array)
-        if array.dtype.kind in "iu" and (array.dtype != np.int16 or not self.kind.is_fermion or arrangement.real):
+        is_real = isinstance(holder, Arrangement) or self.arrangement.real
+        if self.allocation.type == QUDA_HALF:
+            if array.dtype != np.int16:
+                raise CaseFolderError(f"{label} has the type {array.dtype}; view the bytes of {QUDA_HALF} as int16")
+        elif array.dtype.kind in "iu" and (array.dtype != np.int16 or not self.kind.is_fermion or is_real):
             raise CaseFolderError(f"{label} has the type {array.dtype}; store a floating-point or complex type")
-        if arrangement.fits(reals.shape) and (array.dtype.kind != "c" or not arrangement.real):
+        if holder.fits(reals.shape) and (array.dtype.kind != "c" or not is_real):
             return reals
-        if arrangement.fits((*array.shape, 2)):
+        if list(member.axes)[-1] == "reim" and holder.fits((*array.shape, 2)):
             fix = "its imaginary parts are missing; store a complex type, or pairs along a last axis"
             raise CaseFolderError(f"{label} has the real type {array.dtype}, so {fix}")
         shape = tuple(length for name, length in member.axes.items() if name != "reim" or array.dtype.kind != "c")
