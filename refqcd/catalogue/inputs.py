@@ -9,7 +9,17 @@ from refqcd_backends import Array
 
 from ..gauge.fields import random_gauge_transformation, random_links, transform_links, unit_links
 from ..lattice.fields import gaussian_field
-from ..lattice.kinds import ANY_FIELD, CLOVER_TERM, COLOUR_VECTOR, LINKS, PREPARED_LINKS, SPINOR, SPINOR5, ArrayKind
+from ..lattice.kinds import (
+    ANY_FIELD,
+    CLOVER_TERM,
+    COLOUR_VECTOR,
+    LINKS,
+    PHASED_LINKS,
+    PREPARED_LINKS,
+    SPINOR,
+    SPINOR5,
+    ArrayKind,
+)
 
 
 class Lattice(NamedTuple):
@@ -25,6 +35,7 @@ class Lattice(NamedTuple):
 
 Links: TypeAlias = Annotated[Array, LINKS]
 PreparedLinks: TypeAlias = Annotated[Array, PREPARED_LINKS]
+PhasedLinks: TypeAlias = Annotated[Array, PHASED_LINKS]
 CloverBlocks: TypeAlias = Annotated[Array, CLOVER_TERM]
 Spinor: TypeAlias = Annotated[Array, SPINOR]
 Spinor5: TypeAlias = Annotated[Array, SPINOR5]
@@ -62,7 +73,7 @@ def _clover_blocks(lattice: Lattice, seed: int) -> Array:
     return 5 * np.eye(6) + 1.5 * (noise + noise.conj().mT)
 
 
-_PREPARED = {PREPARED_LINKS: _prepared_links, CLOVER_TERM: _clover_blocks}
+_PREPARED = {PREPARED_LINKS: _prepared_links, PHASED_LINKS: _prepared_links, CLOVER_TERM: _clover_blocks}
 
 
 @functools.lru_cache(maxsize=32)

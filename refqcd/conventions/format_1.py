@@ -38,7 +38,9 @@ _PARTS = {
 def convention_in_format(name: str, version: int) -> Convention:
     """Look a convention up as a manifest of this format means it."""
     current = get_convention(name)
-    return Convention(current.name, *_PARTS[current.name]) if version == 1 and current.name in _PARTS else current
+    # A variant such as quda-device bears its code's name, but format 1 did not know it.
+    is_known = version == 1 and current.name in _PARTS and current == get_convention(current.name)
+    return Convention(current.name, *_PARTS[current.name]) if is_known else current
 
 
 def uncorrected(convention: Convention) -> Convention:

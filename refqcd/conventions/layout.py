@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from refqcd_backends import ParameterError
 
-from ..lattice.kinds import ALGEBRA_FIELD, CLOVER_TERM, LINKS, PREPARED_LINKS, ArrayKind, Shape
+from ..lattice.kinds import ALGEBRA_FIELD, CLOVER_TERM, LINKS, PHASED_LINKS, PREPARED_LINKS, ArrayKind, Shape
 from ..parameters import Kind, one_of, real_number, whole_numbers, words
 from .encodings.algebra_bases import ALGEBRA_BASES, AlgebraCoefficients
 from .encodings.clover_packings import CLOVER_PACKINGS, PackedClover
@@ -20,7 +20,7 @@ from .site_table import SiteTable
 
 _MOST_RANKS = 1 << 16
 _FILE_PARTS = ("files", "type", "link_type", "byte_order", "ranks", "rank_order")
-_LINK_KINDS = (LINKS, PREPARED_LINKS)
+_LINK_KINDS = (LINKS, PREPARED_LINKS, PHASED_LINKS)
 _SYNONYMS = {"color": "colour", "column": "col"}
 
 
@@ -214,4 +214,5 @@ class Layout(Parts):
 
     def suited(self, field: NDArray[Any], kind: ArrayKind) -> NDArray[Any]:
         """Give a random input the symmetries that its packing needs, where its kind leaves them open."""
-        return field if (packing := self.packing_of(kind)) is None else packing.suited(field)
+        packing = self.packing_of(kind) if kind in (PHASED_LINKS, CLOVER_TERM) else None
+        return field if packing is None else packing.suited(field)

@@ -44,13 +44,17 @@ _KNOWN = [
     (Convention(NATIVE), Evidence()),
     (
         Convention(
-            "quda", Formulas(normalisation="kappa", m5_sign=-1, staggered="2m-D", polyakov_factor=3), _EVEN_FIRST
+            "quda",
+            Formulas(normalisation="kappa", m5_sign=-1, staggered="2m-D", polyakov_factor=3),
+            replace(_EVEN_FIRST, clover_packing="quda"),
         ),
         Evidence(
-            f"{_FERMION_PARTS} {_OBSERVABLE_PARTS} link_boundary hisq_projection",
+            f"{_FERMION_PARTS} {_OBSERVABLE_PARTS} link_boundary hisq_projection {_LINK_ORDER} spinor half "
+            "clover_packing",
             assumed=_ACTION_PARTS,
             remark="The host fields: links in QDP order, spinors in `QUDA_DIRAC_ORDER`. Exported links carry no "
-            "boundary sign, and QUDA expects its caller to apply it. The rank order is its default.",
+            "boundary sign, and QUDA expects its caller to apply it. The rank order is its default. Its fields on the "
+            "GPU are `quda-device`.",
         ),
     ),
     (
@@ -61,7 +65,7 @@ _KNOWN = [
         ),
         Evidence(
             f"{_FERMION_PARTS} {_OBSERVABLE_PARTS} {_ACTION_PARTS}",
-            assumed="half link_boundary hisq_projection",
+            assumed="half clover_packing link_boundary hisq_projection",
             remark="The lexicographic export of a lattice. Grid's memory is interleaved for SIMD. The rank order is "
             "its default.",
         ),
@@ -70,7 +74,7 @@ _KNOWN = [
         Convention(
             "chroma",
             Formulas(staggered="2m+D", staggered_phases="grid", hisq_projection="su3"),
-            Layout(even_odd="even-first", spinor="s parity site spin colour"),
+            Layout(even_odd="even-first", spinor="s parity site spin colour", clover_packing="chroma"),
         ),
         Evidence(
             assumed=f"twist_sign staggered half rank_order charge_sign {_ACTION_PARTS}",
@@ -94,7 +98,7 @@ _KNOWN = [
         Evidence(
             "basis hop_sign hop_factor normalisation boundary staggered staggered_phases link_boundary hisq_projection "
             f"charge_sign {_LINK_ORDER} spinor half",
-            assumed="m5_sign twist_sign rank_order",
+            assumed="clover_packing m5_sign twist_sign rank_order",
             remark="Fields outside the site structure. A force is what a step of length 1 adds to the momenta. MILC "
             "weighs its rectangles by c₁/(1 − 8c₁), so its −1/20 is `c1` = −1/12.",
         ),
@@ -103,7 +107,13 @@ _KNOWN = [
         Convention(
             "openqcd",
             replace(_CHIRAL, hop_factor="-1/2", boundary="spread,spread,spread,edge", plaquette_factor=3),
-            replace(_TIME_FIRST, even_odd="even-first", links="site mu side row col", algebra="openqcd"),
+            replace(
+                _TIME_FIRST,
+                even_odd="even-first",
+                links="site mu side row col",
+                algebra="openqcd",
+                clover_packing="openqcd",
+            ),
         ),
         Evidence(
             "basis hop_sign normalisation twist_sign boundary charge_sign plaquette_factor beta_of action_terms "
@@ -129,7 +139,7 @@ _KNOWN = [
         Evidence(
             "basis hop_sign hop_factor normalisation twist_sign boundary charge_sign plaquette_factor beta_of "
             f"action_terms force_factor {_LINK_ORDER} spinor half algebra",
-            assumed=f"m5_sign {_NO_STAGGERED} link_boundary polyakov_factor",
+            assumed=f"clover_packing m5_sign {_NO_STAGGERED} link_boundary polyakov_factor",
             remark="`mu` is μ, not 2κμ. A phase of −1 is θ = 1. With `angles=pi`, `theta` holds its four θ.",
         ),
     ),
@@ -152,7 +162,7 @@ _KNOWN = [
             replace(_EVEN_FIRST, spinor="s parity site spin colour"),
         ),
         Evidence(
-            assumed=f"m5_sign twist_sign staggered {_OBSERVABLE_PARTS} {_ACTION_PARTS}",
+            assumed=f"clover_packing m5_sign twist_sign staggered {_OBSERVABLE_PARTS} {_ACTION_PARTS}",
             remark="The arrays of its lattice fields and multi-fields.",
         ),
     ),

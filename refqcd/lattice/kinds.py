@@ -71,6 +71,8 @@ class ArrayKind:
 LINKS = ArrayKind("links", "matrices", (4,), (3, 3), "direction")
 PREPARED_LINKS = ArrayKind("prepared links", "matrices", (4,), (3, 3), "direction")
 """Links that need not be in SU(3): fat and long ones, and those that hold signs, phases or an anisotropy."""
+PHASED_LINKS = ArrayKind("phased links", "matrices", (4,), (3, 3), "direction")
+"""Prepared links that in practice are SU(3) but for a boundary phase and an anisotropy, so that codes compress them."""
 CLOVER_TERM = ArrayKind("clover term", "blocks", (2,), (6, 6), "chirality")
 """A Hermitian block for each chirality, γ5 = +1 first, whose index is 3·spin + colour."""
 ALGEBRA_FIELD = ArrayKind("algebra field", "matrices", (4,), (3, 3), "direction")
@@ -102,6 +104,7 @@ KINDS_BY_WORD = {
 """The kinds that copies are tried on."""
 DECLARABLE_KINDS = KINDS_BY_WORD | {
     "prepared_links": PREPARED_LINKS,
+    "phased_links": PHASED_LINKS,
     "clover": CLOVER_TERM,
     "algebra": ALGEBRA_FIELD,
     "field_strength": FIELD_STRENGTH,

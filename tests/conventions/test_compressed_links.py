@@ -68,6 +68,14 @@ def test_the_third_row_needs_the_time_sign_that_the_links_hold():
     assert not check_hop(from_12, 12, parts={"link_time_sign": -1}, **options)
 
 
+def test_a_kernel_on_phased_links_gets_ones_that_can_be_compressed():
+    divisors = antiperiodic(np.ones((4, EXTENTS[3], 1, 1, 1, 1))) * np.reshape([2.5, 2.5, 2.5, 1], (4, 1, 1, 1, 1, 1))
+    convention = get_convention(link_reals=12, link_time_sign=-1, link_anisotropy=2.5)
+    options = {"convention": convention, "extents": EXTENTS, "variants": "prepared_wilson_hop", "precisions": "double"}
+    assert check_kernel(lambda rows, psi: dslash(from_12(rows, divisors), psi), "prepared_wilson_hop", **options)
+    assert not check_kernel(lambda rows, psi: dslash(from_12(rows), psi), "prepared_wilson_hop", **options)
+
+
 @pytest.mark.parametrize("precision", ["double", "single"])
 def test_eight_reals_raise_no_false_alarm_where_they_lose_half_the_digits(precision):
     """Near the unit matrix |b0| and |c0| are small."""

@@ -7,11 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from other_code import dslash
 from refqcd import FieldError, ParameterError
 from refqcd.algebra.gamma import GAMMA
 from refqcd.conventions import CONVENTIONS, convert, from_convention, get_convention, to_convention
 from refqcd.conventions.formulas import BASES
 from refqcd.lattice import embed_parity, random_spinor, take_parity
+from refqcd.validation import check_kernel
 
 X, Y, Z, T = EXTENTS = (6, 2, 8, 4)
 V, LS = X * Y * Z * T, 2
@@ -95,6 +97,16 @@ def test_right_hand_sides_before_the_parity_have_their_own_groups_and_padding():
     want = [to_convention(psi, convention, parity=1) for psi in several]
     assert np.array_equal(to_convention(several, apart, parity=1, right_hand_sides=2), want)
     assert to_convention(several, convention, parity=1, right_hand_sides=2).shape == (6, V + 3, 4)
+
+
+def test_a_function_gets_right_hand_sides_where_the_layout_has_them():
+    def hop(links, psi):
+        return np.moveaxis(dslash(links, np.moveaxis(psi, -1, 0)), 0, -1)
+
+    options = {"convention": get_convention(spinor="site spin colour rhs"), "rhs": 2, "precisions": "double"}
+    options |= {"extents": (4, 2, 2, 2), "variants": "wilson_hop"}
+    assert check_kernel(hop, "wilson_hop", **options)
+    assert not check_kernel(lambda links, psi: hop(links, psi[..., ::-1]), "wilson_hop", **options)
 
 
 def test_pyquda_arrays_have_its_shapes():

@@ -1,5 +1,6 @@
 """QUDA's device memory, against allocations that were copied from a GPU."""
 
+import functools
 import json
 import shutil
 
@@ -11,7 +12,7 @@ from refqcd import ParameterError
 from refqcd.conventions import from_convention, get_convention, to_convention
 from refqcd.dirac import CloverTerm
 from refqcd.lattice import random_spinor
-from refqcd.validation import check_folder, check_kernel, evaluate, export
+from refqcd.validation import check_folder, check_kernel, compare_arrays, evaluate, export
 from refqcd.validation.folders.gold import packaged_gold
 
 EXTENTS = (6, 4, 4, 4)
@@ -19,7 +20,7 @@ DEVICE = packaged_gold() / "quda_device"
 DUMPS = json.loads((DEVICE / "layouts.json").read_text())["dumps"]
 KINDS = {"spinor": "spinor", "staggered": "staggered", "gauge": "links", "clover": "clover"}
 TYPES = {"double": "float64", "single": "float32", "half": "quda-half"}
-HOST = get_convention("quda", clover_packing="quda", link_time_sign=-1)
+HOST = get_convention("quda", link_time_sign=-1)
 UKQCD = np.array([[0, 1, 0, 1], [-1, 0, -1, 0], [0, 1, 0, -1], [-1, 0, 1, 0]]) / np.sqrt(2)
 
 
@@ -80,10 +81,10 @@ def test_qudas_own_hop_in_half_precision_passes_as_it_was_dumped(tmp_path):
         shutil.copyfile(DEVICE / f"{source}.bin", tmp_path / f"{target}.bin")
     layout = {"like": "quda-device", "files": "raw", "type": "quda-half", "link_reals": 12, "link_pad": 48}
     layout |= {"link_time_sign": -1, "extents": EXTENTS, "fields": {"gauge": "links", "psi": "spinor"}}
-    for t_boundary, status in ((-1, "pass"), (1, "fail")):
+    for version, t_boundary, status in ((1, -1, "pass"), (2, -1, "pass"), (2, 1, "fail")):
         params = {"action": "wilson", "t_boundary": t_boundary, "parity": 1}
         cases = {"hop": {"kernel": "dslash", "inputs": ["gauge", "psi"], "params": params}}
-        manifest = {"format": 2, "convention": "quda-device", "layout": layout, "cases": cases}
+        manifest = {"format": version, "convention": "quda-device", "layout": layout, "cases": cases}
         (tmp_path / "manifest.json").write_text(json.dumps(manifest))
         (result,) = check_folder(tmp_path).results
         assert (result.status, result.precision) == (status, "quda-half")
@@ -123,6 +124,24 @@ def test_a_function_in_half_precision_must_scale_its_norms_as_quda_does():
     assert check_kernel(half_precision_hop(), "wilson_hop", **options)
     options["variants"] = "wilson_hop[parity=0]"
     assert not check_kernel(half_precision_hop(norm_scale=32767), "wilson_hop", **options)
+
+
+def test_a_half_precision_buffer_that_is_partly_written_shows():
+    def hop(links, psi, out, parity, written=slice(None)):
+        out[written] = half_precision_hop()(links, psi, parity)[written]
+
+    options = {"convention": "quda-device", "precisions": "quda-half", "extents": (4, 2, 2, 4)}
+    options["variants"] = "wilson_hop[parity=0]"
+    assert check_kernel(hop, "wilson_hop", **options)
+    (result,) = check_kernel(functools.partial(hop, written=slice(-2)), "wilson_hop", **options).results
+    assert [cause.id for cause in result.causes] == ["unwritten"]
+
+
+def test_two_arrays_in_half_precision_are_compared_in_it():
+    device, _, numbers, field = dump("spinor_half")
+    options = {"convention": device, "kind": "spinor", "extents": EXTENTS, "parity": 0}
+    assert compare_arrays(to_convention(field * (1 + 1e-6), device, parity=0), numbers, **options)
+    assert not compare_arrays(to_convention(field * 1.001, device, parity=0), numbers, **options)
 
 
 def test_a_functions_type_is_its_precision():

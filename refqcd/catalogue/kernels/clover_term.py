@@ -8,12 +8,12 @@ from refqcd_backends import Array
 
 from ...conventions.normalisation import Normalisation
 from ...dirac import CloverTerm, PreparedClover
-from ...lattice.kinds import CLOVER_TERM, PREPARED_LINKS, SPINOR
+from ...lattice.kinds import CLOVER_TERM, PHASED_LINKS, SPINOR
 from ...parameters import Complex, Flag, Parity, Real
 from .. import identities
 from ..actions import action, apply_on_parity
 from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, Call, Identity, Reach, entry
-from ..inputs import CloverBlocks, Links, PreparedLinks, Spinor
+from ..inputs import CloverBlocks, Links, PhasedLinks, Spinor
 from ..options import PARITY, PREPARED_HOP_OPTIONS, SCALE
 from ..roles import Role
 from .clover import CLOVER_TERM_SETTINGS, TWIST, TWISTED_HERMITICITY
@@ -23,7 +23,7 @@ _AS_GIVEN: dict[str, Any] = {"normalisation": Normalisation.NONE, "stages": ONE_
 _INVERSE: dict[str, Any] = {"outputs": {"out": CLOVER_TERM}, "reach": SITE_LOCAL, **_AS_GIVEN}
 _KAPPA = {"kappa": Role.COUPLING(0.5, 0.12, -0.3)}
 _OPERATOR: dict[str, Any] = {
-    "prepared": {"phased": PREPARED_LINKS, "clover": CLOVER_TERM},
+    "prepared": {"phased": PHASED_LINKS, "clover": CLOVER_TERM},
     "reach": NEIGHBOURS,
     **_AS_GIVEN,
 }
@@ -112,7 +112,7 @@ def apply_clover_term(clover: CloverBlocks, psi: Spinor, *, parity: Parity = Non
     **_AS_GIVEN,
 )
 def prepared_clover_hop(
-    phased: PreparedLinks,
+    phased: PhasedLinks,
     inverse: CloverBlocks,
     psi: Spinor,
     x: Spinor = None,

@@ -11,12 +11,12 @@ from ...algebra.gamma import GAMMA, GAMMA5
 from ...conventions.normalisation import Normalisation, Quantity
 from ...dirac import Wilson, WilsonHop
 from ...lattice.boundary import PERIODIC
-from ...lattice.kinds import PREPARED_LINKS, SPINOR, TABLE
+from ...lattice.kinds import PHASED_LINKS, PREPARED_LINKS, SPINOR, TABLE
 from ...parameters import Boundary, Complex, Flag, Parity, Real
 from .. import identities
 from ..actions import action, apply_on_parity
 from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, Call, Identity, Stages, entry
-from ..inputs import Links, PreparedLinks, Spinor
+from ..inputs import Links, PhasedLinks, Spinor
 from ..options import ANISOTROPY, BOUNDARY, HOP_OPTIONS, PREPARED_HOP_OPTIONS
 from ..roles import Role
 
@@ -130,7 +130,7 @@ def wilson_links(links: Links, *, xi_0: Real = 1.0, nu: Real = 1.0, boundary: Bo
     identities=[identities.ADJOINT, identities.GAMMA5_HERMITICITY, identities.GAUGE_COVARIANCE],
 )
 def prepared_wilson_hop(
-    phased: PreparedLinks,
+    phased: PhasedLinks,
     psi: Spinor,
     x: Spinor = None,
     *,
@@ -148,7 +148,7 @@ def prepared_wilson_hop(
 @action(
     "wilson",
     SPINOR,
-    prepared={"phased": PREPARED_LINKS},
+    prepared={"phased": PHASED_LINKS},
     settings=WILSON_MASS,
     normalisation=Normalisation.WILSON_OPERATOR,
     stages=Stages(hop="prepared_wilson_hop"),

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from refqcd_backends import FieldError
 
+from ...algebra.polar import project_su3
 from .packing import LARGEST_LOSS, Packing
 
 _SMALLEST_DIVISOR = 1e-12
@@ -91,6 +92,9 @@ class StoredLinks(Packing):
                 f"link_reals=8 cannot hold {_link_at(divisor.argmin(), field)}: rebuilding divides by |U11|² + |U12|², "
                 "which is zero there; set link_reals=12"
             )
+
+    def suited(self, field: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(project_su3(field) / (self._divisors(field) if self.are_prepared else 1))
 
     def rebuilding_error(self, field: NDArray[Any], rounding: float) -> float:
         """|b0| and |c0| are square roots of differences, which lose up to half the digits where they are small."""

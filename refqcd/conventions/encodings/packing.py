@@ -48,5 +48,5 @@ class Packing(ABC):
         return 0.0
 
     def suited(self, field: NDArray[Any]) -> NDArray[Any]:
-        """Give a random input the symmetries that the packing needs, where its kind leaves them open."""
+        """Give a random input the symmetries that the packing needs."""
         return field

@@ -12,6 +12,7 @@ from ...catalogue.entry import ONE_STAGE, SITE_LOCAL, Call, Entry
 from ...conventions.allocation import Allocation
 from ...conventions.arrangement import Arrangement
 from ...conventions.conversion import native_shape
+from ...conventions.encodings.fixed_point import QUDA_HALF
 from ...conventions.named import NATIVE, Convention, get_convention
 from ...conventions.normalisation import Normalisation
 from ...conventions.translation import Outputs
@@ -63,6 +64,8 @@ def compare_arrays(
     if not np.isfinite(want).all():
         raise FieldError("want, the second array, holds NaN or infinity, so it cannot serve as the reference")
     stored = [array.real.dtype.name for array in (got, want)]
+    own_type = convention and get_convention(convention).layout.type
+    stored = [QUDA_HALF if name == "int16" and own_type == QUDA_HALF else name for name in stored]
     precision = find_name("precision", precision or coarsest_precision(*stored), PRECISIONS)
     own = None if kind is None else DECLARABLE_KINDS[find_name("kind", kind, DECLARABLE_KINDS)]
     if (convention, extents, ls, parity) != (None,) * 4:
