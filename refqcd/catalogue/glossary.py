@@ -51,8 +51,9 @@ FIELD_STRENGTH = Term("F", "F_μν = (Q_μν − Q_μν†)/8 is the clover fiel
 PHASED = Term("V", "V_μ(x) is the input `phased`, which need not be unitary.")
 BLOCKS = Term(
     "spin colour",
-    "A clover term or its inverse has two Hermitian 6×6 blocks on each site. In the DeGrand-Rossi basis the first acts "
-    "on the spins 0 and 1, where γ5 = +1, and the second on 2 and 3. Within a block the index is 3·spin + colour.",
+    "A clover term or its inverse has two Hermitian 6×6 blocks on each site, whose index is 3·spin + colour. Whatever "
+    "the sign of γ5 there, the first acts on the spins 0 and 1, and the second on 2 and 3. If γ5 is not diagonal in "
+    "the basis, the blocks are those of the DeGrand-Rossi basis.",
     (GAMMA,),
 )
 GIVEN_CLOVER = Term("A", "A is the input `clover`.", (BLOCKS,))

@@ -1,4 +1,4 @@
-"""What an exported folder tells people, in its README, and C programs, in a plain file for each case."""
+"""What an exported folder tells people, in its README."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ from ...conventions.layout import Layout
 from ...conventions.layout_notes import encoding_notes
 from ...conventions.registry import find_kernel
 from ...parameters import to_json
-from ..folders.stored_fields import StoredArray
+from ..folders.stored_fields import Member, StoredArray
 from .requested_case import RequestedCase
 
 
@@ -57,7 +57,7 @@ class Exported:
         return [used.get(number, f"unused{number}") for number in range(len(self.inputs))]
 
 
-def instructions(cases: Sequence[Exported], layout: Layout, inputs: str) -> str:
+def instructions(cases: Sequence[Exported], layout: Layout, inputs: str, *, has_starters: bool) -> str:
     """Say what to compute, and where to write it."""
     convention = cases[0].requested.convention
     lines = [
@@ -66,8 +66,20 @@ def instructions(cases: Sequence[Exported], layout: Layout, inputs: str) -> str:
         "Compute each case below, write its outputs into this folder, and run `refqcd check` on the folder.",
         "Stages are optional: with their outputs, `check` names the first stage that fails.",
     ]
+    if any(case.kernel.entry.is_users for case in cases):
+        lines.append("`check` needs `--load` with the file that registers your own kernel.")
     if layout.files == "raw":
-        lines.append("In C, C++ or CUDA, `refqcd.h` reads the parameters and the inputs, and writes the outputs.")
+        lines.append(
+            "`refqcd.h` (C, C++, CUDA) and `refqcd.f90` read the parameters and inputs, and write the outputs."
+        )
+    if has_starters:
+        lines += [
+            "`starter.c` and `starter.f90` do all that for these cases, and lack only the kernel. In this folder:",
+            "",
+            "    cc starter.c -o starter -lm                  # or",
+            "    gfortran refqcd.f90 starter.f90 -o starter",
+            "    ./starter . && refqcd check .",
+        ]
     lines += [
         "",
         f"## Formulas ({convention.name})",
@@ -94,6 +106,9 @@ def formula_notes(formulas: Formulas) -> Iterator[str]:
     for letter, gamma in zip("xyzt5", np.round(change.T @ [*GAMMA, GAMMA5] @ change), strict=True):
         rows = (" ".join({0: "0", 1: "1", -1: "−1", 1j: "i", -1j: "−i"}[z] for z in row) for row in gamma.tolist())
         yield f"γ{letter}, row by row ({formulas.basis}): {'; '.join(rows)}"
+    if formulas.basis != Formulas.basis:
+        rows = (" ".join(f"{number + 0:.17g}" for number in row) for row in change.tolist())
+        yield f"The matrix that takes a spinor to the DeGrand-Rossi basis, row by row: {'; '.join(rows)}"
     for note in departures(formulas):
         yield f"**Unlike the formulas shown with the kernels:** {note}"
 
@@ -143,39 +158,17 @@ def _case_notes(case: Exported, layout: Layout, inputs: str) -> Iterator[str]:
         yield from _file_notes(f"Write {stored.name} to", f"{requested.name}.", stored, layout)
 
 
-def _file_notes(verb: str, prefix: str, stored: StoredArray, layout: Layout) -> Iterator[str]:
+def members_of_one_rank(stored: StoredArray) -> list[Member]:
+    """Describe the first rank's files. Reduced numbers and tables belong to no rank."""
     members = stored.members
+    return members[: len(members) // stored.layout.rank_count if stored.kind.is_field else 1]
+
+
+def _file_notes(verb: str, prefix: str, stored: StoredArray, layout: Layout) -> Iterator[str]:
     is_half = stored.kind.is_field and stored.arrangement.is_half
     sites = f", {'odd' if stored.parity else 'even'} sites only" if is_half else ""
     sites += ", where s counts towards the parity" if stored.five_dimensional and stored.kind.is_fermion else ""
-    for member in members[: len(members) // layout.rank_count if stored.kind.is_field else 1]:
+    for member in members_of_one_rank(stored):
         name = prefix + member.name.replace(".rank0", ".rankN")
         file = f"`{name}.bin`, {member.size} bytes" if layout.files == "raw" else f"`{name}.npy`"
         yield f"- {verb} {file}: `{member}`{sites}"
-
-
-def case_file(case: Exported, layout: Layout, inputs: str) -> str:
-    """Write a case as lines of a key and its values, which `refqcd.h` and Fortran's list-directed input can read."""
-    values: dict[str, Any] = {"kernel": case.kernel.entry.name, "rank_grid": layout.ranks}
-    if case.inputs:
-        values["lattice"] = case.inputs[0].shape[-6:-2][::-1]
-        values["slices"] = max((s.shape[0] for s in case.inputs if len(s.shape) == 7 and s.kind.is_fermion), default=1)
-    values |= {name.strip(): value for name, value in case.requested.params.items()}
-    for name, other in case.kernel.entry.defaults_to.items():  # C has no way to leave a number unset.
-        if name in values and values[name] is None:
-            values[name] = case.kernel.params[other]
-    lines = [f"{name} {' '.join(_tokens(value))}" for name, value in values.items() if name.isidentifier()]
-    lines += [
-        f"input.{name} {inputs}/{stored.name}" for name, stored in zip(case.input_names, case.inputs, strict=True)
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def _tokens(value: Any) -> list[str]:
-    if isinstance(value, tuple | list):
-        return [f"({','.join(_tokens(v))})" if isinstance(v, list) else _tokens(v)[0] for v in value]
-    if isinstance(value, complex):
-        return [f"({value.real!r},{value.imag!r})"]
-    if value is None or isinstance(value, bool):
-        return [str(-1 if value is None else int(value))]
-    return ["_".join(str(value).split())]

@@ -1,4 +1,4 @@
-"""The files of an exported folder: inputs, manifest, instructions, and the C header with its plain case files."""
+"""The files of an exported folder: inputs, manifest, instructions, and what compiled programs start from."""
 
 import importlib.resources
 import itertools
@@ -18,12 +18,14 @@ from ..folders.cases import listed, naming_errors, output_arrays, output_files
 from ..folders.manifest import SITE_TABLE_FILE, stated_parts
 from ..folders.stored_arrays import CaseFolderError
 from ..folders.stored_fields import Files, StoredArray
+from .case_files import LONGEST_CASE_FILE, case_file, storage_lines
 from .format_number import format_of
-from .instructions import Exported, case_file, instructions
+from .instructions import Exported, instructions
 from .requested_case import RequestedCase
+from .starters import starters, without_edited
 
 _INPUTS, _EARLIER_OUTPUTS = "inputs", "earlier-outputs"
-_HEADER = "refqcd.h"
+_LIBRARIES, _STARTER_HEADER = ("refqcd.h", "refqcd.f90"), "refqcd_starter.h"
 _log = logging.getLogger(__name__)
 
 
@@ -46,11 +48,8 @@ def write_folder(
                 _log.warning("refqcd: warning: %s is left out: %s", requested.name, error)
             else:
                 cases.append(case)
-    texts = {"README.md": instructions(cases, layout, _INPUTS)}
-    if layout.files == "raw":
-        texts[_HEADER] = (importlib.resources.files("refqcd") / "include" / _HEADER).read_text(encoding="utf-8")
-        texts["cases.txt"] = "".join(f"{case.requested.name}\n" for case in cases)
-        texts |= {f"cases/{case.requested.name}.txt": case_file(case, layout, _INPUTS) for case in cases}
+    texts = _files_for_programs(out, cases, layout) if layout.files == "raw" else {}
+    texts["README.md"] = instructions(cases, layout, _INPUTS, has_starters=_STARTER_HEADER in texts)
     if layout.site_table is not None:
         texts[SITE_TABLE_FILE] = layout.site_table.text
     texts["manifest.json"] = _manifest(cases, layout, [stored for stored, _ in inputs.values()])
@@ -67,6 +66,21 @@ def write_folder(
     for name, text in texts.items():
         write_text(out / name, text)
     return [case.requested.name for case in cases]
+
+
+def _files_for_programs(out: Path, cases: Sequence[Exported], layout: Layout) -> dict[str, str]:
+    """Return the libraries, the starters, and the plain files that they read in place of the manifest."""
+    texts, libraries = {}, list(_LIBRARIES)
+    files = [case_file(case, layout, _INPUTS) for case in cases]
+    with_storage = [text + storage_lines(case, layout) for case, text in zip(cases, files, strict=True)]
+    if max(len(text.encode(errors="replace")) for text in with_storage) <= LONGEST_CASE_FILE:
+        texts, files, libraries = without_edited(starters(cases), out), with_storage, [*libraries, _STARTER_HEADER]
+    else:
+        _log.warning("refqcd: warning: a case has too many arrays for a starter program, so none is written")
+    include = importlib.resources.files("refqcd") / "include"
+    texts |= {name: (include / name).read_text(encoding="utf-8") for name in libraries}
+    texts["cases.txt"] = "".join(f"{case.requested.name}\n" for case in cases)
+    return texts | {f"cases/{case.requested.name}.txt": text for case, text in zip(cases, files, strict=True)}
 
 
 def _set_outputs_aside(out: Path, cases: Sequence[Exported], *, overwrite: bool) -> None:
