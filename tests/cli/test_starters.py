@@ -74,7 +74,7 @@ AXPY_NORM = {
     const int *L = k->opened->extents;
     k->result[0] = 0;
     for (int n = 0; n < 24 * L[0] * L[1] * L[2] * L[3]; n++) {
-        k->y_out[n] = k->y[n] + (float)k->a * k->x[n];
+        k->y_out[n] = k->y[n] + (float)k->a.re * k->x[n];
         k->result[0] += (double)k->y_out[n] * k->y_out[n];
     }""",
     "Fortran": """
@@ -184,7 +184,7 @@ def test_an_unfilled_starter_writes_outputs_of_the_right_size_that_fail(language
 
 def test_a_users_names_and_formula_do_not_become_code(language, folder, monkeypatch):
     wilson = CATALOGUE["wilson_hop"]
-    names = {"long": "a", "Long": "a", "opened": "a", "psi": "a", "é": "a", "n" * 80: "a"}
+    names = {"long": "a", "Long": "a", "opened": "a", "out": "a", "é": "a", "n" * 80: "a"}
     mine = replace(
         wilson,
         name="2.my_hop",
