@@ -10,7 +10,9 @@ from ...algebra.gamma import GAMMA5
 from ...conventions.normalisation import Normalisation
 from ...dirac import Clover, TwistedClover, TwistedMass
 from ...lattice.boundary import PERIODIC
+from ...lattice.fields import gaussian_field
 from ...lattice.kinds import SPINOR
+from ...lattice.parity import opposite
 from ...parameters import Boundary, Complex, Flag, Parity, Real
 from .. import identities
 from ..actions import action, apply_on_parity
@@ -151,3 +153,50 @@ def twisted_clover(
 ) -> TwistedClover:
     """The operator of `clover`, plus i·mu·γ5."""
     return TwistedClover(links, mass, mu, csw, csw_temporal=csw_temporal, xi_0=xi_0, nu=nu, boundary=boundary)
+
+
+def _adjoint_has_the_other_order(call: Call) -> tuple[Array, ...]:
+    (links, psi), params = call.inputs, call.params
+    chi = gaussian_field(psi.shape, 1, "double", "numpy")
+    flags = {name: not params[name] for name in ("dagger", "inverse_first")}
+    back = call.run([links, chi], parity=opposite(params["parity"]), a=np.conj(params["a"]), **flags)["out"]
+    terms = chi.conj() * call.run()["out"]
+    return np.vdot(back, psi), terms.sum(), np.abs(terms).sum()
+
+
+@entry(
+    "twisted_mass",
+    outputs={"out": SPINOR},
+    settings={**_CLOVER, **TWIST, "inverse_first": Role.OPTION(False, True), **HOP_OPTIONS},
+    normalisation=Normalisation.NONE,
+    stages=ONE_STAGE,
+    reach=Reach(1, links_beyond=1),
+    flips_parity=True,
+    identities=[
+        TWISTED_HERMITICITY,
+        identities.GAUGE_COVARIANCE,
+        Identity("adjoint", _adjoint_has_the_other_order, identities.ADJOINT.applies),
+    ],
+)
+def twisted_clover_hop(
+    links: Links,
+    psi: Spinor,
+    x: Spinor = None,
+    *,
+    mass: Real,
+    mu: Real,
+    csw: Real,
+    inverse_first: Flag = False,
+    parity: Parity = None,
+    dagger: Flag = False,
+    xpay: Flag = False,
+    a: Complex = 1.0,
+    boundary: Boundary = PERIODIC,
+) -> Array:
+    """a·A⁻¹Dψ, or a·DA⁻¹ψ with `inverse_first`, plus x with xpay, where A is the site term of `twisted_clover`, with
+    its twist. `dagger` turns D into D† and A into A†, and keeps their order.
+    """
+    dirac = TwistedClover(links, mass, mu, csw, boundary=boundary)
+    inverse, hop = (dirac.dagger if dagger else dirac).diagonal_inverse, dirac.hop.onto(parity, dagger=dagger)
+    operator = hop @ inverse(opposite(parity)) if inverse_first else inverse(parity) @ hop
+    return apply_on_parity(a * operator, psi, x, parity, flips=True)

@@ -5,17 +5,19 @@ from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
-from refqcd_backends import Array
+from refqcd_backends import Array, ParameterError
 
 from ...conventions.normalisation import Normalisation
 from ...dirac import CovariantDerivative, CovariantShift, GaussianSmearing, Laplacian
+from ...dirac.laplace import Laplace
 from ...lattice.boundary import PERIODIC
 from ...lattice.fields import DIRECTIONS
 from ...lattice.kinds import ANY_FIELD
-from ...operators.laplacian import DIFFERENCES, SPACE
+from ...operators.laplacian import DIFFERENCES, SPACE, Diffusion, NeighbourSum
 from ...parameters import Boundary, Count, Flag, Integers, Real, one_of
 from .. import identities
-from ..entry import NEIGHBOURS, ONE_STAGE, Call, Identity, Params, entry
+from ..actions import action
+from ..entry import NEIGHBOURS, ONE_STAGE, Call, Identity, Params, Reach, entry
 from ..inputs import AnyField, Links
 from ..options import DAGGER, TWISTED_BOUNDARY
 from ..roles import Role
@@ -23,12 +25,10 @@ from ..roles import Role
 Direction: TypeAlias = Annotated[int, one_of(*DIRECTIONS, x=0, y=1, z=2, t=3)]
 
 _OPTIONS = {**DAGGER, **TWISTED_BOUNDARY}
-_ON_ANY_FIELD: dict[str, Any] = {
-    "outputs": {"out": ANY_FIELD},
-    "normalisation": Normalisation.NONE,
-    "stages": ONE_STAGE,
-    "reach": NEIGHBOURS,
-}
+_STENCIL: dict[str, Any] = {"normalisation": Normalisation.NONE, "stages": ONE_STAGE, "reach": NEIGHBOURS}
+_ON_ANY_FIELD: dict[str, Any] = {"outputs": {"out": ANY_FIELD}, **_STENCIL}
+_SMEARING = {"iterations": Role.STEPS(3, 6), "directions": Role.DIRECTIONS(SPACE, DIRECTIONS), **_OPTIONS}
+_WIDTH = {"width": Role.POSITIVE_COUPLING(1.3, 0.8)}
 
 
 def _identities(eigenvalue: Callable[[Params, Any], complex]) -> list[Identity]:
@@ -37,7 +37,7 @@ def _identities(eigenvalue: Callable[[Params, Any], complex]) -> list[Identity]:
     def plane_wave(call: Call) -> tuple[Array, Array]:
         links, wave, momentum = identities.plane_wave(call)
         value = eigenvalue(call.params, momentum)
-        return call.run([links, wave])["out"], (np.conj(value) if call.params["dagger"] else value) * wave
+        return call.run([links, wave], **call.changes({Role.SCALE: 1.0}))["out"], (np.conj(value) if call.params["dagger"] else value) * wave
 
     on_plane_waves = Identity("plane wave", plane_wave, identities.has_plane_waves)
     return [identities.ADJOINT, identities.GAUGE_COVARIANCE, on_plane_waves]
@@ -120,12 +120,7 @@ def laplacian(
 
 @entry(
     "laplacian",
-    settings={
-        "width": Role.POSITIVE_COUPLING(1.3, 0.8),
-        "iterations": Role.STEPS(3, 6),
-        "directions": Role.DIRECTIONS(SPACE, DIRECTIONS),
-        **_OPTIONS,
-    },
+    settings={**_WIDTH, **_SMEARING},
     identities=_identities(_of_smearing),
     **_ON_ANY_FIELD,
 )
@@ -142,3 +137,98 @@ def gaussian_smearing(
     """(1 + width²/(4n) Δ)ⁿ for n = iterations, with the `laplacian` of `directions`."""
     operator = GaussianSmearing(links, width, iterations, directions=directions, boundary=boundary)
     return (operator.dagger if dagger else operator)(psi)
+
+
+def _of_neighbours(params: Params, momentum: Any) -> float:
+    return 2 * float(sum(np.cos(momentum[mu]) for mu in params["directions"]))
+
+
+def _of_wuppertal(params: Params, momentum: Any) -> float:
+    alpha, n = params["alpha"], params["iterations"]
+    return float(((1 + alpha * _of_neighbours(params, momentum)) / (1 + 2 * len(params["directions"]) * alpha)) ** n)
+
+
+def _of_two_links(params: Params, momentum: Any) -> float:
+    return _of_smearing({**params, "width": params["width"] / 2}, 2 * momentum)
+
+
+@entry(
+    "laplacian",
+    settings={"direction": Role.DIRECTIONS(3, 0, 1, 2), **_OPTIONS},
+    identities=_identities(lambda params, momentum: _of_shift(params, momentum).real),
+    **_ON_ANY_FIELD,
+)
+def symmetric_shift(
+    links: Links, psi: AnyField, *, direction: Direction, dagger: Flag = False, boundary: Boundary = PERIODIC
+) -> Array:
+    """(T + T†)/2, with the T of `covariant_shift`."""
+    operator = NeighbourSum(links, [direction], boundary).onto(None, 0.5)
+    return (operator.dagger if dagger else operator)(psi)
+
+
+@entry(
+    "laplacian",
+    settings={"alpha": Role.COUPLING(0.4, -0.03), **_SMEARING},
+    identities=_identities(_of_wuppertal),
+    **_ON_ANY_FIELD,
+)
+def wuppertal_smearing(
+    links: Links,
+    psi: AnyField,
+    *,
+    alpha: Real,
+    iterations: Count,
+    directions: Integers = SPACE,
+    dagger: Flag = False,
+    boundary: Boundary = PERIODIC,
+) -> Array:
+    """((1 + alpha·H)/(1 + 2d·alpha))ⁿ for n = iterations, where H = Σ_μ (T_μ + T_μ†) over the d `directions`, with the
+    T of `covariant_shift`.
+    """
+    if not (norm := 1 + 2 * len(directions) * alpha):
+        raise ParameterError(f"Wuppertal smearing divides by 1 + {2 * len(directions)}·alpha, which is 0")
+    operator = Diffusion(links, alpha / norm, iterations, directions, boundary)
+    return (operator.dagger if dagger else operator)(psi)
+
+
+@entry(
+    "laplacian",
+    settings={**_WIDTH, **_SMEARING},
+    identities=_identities(_of_two_links),
+    **{**_ON_ANY_FIELD, "reach": Reach(2)},
+)
+def two_link_smearing(
+    links: Links,
+    psi: AnyField,
+    *,
+    width: Real,
+    iterations: Count,
+    directions: Integers = SPACE,
+    dagger: Flag = False,
+    boundary: Boundary = PERIODIC,
+) -> Array:
+    """(1 + width²/(16n) Σ_μ (T_μ² + T_μ†² − 2))ⁿ for n = iterations, over `directions`, with the T of
+    `covariant_shift`. It has no staggered phases, and keeps a site's place in its hypercube.
+    """
+    operator = Diffusion(links, width**2 / (16 * max(iterations, 1)), iterations, directions, boundary, length=2)
+    return (operator.dagger if dagger else operator)(psi)
+
+
+@action(
+    "laplacian",
+    ANY_FIELD,
+    settings={
+        "kappa": Role.COUPLING(0.11, -0.07),
+        "directions": Role.DIRECTIONS(DIRECTIONS, SPACE),
+        **TWISTED_BOUNDARY,
+    },
+    has_propagator=False,
+    identities=[
+        *_identities(lambda params, momentum: 1 - params["kappa"] * _of_neighbours(params, momentum)),
+        identities.SCHUR_COMPLEMENT,
+    ],
+    **_STENCIL,
+)
+def laplace(links: Array, *, kappa: Real, directions: Integers = DIRECTIONS, boundary: Boundary = PERIODIC) -> Laplace:
+    """M = 1 − kappa·Σ_μ (T_μ + T_μ†) over `directions`, with the T of `covariant_shift`."""
+    return Laplace(links, kappa, directions, boundary)

@@ -158,3 +158,31 @@ def prepared_wilson_hop(
 def prepared_wilson(phased: Array, *, mass: Real) -> Wilson:
     """M = 4 + mass − D/2, with the D of `prepared_wilson_hop`."""
     return Wilson(phased, mass)
+
+
+@entry(
+    "wilson",
+    outputs={"out": SPINOR},
+    settings={"xi_0": Role.POSITIVE_COUPLING(2.4, 0.7, 1.0), "nu": ANISOTROPY["nu"], **HOP_OPTIONS},
+    normalisation=Normalisation.WILSON_HOP,
+    stages=ONE_STAGE,
+    reach=NEIGHBOURS,
+    flips_parity=True,
+    identities=[identities.ADJOINT, identities.GAMMA5_HERMITICITY, identities.GAUGE_COVARIANCE],
+)
+def anisotropic_wilson_hop(
+    links: Links,
+    psi: Spinor,
+    x: Spinor = None,
+    *,
+    xi_0: Real,
+    nu: Real = 1.0,
+    parity: Parity = None,
+    dagger: Flag = False,
+    xpay: Flag = False,
+    a: Complex = 1.0,
+    boundary: Boundary = PERIODIC,
+) -> Array:
+    """As `wilson_hop`, with the weight nu/xi_0 for the three spatial directions."""
+    phased = wilson_links(links, xi_0=xi_0, nu=nu, boundary=boundary)
+    return wilson_hop(phased, psi, x, parity=parity, dagger=dagger, a=a)

@@ -1,6 +1,6 @@
 """QUDA's kernels, by the names that its gold data uses."""
 
 from ..translation import Adapter
-from . import blas, fermions, gauge, offset, solves
+from . import blas, fermions, gauge, laplacian, offset, solves
 
-KERNELS: dict[str, Adapter] = {**fermions.KERNELS, **gauge.KERNELS, **blas.KERNELS, **offset.KERNELS, **solves.KERNELS}
+KERNELS: dict[str, Adapter] = {**fermions.KERNELS, **gauge.KERNELS, **laplacian.KERNELS, **blas.KERNELS, **offset.KERNELS, **solves.KERNELS}

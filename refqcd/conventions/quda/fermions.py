@@ -7,9 +7,10 @@ from typing import Annotated, Any, NamedTuple
 from refqcd_backends import ParameterError
 
 from ...dirac.fat_links import path_weights
-from ...parameters import Complex, Flag, Kind, Parity, PerSlice, Real, Reals, find_name, one_of
+from ...parameters import Complex, Flag, Kind, Parity, PerSlice, Real, Reals, find_name, one_of, positive_number
 from ..normalisation import kappa_b, staggered_factors, wilson_in_kappa
 from ..translation import Adapter, Shapes, Translation, call_adapter
+from .laplacian import Dimensions
 
 Name = Annotated[str, Kind("a name", str)]
 _MATPC_TYPES = {
@@ -19,6 +20,8 @@ _MATPC_TYPES = {
     "odd_odd_asymmetric": (1, "schur"),
 }
 Matpc = Annotated[str | None, one_of(None, *_MATPC_TYPES)]
+Reconstruct = Annotated[int, one_of(18, 13, 12, 9, 8)]
+"""The reals in which the device stores a link. It changes no formula."""
 _BLOCKS = {"DSLASH5_DWF": "hop", "DSLASH5_MOBIUS": "diagonal", "DSLASH5_MOBIUS_PRE": "numerator"}
 _BLOCKS |= dict.fromkeys(["M5_INV_DWF", "M5_INV_MOBIUS", "M5_INV_ZMOBIUS"], "diagonal_inverse")
 
@@ -33,6 +36,19 @@ class Action(NamedTuple):
 def _wilson(_: Shapes, *, kappa: Real) -> Action:
     mass, scale = wilson_in_kappa(kappa)
     return Action("wilson", {"mass": mass, "scale": scale})
+
+
+def _anisotropic_wilson(shapes: Shapes, *, kappa: Real, anisotropy: Real = 1.0) -> Action:
+    """The spatial links are divided by the anisotropy, and the site term stays 1."""
+    wilson = _wilson(shapes, kappa=kappa)
+    if positive_number("anisotropy", anisotropy) == 1:
+        return wilson
+    mass = wilson.params["mass"] + 3 * (1 - 1 / anisotropy)
+    return Action("clover", wilson.params | {"mass": mass, "csw": 0.0, "xi_0": anisotropy})
+
+
+def _laplace(_: Shapes, *, kappa: Real, laplace3D: Dimensions = 4) -> Action:
+    return Action("laplace", {"kappa": kappa, "directions": tuple(range(laplace3D))})
 
 
 def _shamir(_: Shapes, *, mass: Real, m5: Real) -> Action:
@@ -96,7 +112,8 @@ def _staggered_matpc(mass: float) -> dict[str, Any]:
 
 
 ACTIONS: dict[str, Callable[..., Action]] = {
-    "wilson": _wilson,
+    "wilson": _anisotropic_wilson,
+    "laplace": _laplace,
     "clover": _clover,
     "twisted_mass": _twisted_mass,
     "twisted_clover": _twisted_clover,
@@ -111,12 +128,19 @@ ACTIONS: dict[str, Callable[..., Action]] = {
 }
 
 
+def _boundary(kernel: str, t_boundary: complex | None) -> tuple[complex, ...]:
+    """Quarks are usually antiperiodic, so only the Laplacian may leave the boundary unsaid."""
+    if t_boundary is None and kernel != "laplace":
+        raise ParameterError("the parameter t_boundary is missing; it is a number or [re, im]")
+    return (1, 1, 1, 1 if t_boundary is None else t_boundary)
+
+
 def _mat(
-    shapes: Shapes, *, action: Name, t_boundary: Complex, matpc: Matpc = None, dagger: Flag = False, **rest: Any
+    shapes: Shapes, *, action: Name, t_boundary: Complex | None = None, matpc: Matpc = None, dagger: Flag = False, reconstruct: Reconstruct = 18, **rest: Any
 ) -> Translation:
     kernel, params = call_adapter(ACTIONS[find_name("action", action, ACTIONS)], shapes, rest)
     parity, form = _MATPC_TYPES[matpc] if matpc else (None, "full")
-    common = {"boundary": (1, 1, 1, t_boundary), "parity": parity, "form": form, "dagger": dagger}
+    common = {"boundary": _boundary(kernel, t_boundary), "parity": parity, "form": form, "dagger": dagger}
     if matpc and kernel in ("staggered", "asqtad", "hisq"):
         common |= _staggered_matpc(params["mass"])
     return Translation(kernel, params | common)
@@ -129,8 +153,19 @@ def _matdagmat(shapes: Shapes, **rest: Any) -> Translation:
     return Translation(mat.kernel, {**mat.params, "normal": True})
 
 
-def _wilson_dslash(_: Shapes, *, kappa: Real | None = None) -> Action:
-    return Action("wilson_hop", {})
+def _xpay(a: complex | None, factor: float = 1.0) -> dict[str, Any]:
+    """With `a`, the hop is DslashXpay."""
+    return {"a": factor} if a is None else {"a": a * factor, "xpay": True}
+
+
+def _wilson_dslash(_: Shapes, *, kappa: Real | None = None, anisotropy: Real = 1.0, a: Complex | None = None) -> Action:
+    if positive_number("anisotropy", anisotropy) == 1:
+        return Action("wilson_hop", _xpay(a))
+    return Action("anisotropic_wilson_hop", {"xi_0": anisotropy, **_xpay(a)})
+
+
+def _laplace_dslash(shapes: Shapes, *, kappa: Real | None = None, laplace3D: Dimensions = 4) -> Action:
+    return Action("laplace", _laplace(shapes, kappa=-1.0, laplace3D=laplace3D).params | {"form": "off_diagonal"})
 
 
 def _domain_wall_dslash(
@@ -148,14 +183,26 @@ def _shamir5d_dslash(_: Shapes, *, mass: Real, m5: Real = -1.8) -> Action:
     return Action("shamir_5d", {"mass": mass, "m5": -m5, "form": "off_diagonal", "scale": -2.0})
 
 
-def _clover_dslash(_: Shapes, *, kappa: Real, csw: Real) -> Action:
+def _clover_dslash(_: Shapes, *, kappa: Real, csw: Real, a: Complex | None = None) -> Action:
     """A⁻¹D, where A is in the kappa normalisation."""
     mass, scale = wilson_in_kappa(kappa)
-    return Action("clover_hop", {"mass": mass, "csw": csw, "a": 1 / scale})
+    return Action("clover_hop", {"mass": mass, "csw": csw, **_xpay(a, 1 / scale)})
+
+
+def _twisted_clover_dslash(shapes: Shapes, *, kappa: Real, mu: Real, csw: Real, a: Complex | None = None) -> Action:
+    return Action("twisted_clover_hop", _clover_dslash(shapes, kappa=kappa, csw=csw, a=a).params | {"mu": mu})
+
+
+def _twisted_mass_dslash(shapes: Shapes, *, kappa: Real, mu: Real, a: Complex | None = None) -> Action:
+    return _twisted_clover_dslash(shapes, kappa=kappa, mu=mu, csw=0.0, a=a)
 
 
 def _staggered_dslash(_: Shapes, *, mass: Real | None = None) -> Action:
     return Action("staggered_hop", {})
+
+
+def _asqtad_dslash(_: Shapes, *, mass: Real | None = None, tadpole_coeff: Real = 1.0) -> Action:
+    return Action("asqtad_hop", {"u0": tadpole_coeff})
 
 
 def _hisq_dslash(_: Shapes, *, mass: Real | None = None) -> Action:
@@ -165,7 +212,11 @@ def _hisq_dslash(_: Shapes, *, mass: Real | None = None) -> Action:
 HOPS: dict[str, Callable[..., Action]] = {
     "wilson": _wilson_dslash,
     "clover": _clover_dslash,
+    "twisted_mass": _twisted_mass_dslash,
+    "twisted_clover": _twisted_clover_dslash,
+    "laplace": _laplace_dslash,
     "staggered": _staggered_dslash,
+    "asqtad": _asqtad_dslash,
     "hisq": _hisq_dslash,
     "shamir": _domain_wall_dslash,
     "shamir5d": _shamir5d_dslash,
@@ -173,10 +224,13 @@ HOPS: dict[str, Callable[..., Action]] = {
 
 
 def _dslash(
-    shapes: Shapes, *, action: Name, t_boundary: Complex, parity: Parity = None, dagger: Flag = False, **rest: Any
+    shapes: Shapes, *, action: Name, t_boundary: Complex | None = None, parity: Parity = None, dagger: Flag = False, matpc: Matpc = None, reconstruct: Reconstruct = 18, **rest: Any
 ) -> Translation:
+    """`matpc` matters only to the dagger of a twisted hop: D†A⁻† if it is symmetric, as by default, and else A⁻†D†."""
     kernel, params = call_adapter(HOPS[find_name("action for dslash", action, HOPS)], shapes, rest)
-    return Translation(kernel, params | {"boundary": (1, 1, 1, t_boundary), "parity": parity, "dagger": dagger})
+    if kernel == "twisted_clover_hop":
+        params["inverse_first"] = dagger and _MATPC_TYPES[matpc or "even_even"][1] != "schur"
+    return Translation(kernel, params | {"boundary": _boundary(kernel, t_boundary), "parity": parity, "dagger": dagger})
 
 
 def _domain_wall_4d(
