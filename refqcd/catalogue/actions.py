@@ -1,5 +1,6 @@
 """Dirac operators in the catalogue. Listing one lists all its even-odd forms, and its solve."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, TypeVar
@@ -8,10 +9,11 @@ import numpy as np
 
 from refqcd_backends import Array, ParameterError, lattice_extents
 
+from ..algebra.blas import axpy
 from ..dirac.even_odd import DiracOperator
 from ..lattice.kinds import LINKS, ArrayKind
 from ..lattice.parity import ODD, embed_parity, opposite, take_parity
-from ..operators.operator import Operator
+from ..operators.operator import IDENTITY, Operator
 from ..parameters import Flag, Parameter, Parity, PerSlice, one_of, parameters_of
 from ..solvers import solve
 from ..solvers.methods import METHODS
@@ -41,7 +43,8 @@ def apply_on_parity(
     return embed_parity(result, parity, five_dimensional=five)
 
 
-def _scaled(dirac: DiracOperator, scale: Any) -> DiracOperator:
+def scaled(dirac: DiracOperator, scale: Any) -> DiracOperator:
+    """Return scale·M, at no cost if the scale is 1."""
     return dirac.scaled(scale) if np.any(np.not_equal(scale, 1)) else dirac
 
 
@@ -56,9 +59,16 @@ def apply_form(
     scale: PerSlice = 1.0,
 ) -> Array:
     """Apply one form O of scale·M: O, or O† with `dagger`. With `normal`, O†O, or OO† with `dagger`."""
+    operator = form_of(scaled(dirac, scale), form, parity, dagger, normal)
+    flips = form == OFF_DIAGONAL and not normal
+    return apply_on_parity(operator, psi, None, parity, flips=flips, five=dirac.five_dimensional_parity)
+
+
+def form_of(dirac: DiracOperator, form: str, parity: int | None, dagger: bool, normal: bool) -> Operator:
+    """Return the operator that `apply_form` applies."""
     if conflict := parity_conflict(form, parity):
         raise ParameterError(conflict)
-    dirac, schur = _scaled(dirac, scale), FORMS[form].schur
+    schur = FORMS[form].schur
     operator: Operator
     if form == OFF_DIAGONAL:  # Its adjoint, and the right factor of its normal form, lead to the other parity.
         operator = dirac.off_diagonal(opposite(parity) if dagger != normal else parity)
@@ -67,8 +77,7 @@ def apply_form(
     else:
         operator = dirac if form == FULL else getattr(dirac, form)(parity)
     operator = operator.dagger if dagger else operator
-    flips, five = form == OFF_DIAGONAL and not normal, dirac.five_dimensional_parity
-    return apply_on_parity(operator.normal if normal else operator, psi, None, parity, flips=flips, five=five)
+    return operator.normal if normal else operator
 
 
 def parity_to_solve_on(field: Array) -> int | None:
@@ -87,7 +96,7 @@ def solve_system(
 ) -> Array:
     """Solve scale·M x = ψ, or its adjoint with `dagger`, by iterating on the sites of `parity`."""
     has_halves = not (dirac.five_dimensional_parity and psi.shape[0] % 2)
-    dirac = _scaled(dirac, scale)
+    dirac = scaled(dirac, scale)
     return solve(dirac.dagger if dagger else dirac, psi, method=method, parity=parity if has_halves else None).x
 
 
@@ -107,27 +116,29 @@ class Action:
 
     def operator(self, links: Array, ls: int | None, params: Params) -> DiracOperator:
         """Build the operator from those of `params` that are its own. Four-dimensional ones ignore `ls`."""
-        return self._built([links], ls, params)
+        return self.built([links], ls, params)
 
-    def _built(self, fields: Sequence[Array], ls: int | None, params: Params) -> DiracOperator:
+    def built(self, fields: Sequence[Array], ls: int | None, params: Params) -> DiracOperator:
+        """As `operator`, from all the fields that it is made of."""
         own = {name: params[name] for name in self.parameters if name in params}
         return self.make(*fields, ls, **own) if self.field.has_slices else self.make(*fields, **own)
 
     def apply(self, *inputs: Array, **params: Any) -> Array:
         """Apply the form that `params` choose to the last input."""
         *fields, psi = inputs
-        dirac = self._built(fields, psi.shape[0], params)
+        dirac = self.built(fields, psi.shape[0], params)
         return apply_form(dirac, psi, **{name: params[name] for name in parameters_of(apply_form)})
 
     def solve(self, *inputs: Array, **params: Any) -> Array:
         """Solve the system that `params` choose, whose source is the last input."""
         *fields, psi = inputs
         options = {name: params[name] for name in parameters_of(solve_system)}
-        return solve_system(self._built(fields, psi.shape[0], params), psi, parity_to_solve_on(psi), **options)
+        return solve_system(self.built(fields, psi.shape[0], params), psi, parity_to_solve_on(psi), **options)
 
 
 ACTIONS: dict[str, Action] = {}
 """The operators that are made of a configuration's links."""
+PREPARED_ACTIONS: dict[str, Action] = {}
 
 
 def action(
@@ -162,8 +173,7 @@ def action(
             flips_parity=False,
             **declarations,
         )
-        if not prepared:
-            ACTIONS[name] = listed
+        (PREPARED_ACTIONS if prepared else ACTIONS)[name] = listed
         CATALOGUE[name] = operator
         CATALOGUE[f"{name}_solve"] = _solve_entry(listed, operator, settings, methods)
         return make
@@ -186,7 +196,7 @@ def _solve_entry(listed: Action, operator: Entry, settings: Mapping[str, Setting
         normalisation=operator.normalisation,
         stages=SOLVE_STAGES,
         reach=UNBOUNDED,
-        identities=[Identity("residual", _solves_its_equation)],
+        identities=[RESIDUAL],
         accuracy="iterative",
         inverts=listed.name,
         long=not methods,
@@ -194,12 +204,43 @@ def _solve_entry(listed: Action, operator: Entry, settings: Mapping[str, Setting
     )
 
 
+def _on_parity(call: Call, field: Array) -> Array:
+    parity, five = call.value(Role.PARITY), call.entry.parity_counts_s
+    return apply_on_parity(IDENTITY, field, None, parity, flips=False, five=five)
+
+
+def system_of(call: Call, output: str) -> Call:
+    """Return the solve that has this one output of a solve, and whose last input is what its equation must give."""
+    if (shifts := call.value(Role.SHIFTS)) is None:
+        return call
+    one = call.changes({Role.SHIFTS: (shifts[solution_names(shifts).index(output)],)})
+    return replace(call, inputs=(*call.inputs[:-1], _on_parity(call, call.inputs[-1])), params={**call.params, **one})
+
+
+def solution_names(shifts: Sequence[float]) -> list[str]:
+    """Name the outputs of a multishift solve."""
+    return [f"x{number}" for number in range(len(shifts))]
+
+
 def operator_of_solve(call: Call, solution: np.ndarray[Any, Any]) -> Call:
-    """Return the call that applies a solve's operator to a solution, and that should give the source."""
+    """Return the call that applies a solve's operator to its only solution, and that should give the source."""
     operator = CATALOGUE[str(call.entry.inverts)]
     params = {name: call.params.get(name, parameter.default) for name, parameter in operator.parameters.items()}
+    if shifts := call.value(Role.SHIFTS):
+        params |= operator.named({Role.NORMAL: True} | ({} if call.value(Role.FORM) else {Role.PARITY: None}))
+        operator = replace(operator, function=functools.partial(_shifted, operator.function, *shifts))
+        solution = _on_parity(call, solution)
     return replace(call, entry=operator, inputs=(*call.inputs[:-1], solution), params=params)
 
 
-def _solves_its_equation(call: Call) -> tuple[Array, Array]:
-    return operator_of_solve(call, call.run()["out"]).run()["out"], call.inputs[-1]
+def _shifted(apply: Callable[..., Array], shift: float, /, *inputs: Array, **params: Any) -> Array:
+    return axpy(shift, inputs[-1], apply(*inputs, **params))
+
+
+def _solves_its_equations(call: Call) -> tuple[Array, Array]:
+    systems = [(system_of(call, name), solution) for name, solution in call.run().items()]
+    applied = [operator_of_solve(*both).run()["out"] for both in systems]
+    return np.concatenate(applied), np.concatenate([system.inputs[-1] for system, _ in systems])
+
+
+RESIDUAL = Identity("residual", _solves_its_equations)

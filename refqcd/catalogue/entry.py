@@ -40,6 +40,8 @@ class Stages(NamedTuple):
     """The kernel that codes have in place of an operator's block K, if they do not have K itself."""
     numerator: str | None = None
     """The kernel that applies the factor b + cL before that hop."""
+    are_own_forms: bool = True
+    """Whether a form's stages are the kernel's other forms. They are not if something follows the operator."""
 
 
 class Reach(NamedTuple):
@@ -51,7 +53,7 @@ class Reach(NamedTuple):
     """How much farther than that the links are read, by a clover term or by fattening."""
 
 
-ONE_STAGE, SOLVE_STAGES = Stages(), Stages(None)
+ONE_STAGE, SOLVE_STAGES = Stages(), Stages(None, are_own_forms=False)
 SITE_LOCAL, NEIGHBOURS, UNBOUNDED = Reach(0), Reach(1), Reach(None)
 
 _RHS_SEEDS = 1 << 20

@@ -33,6 +33,8 @@ FORMS = {
     "schur_left": EvenOddForm("the symmetric form", "A⁻¹ S", ((*_THERE_AND_BACK, DIAGONAL_INVERSE),), "left"),
     "schur_right": EvenOddForm("the symmetric form", "S A⁻¹", ((DIAGONAL_INVERSE, *_THERE_AND_BACK),), "right"),
 }
+WHOLE_FORMS = tuple(name for name, form in FORMS.items() if form.terms)
+"""M and its Schur forms, as opposed to single blocks."""
 Form: TypeAlias = Annotated[str, one_of(*FORMS)]
 
 FORMS_IN_WORDS = (

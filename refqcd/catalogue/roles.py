@@ -31,6 +31,8 @@ class Role(enum.Enum):
     DIRECTIONS = "the directions that take part"
     STAGGERED_PHASES = "the order of the staggered phases"
     PROJECTION = "the group onto which HISQ projects its first fat links"
+    SHIFTS = "the shifts of a multishift solve, one for each output"
+    GAMMA5_SIGN = "the sign of a factor γ5 in front, beside γx γy γz γt"
     SLICES = "Ls, where no input brings it"
     EXTENTS = "the lattice's extents, where no input brings them"
     OFFSET = "the offset of a copy"
@@ -53,3 +55,5 @@ SHARED_ROLES = frozenset({Role.COUPLING, Role.POSITIVE_COUPLING, Role.OPTION})
 """Several parameters of one kernel may have these. Any other role names one parameter."""
 SWITCHES = frozenset({Role.FORM, Role.BLOCK, Role.PARITY, Role.DAGGER, Role.ADDEND})
 """Codes have a routine of its own for each combination of these, so all combinations are tried."""
+LATER_THAN_RELEASE = frozenset({Role.PROJECTION})
+"""Release 0.1 has the kernels without these. A function's `**keywords` get them only if they matter."""

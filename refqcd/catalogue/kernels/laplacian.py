@@ -31,13 +31,17 @@ _SMEARING = {"iterations": Role.STEPS(3, 6), "directions": Role.DIRECTIONS(SPACE
 _WIDTH = {"width": Role.POSITIVE_COUPLING(1.3, 0.8)}
 
 
-def _identities(eigenvalue: Callable[[Params, Any], complex]) -> list[Identity]:
-    """List the laws of an operator that has this eigenvalue on a free plane wave, given its momentum."""
+def _identities(eigenvalue: Callable[[Params, Any], complex], *, may_vanish: bool = False) -> list[Identity]:
+    """List the laws of an operator that has this eigenvalue on a free plane wave, given its momentum.
 
-    def plane_wave(call: Call) -> tuple[Array, Array]:
+    One that `may_vanish` is judged by the size of the wave.
+    """
+
+    def plane_wave(call: Call) -> tuple[Array, ...]:
         links, wave, momentum = identities.plane_wave(call)
         value = eigenvalue(call.params, momentum)
-        return call.run([links, wave], **call.changes({Role.SCALE: 1.0}))["out"], (np.conj(value) if call.params["dagger"] else value) * wave
+        got = call.run([links, wave], **call.changes({Role.SCALE: 1.0}))["out"]
+        return got, (np.conj(value) if call.params["dagger"] else value) * wave, np.abs(wave).max() if may_vanish else None
 
     on_plane_waves = Identity("plane wave", plane_wave, identities.has_plane_waves)
     return [identities.ADJOINT, identities.GAUGE_COVARIANCE, on_plane_waves]
@@ -155,7 +159,7 @@ def _of_two_links(params: Params, momentum: Any) -> float:
 @entry(
     "laplacian",
     settings={"direction": Role.DIRECTIONS(3, 0, 1, 2), **_OPTIONS},
-    identities=_identities(lambda params, momentum: _of_shift(params, momentum).real),
+    identities=_identities(lambda params, momentum: _of_shift(params, momentum).real, may_vanish=True),
     **_ON_ANY_FIELD,
 )
 def symmetric_shift(

@@ -15,7 +15,7 @@ from ...catalogue.convention_kernel import resolve_kernel
 from ...catalogue.entry import Params
 from ...catalogue.inputs import ROUGH
 from ...catalogue.right_hand_sides import RHS
-from ...catalogue.roles import Role
+from ...catalogue.roles import LATER_THAN_RELEASE, Role
 from ...catalogue.variants import Variant, is_same, named_variant
 from ...conventions.named import Convention
 from ...conventions.translation import Outputs
@@ -81,7 +81,7 @@ class FunctionCheck:
         """
         signature, plan = _signature(function), self.plan
         takes_all = any(parameter.kind == parameter.VAR_KEYWORD for parameter in signature.parameters.values())
-        keywords = [name for name in plan.parameters if takes_all or name in signature.parameters]
+        keywords = [name for name in plan.parameters if name in signature.parameters or (takes_all and self._suits_any(name))]
         keywords += [OUT] * (OUT in signature.parameters and OUT not in {*plan.parameters, *plan.entry.inputs})
         fixed = self._fixed_by(signature, keywords)
         params = {**self.variant.params, **fixed}
@@ -101,6 +101,13 @@ class FunctionCheck:
         if (rest := self._rest_to_check(fixed)) is not None:
             outcomes.append(self._checked(function, rest, {**rest.params, **fixed}, keywords))
         return outcomes
+
+    def _suits_any(self, name: str) -> bool:
+        """Say whether a function that takes any keyword is given this one."""
+        entry = self.plan.entry
+        if name not in entry.settings or entry.settings[name].role not in LATER_THAN_RELEASE:
+            return True
+        return not self.variant.params[name] == self.plan.parameters[name].default == entry.parameters[name].default
 
     def _is_varied(self, name: str) -> bool:
         return name in self.plan.asked or not is_same(self.variant.params[name], self.plan.plain[name])

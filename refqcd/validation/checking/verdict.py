@@ -151,9 +151,15 @@ def _compare(output: UserOutput, name: str, warnings: list[str]) -> Comparison:
 
 
 def _true_residual(output: UserOutput) -> Comparison | None:
+    """Return the worst residual of any solution."""
+    residuals = [one for name in output.got if (one := _residual_of(output, name)) is not None]
+    return max(residuals, key=lambda one: one.error / one.tolerance, default=None)
+
+
+def _residual_of(output: UserOutput, name: str) -> Comparison | None:
     """Judge a solution by its equation. The bound comes from the reference's solution, which no fault can enlarge."""
-    reference, ((name, solution),) = output.reference, output.got.items()
-    allowed, own = PRECISIONS[output.precision].residual, reference.residual(reference.outputs[name])
+    reference, solution = output.reference.system(name), output.got[name]
+    allowed, own = PRECISIONS[output.precision].residual, reference.residual(output.reference.outputs[name])
     bound = max(allowed, _RESIDUAL_PER_ERROR * (output.tolerance or 0.0), output.packing_error) * reference.cancellation
     if own * _REFERENCE_MARGIN > min(allowed, tolerance_of(output, name)) * reference.cancellation:
         raise CannotJudgeError(

@@ -9,7 +9,7 @@ import numpy as np
 from refqcd_backends import Backend, get_backend
 
 from ...catalogue import Entry
-from ...catalogue.actions import operator_of_solve
+from ...catalogue.actions import operator_of_solve, system_of
 from ...catalogue.entry import Call, Terms, magnitudes_of
 from ...catalogue.right_hand_sides import stacked
 from ...conventions.translation import Outputs, Translation
@@ -37,6 +37,7 @@ class Reference:
     call: Call
     translation: Translation = field(default_factory=lambda: Translation(""))
     _responses: dict[str, Outputs] = field(default_factory=dict, init=False, repr=False)
+    _systems: dict[str, "Reference"] = field(default_factory=dict, init=False, repr=False)
 
     @functools.cached_property
     def computed(self) -> Outputs:
@@ -81,7 +82,7 @@ class Reference:
         """
         entry, scale = self.call.entry, self.own_scale(output)
         if entry.inverts:
-            scale *= max(1.0, _SHARE_OF_RESPONSE * self._condition_number)
+            scale *= max(1.0, _SHARE_OF_RESPONSE * self.system(output)._condition_number)
         elif entry.accuracy != "exact" and entry.stages.per_step is not None and self.call.inputs:
             if precision not in self._responses:
                 self._responses[precision] = self._response(PRECISIONS[precision].stage)
@@ -118,6 +119,14 @@ class Reference:
         if comparison.error and (not comparison or not np.all(own)) and np.isfinite(comparison.error):
             comparison = compare(got, want, tolerance, scale=self.scale(output, precision), dtype=dtype)
         return replace(comparison, output=output)
+
+    def system(self, output: str) -> "Reference":
+        """For a solve, return the reference of the equation that one output solves. Each shift has its own."""
+        source = self.translation.source_of(output)
+        if source not in self._systems and (call := system_of(self.call, source)) is not self.call:
+            self._systems[source] = Reference(call)
+            vars(self._systems[source])["computed"] = {source: self.computed[source]}  # It need not be solved again.
+        return self._systems.get(source, self)
 
     def residual(self, solution: Values) -> float:
         """For a solve of Mx = b, return ‖b − Mx‖/‖b‖, or its largest value for any right-hand side."""

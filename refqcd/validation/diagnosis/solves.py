@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ...catalogue.actions import operator_of_solve
+from ...catalogue.actions import operator_of_solve, system_of
 from ..comparison.reference import Reference
 from .problem import Problem, Reruns
 
@@ -16,8 +16,8 @@ def equation_of(problem: Problem) -> Problem | None:
         return None
 
     def reference_for(params: Mapping[str, Any]) -> Reference:
-        return Reference(operator_of_solve(user.reference_for(params).call, problem.got))
+        return Reference(operator_of_solve(system_of(user.reference_for(params).call, problem.output), problem.got))
 
-    source = {"out": problem.call.inputs[-1]}
+    source = {"out": system_of(problem.call, problem.output).inputs[-1]}
     equation = replace(user, got=source, reference=reference_for(user.params), reference_for=reference_for)
     return Problem(Reruns(equation, reruns.seconds - reruns.spent), "out", problem.tolerance)

@@ -21,7 +21,7 @@ from .requested_case import RequestedCase
 def stages_of(case: RequestedCase, backend: Backend) -> list[RequestedCase]:
     """List the stages of a Dirac operator's form in the order in which they act. Other kernels have none."""
     entry = case.resolve().entry
-    stages = list(_parts(entry, case, backend)) if entry.name_of(Role.FORM) else []
+    stages = list(_parts(entry, case, backend)) if entry.name_of(Role.FORM) and entry.stages.are_own_forms else []
     numbered = []
     for number, stage in enumerate(stages if len(stages) > 1 else [], start=1):
         name = f"{case.name}-{number}-{stage.name}"

@@ -37,6 +37,10 @@ The kernel NAME_solve, in the family `solve`, gives the solution x of scale·M x
 takes the operator's own parameters, `dagger`, `scale` and `method` (cg, cgnr, bicgstab). Its gold is in the
 operator's row.
 
+The kernel NAME_multishift, in the same family, gives the solutions x0, x1, … of (O†O + σ) x = ψ for each σ of `shifts`.
+It takes the operator's own parameters, `scale`, `dagger`, `parity` and `form` (full or a Schur form), which choose O.
+A staggered operator has no `form` or `dagger` there: O is scale·M, whose O†O keeps the parity. None of these has gold.
+
 In BLAS routines a prime marks a new value, and ⟨x, y⟩ = Σ conj(x) y.
 
 This page is generated: `python -m refqcd.validation.selftest.kernel_table docs/catalogue.md`.
@@ -58,7 +62,7 @@ def _row(entry: Entry, sources: Mapping[str, Sequence[str]]) -> str:
     inputs = (f"[{name} with `{flag}`]" if name == entry.addend else name for name in entry.inputs)
     shared = parameters_of(apply_form) if entry.name_of(Role.FORM) else {}
     parameters = (_parameter(name, parameter) for name, parameter in entry.parameters.items() if name not in shared)
-    solves = [other.name for other in CATALOGUE.values() if other.inverts == entry.name]
+    solves = [other.name for other in CATALOGUE.values() if other.inverts == entry.name and not other.name_of(Role.SHIFTS)]
     gold = "; its solve: ".join(", ".join(sources.get(name, ())) or "**none**" for name in (entry.name, *solves))
     formula = re.sub(r"([|*<])", r"\\\1", entry.formula)
     return f"| {' | '.join((f'`{entry.name}`', formula, ', '.join(inputs), ', '.join(parameters), gold))} |"
