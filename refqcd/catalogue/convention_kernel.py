@@ -23,7 +23,7 @@ from ..conventions.normalisation import (
     staggered_factors,
     wilson_in_kappa,
 )
-from ..conventions.registry import CATALOGUE_PREFIX, find_kernel, translate
+from ..conventions.registry import CATALOGUE_PREFIX, find_kernel, means_catalogue, translate
 from ..conventions.translation import Outputs, Shapes, Translation
 from ..lattice.boundary import PERIODIC
 from ..lattice.kinds import ANY_FIELD, ArrayKind, Shape, default_kind
@@ -236,6 +236,7 @@ def resolve_kernel(convention: Convention, kernel: str | Entry, params: Params, 
     """Find what computes a kernel as a convention states it, on inputs whose native shapes are `shapes`."""
     name, is_own = find_kernel(convention.name, kernel, CATALOGUE) if isinstance(kernel, str) else (kernel.name, False)
     formulas, (count, params) = convention.formulas, split_count(params)
+    is_own = is_own and not means_catalogue(convention.name, name, params)
     if is_own:
         _check_suits_own_kernel(convention, name)
         of_one = shapes_of_one(map(default_kind, shapes), shapes, count)

@@ -224,6 +224,7 @@ OF_ROLES = {
     ),
     Role.SLICES: Term("", "`{}` is the number of slices of the fifth dimension."),
     Role.PROJECTION: Term("", "`{}` names the group onto which the first fat links are projected."),
+    Role.SHIFTS: Term("σ x0 x1", "The outputs x0, x1, … belong to the numbers σ of `{}`, in their order."),
     Role.METHOD: Term("", "`{}` is the reference's own algorithm. Yours may be any."),
 }
 """What a parameter in this role means in any kernel. `{}` stands for its name."""

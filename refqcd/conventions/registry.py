@@ -9,6 +9,8 @@ from .named import NATIVE
 from .translation import Adapter, Shapes, Translation, call_adapter
 
 ADAPTERS: dict[str, Mapping[str, Adapter]] = {"quda": quda.KERNELS, "grid": grid.KERNELS, "hila": hila.KERNELS}
+_REQUIRED_BY_NAMESAKE = {("quda", "field_strength"): "traceless"}
+"""A parameter that the catalogue's kernel of the same name requires, and that the code's own does not have."""
 CATALOGUE_PREFIX = f"{NATIVE}."
 """Marks a kernel of the catalogue, where a code may have one of its own with that name."""
 
@@ -20,6 +22,11 @@ def find_kernel(convention: str, kernel: str, catalogue: Collection[str]) -> tup
         return find_name("kernel", word[len(CATALOGUE_PREFIX) :], catalogue), False
     name = find_name(f"{convention} kernel" if adapters else "kernel", word, dict.fromkeys([*adapters, *catalogue]))
     return name, name in adapters
+
+
+def means_catalogue(convention: str, kernel: str, params: Mapping[str, Any]) -> bool:
+    """Say whether a name that a code's kernel took later still stands for the catalogue's, as it did before."""
+    return _REQUIRED_BY_NAMESAKE.get((convention, kernel)) in {name.strip().lower() for name in params}
 
 
 def translate(convention: str, kernel: str, params: Mapping[str, Any], shapes: Shapes) -> Translation:

@@ -24,7 +24,9 @@ DIFFERENCES = {"symmetric": (0.5, -0.5), "forward": (1.0, 0.0), "backward": (0.0
 
 
 @kernel
-def _stencil(links: Array, psi: Array, centre: float, weights: Array, hops: tuple[tuple[int, int], ...], parity: int | None) -> Array:
+def _stencil(
+    links: Array, psi: Array, centre: float, weights: Array, hops: tuple[tuple[int, int], ...], parity: int | None
+) -> Array:
     """centre·ψ(x) + Σ weight·U(x → x + step·μ̂) ψ(x + step·μ̂), over the (μ, step) of `hops`."""
     result = centre * psi
     for number, (mu, step) in enumerate(hops):
@@ -47,7 +49,9 @@ class _Stencil(Operator):
     One that leads onto the sites of one `parity` has no centre.
     """
 
-    def __init__(self, links: _Links, centre: float, weights: Mapping[tuple[int, int], float], parity: int | None = None) -> None:
+    def __init__(
+        self, links: _Links, centre: float, weights: Mapping[tuple[int, int], float], parity: int | None = None
+    ) -> None:
         self._links, self._centre, self._weights, self._parity = links, float(centre), weights, parity
 
     def __call__(self, psi: Array) -> Array:

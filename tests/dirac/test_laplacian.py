@@ -5,6 +5,7 @@ import pytest
 
 import refqcd
 from path_walks import BOUNDARY, EXTENTS, assert_at_sites, at, transported
+from refqcd.catalogue import CATALOGUE
 from refqcd.dirac import CovariantDerivative, CovariantShift, GaussianSmearing, Laplacian
 from refqcd.gauge import random_links, unit_links
 from refqcd.lattice import random_spinor
@@ -55,3 +56,36 @@ def test_a_smeared_point_has_the_variance_that_the_width_states():
 def test_mistakes_are_named(build, cause):
     with pytest.raises(refqcd.RefqcdError, match=cause):
         build()
+
+
+def run(kernel, **params):
+    entry = CATALOGUE[kernel]
+    return entry.function(LINKS, PSI, **entry.read({"boundary": BOUNDARY, **params}))
+
+
+@pytest.mark.parametrize(
+    ("kernel", "params", "centre", "weight", "paths"),
+    [
+        ("symmetric_shift", {"direction": 0}, 0, 0.5, [[1]]),
+        ("laplace", {"kappa": 0.2, "directions": (0, 3)}, 1, -0.2, [[1], [4]]),
+        ("wuppertal_smearing", {"alpha": -0.5, "iterations": 1}, -0.5, 0.25, [[1], [2], [3]]),
+        (
+            "two_link_smearing",
+            {"width": 2, "iterations": 1, "directions": (0, 2, 3)},
+            -0.5,
+            0.25,
+            [[1, 1], [3, 3], [4, 4]],
+        ),
+    ],
+)
+def test_symmetric_stencils_match_the_walked_paths(kernel, params, centre, weight, paths):
+    def walked(site):
+        hops = (transported(LINKS, PSI, site, sign * np.array(path), BOUNDARY) for path in paths for sign in (1, -1))
+        return centre * at(PSI, site) + weight * sum(hops)
+
+    assert_at_sites(run(kernel, **params), walked)
+
+
+def test_wuppertal_smearing_refuses_to_divide_by_zero():
+    with pytest.raises(refqcd.ParameterError, match="divides by"):
+        run("wuppertal_smearing", alpha=-0.25, iterations=1, directions=(0, 1))

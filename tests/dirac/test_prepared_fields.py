@@ -161,3 +161,12 @@ def test_unsuitable_blocks_are_refused():
         PreparedClover(U, BLOCKS[:, :2])
     with pytest.raises(ParameterError, match="singular"):
         CloverTerm.of(1e6 * np.ones_like(BLOCKS)).inverse_blocks()
+
+
+@pytest.mark.parametrize(("params", "seen"), [({}, None), ({"projection": "su3"}, "su3")])
+def test_a_function_that_takes_any_keyword_gets_the_projection_only_if_it_is_not_the_usual_one(params, seen):
+    def first_level(links, **given):
+        assert given.get("projection") == seen
+        return run("hisq_level1", links, **given)
+
+    assert check_kernel(first_level, "hisq_level1", variants="hisq_level1", params=params, **SMALL)

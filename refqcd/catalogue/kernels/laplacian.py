@@ -41,7 +41,11 @@ def _identities(eigenvalue: Callable[[Params, Any], complex], *, may_vanish: boo
         links, wave, momentum = identities.plane_wave(call)
         value = eigenvalue(call.params, momentum)
         got = call.run([links, wave], **call.changes({Role.SCALE: 1.0}))["out"]
-        return got, (np.conj(value) if call.params["dagger"] else value) * wave, np.abs(wave).max() if may_vanish else None
+        return (
+            got,
+            (np.conj(value) if call.params["dagger"] else value) * wave,
+            np.abs(wave).max() if may_vanish else None,
+        )
 
     on_plane_waves = Identity("plane wave", plane_wave, identities.has_plane_waves)
     return [identities.ADJOINT, identities.GAUGE_COVARIANCE, on_plane_waves]

@@ -1,4 +1,4 @@
-"""Multishift solves, one for each operator."""
+"""Multishift solves, for the operators that rational approximations are used with."""
 
 import functools
 from dataclasses import replace
@@ -16,8 +16,12 @@ from ..entry import CATALOGUE, Entry, formula_of
 from ..even_odd_forms import DIAGONAL, FULL, OFF_DIAGONAL, WHOLE_FORMS
 from ..options import DAGGER, PARITY, SCALE
 from ..roles import Role
-from . import clover_term, domain_wall, laplacian, staggered  # noqa: F401  Importing them lists their operators.
+from . import clover_term, domain_wall, staggered  # noqa: F401  Importing them lists their operators.
 
+_OPERATORS = (
+    *("wilson", "clover", "twisted_clover", "prepared_clover", "mobius"),
+    *("staggered", "asqtad", "hisq", "improved_staggered"),
+)
 _OPTIONS = {
     "shifts": Role.SHIFTS((0.05, 0.6, 3.0), (1.3, 0.2, 40.0, 0.02)),
     "form": Role.FORM(*WHOLE_FORMS),
@@ -87,5 +91,5 @@ def _multishift_entry(listed: Action) -> Entry:
     )
 
 
-for _listed in (ACTIONS | PREPARED_ACTIONS).values():
-    CATALOGUE[f"{_listed.name}_multishift"] = _multishift_entry(_listed)
+for _name in _OPERATORS:
+    CATALOGUE[f"{_name}_multishift"] = _multishift_entry((ACTIONS | PREPARED_ACTIONS)[_name])

@@ -3,4 +3,11 @@
 from ..translation import Adapter
 from . import blas, fermions, gauge, laplacian, offset, solves
 
-KERNELS: dict[str, Adapter] = {**fermions.KERNELS, **gauge.KERNELS, **laplacian.KERNELS, **blas.KERNELS, **offset.KERNELS, **solves.KERNELS}
+KERNELS: dict[str, Adapter] = {
+    **fermions.KERNELS,
+    **gauge.KERNELS,
+    **laplacian.KERNELS,
+    **blas.KERNELS,
+    **offset.KERNELS,
+    **solves.KERNELS,
+}

@@ -136,7 +136,14 @@ def _boundary(kernel: str, t_boundary: complex | None) -> tuple[complex, ...]:
 
 
 def _mat(
-    shapes: Shapes, *, action: Name, t_boundary: Complex | None = None, matpc: Matpc = None, dagger: Flag = False, reconstruct: Reconstruct = 18, **rest: Any
+    shapes: Shapes,
+    *,
+    action: Name,
+    t_boundary: Complex | None = None,
+    matpc: Matpc = None,
+    dagger: Flag = False,
+    reconstruct: Reconstruct = 18,
+    **rest: Any,
 ) -> Translation:
     kernel, params = call_adapter(ACTIONS[find_name("action", action, ACTIONS)], shapes, rest)
     parity, form = _MATPC_TYPES[matpc] if matpc else (None, "full")
@@ -224,7 +231,15 @@ HOPS: dict[str, Callable[..., Action]] = {
 
 
 def _dslash(
-    shapes: Shapes, *, action: Name, t_boundary: Complex | None = None, parity: Parity = None, dagger: Flag = False, matpc: Matpc = None, reconstruct: Reconstruct = 18, **rest: Any
+    shapes: Shapes,
+    *,
+    action: Name,
+    t_boundary: Complex | None = None,
+    parity: Parity = None,
+    dagger: Flag = False,
+    matpc: Matpc = None,
+    reconstruct: Reconstruct = 18,
+    **rest: Any,
 ) -> Translation:
     """`matpc` matters only to the dagger of a twisted hop: D†A⁻† if it is symmetric, as by default, and else A⁻†D†."""
     kernel, params = call_adapter(HOPS[find_name("action for dslash", action, HOPS)], shapes, rest)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from ...parameters import Count, Flag, Real, one_of
+from ...parameters import Count, Real, one_of
 from ..translation import Adapter, Shapes, Translation
 
 Ignored = Annotated[int, one_of(-1, 0, 1, 2, 3, 4)]
@@ -87,13 +87,8 @@ def _observables(_: Shapes) -> Translation:
     return Translation("gauge_observables", {"traceless_energy": True, "traceless_charge": False}, outputs=renamed)
 
 
-def _field_strength(_: Shapes, *, traceless: Flag | None = None) -> Translation:
-    """QUDA names the larger direction of a plane first, which changes the sign, and keeps the trace.
-
-    The catalogue has a kernel of this name too, which requires `traceless`. A case that states it means that one.
-    """
-    if traceless is not None:
-        return Translation("field_strength", {"traceless": traceless})
+def _field_strength(_: Shapes) -> Translation:
+    """QUDA names the larger direction of a plane first, which changes the sign, and keeps the trace."""
     return Translation("field_strength", {"traceless": False}, outputs={"out": ("out", -1.0)})
 
 

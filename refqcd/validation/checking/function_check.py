@@ -81,7 +81,9 @@ class FunctionCheck:
         """
         signature, plan = _signature(function), self.plan
         takes_all = any(parameter.kind == parameter.VAR_KEYWORD for parameter in signature.parameters.values())
-        keywords = [name for name in plan.parameters if name in signature.parameters or (takes_all and self._suits_any(name))]
+        keywords = [
+            name for name in plan.parameters if name in signature.parameters or (takes_all and self._suits_any(name))
+        ]
         keywords += [OUT] * (OUT in signature.parameters and OUT not in {*plan.parameters, *plan.entry.inputs})
         fixed = self._fixed_by(signature, keywords)
         params = {**self.variant.params, **fixed}

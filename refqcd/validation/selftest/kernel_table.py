@@ -37,10 +37,6 @@ The kernel NAME_solve, in the family `solve`, gives the solution x of scale·M x
 takes the operator's own parameters, `dagger`, `scale` and `method` (cg, cgnr, bicgstab). Its gold is in the
 operator's row.
 
-The kernel NAME_multishift, in the same family, gives the solutions x0, x1, … of (O†O + σ) x = ψ for each σ of `shifts`.
-It takes the operator's own parameters, `scale`, `dagger`, `parity` and `form` (full or a Schur form), which choose O.
-A staggered operator has no `form` or `dagger` there: O is scale·M, whose O†O keeps the parity. None of these has gold.
-
 In BLAS routines a prime marks a new value, and ⟨x, y⟩ = Σ conj(x) y.
 
 This page is generated: `python -m refqcd.validation.selftest.kernel_table docs/catalogue.md`.
@@ -52,17 +48,25 @@ def kernel_table() -> str:
     sources, lines = gold_sources(gold_cases(packaged_gold())), [_INTRODUCTION]
     for family in dict.fromkeys(entry.family for entry in CATALOGUE.values()):
         lines += [f"## {family}\n", "| Kernel | Formula | Inputs | Parameters | Gold |", "|---|---|---|---|---|"]
-        lines += [_row(entry, sources) for entry in CATALOGUE.values() if entry.family == family and not entry.inverts]
+        lines += [
+            _row(entry, sources)
+            for entry in CATALOGUE.values()
+            if entry.family == family and not _is_plain_solve(entry)
+        ]
         lines.append("")
     return "\n".join(lines)
+
+
+def _is_plain_solve(entry: Entry) -> bool:
+    return bool(entry.inverts) and not entry.name_of(Role.SHIFTS)
 
 
 def _row(entry: Entry, sources: Mapping[str, Sequence[str]]) -> str:
     flag = entry.name_of(Role.ADDEND)
     inputs = (f"[{name} with `{flag}`]" if name == entry.addend else name for name in entry.inputs)
-    shared = parameters_of(apply_form) if entry.name_of(Role.FORM) else {}
+    shared = parameters_of(apply_form) if entry.name_of(Role.NORMAL) else {}
     parameters = (_parameter(name, parameter) for name, parameter in entry.parameters.items() if name not in shared)
-    solves = [other.name for other in CATALOGUE.values() if other.inverts == entry.name and not other.name_of(Role.SHIFTS)]
+    solves = [other.name for other in CATALOGUE.values() if other.inverts == entry.name and _is_plain_solve(other)]
     gold = "; its solve: ".join(", ".join(sources.get(name, ())) or "**none**" for name in (entry.name, *solves))
     formula = re.sub(r"([|*<])", r"\\\1", entry.formula)
     return f"| {' | '.join((f'`{entry.name}`', formula, ', '.join(inputs), ', '.join(parameters), gold))} |"

@@ -15,3 +15,5 @@ def test_each_defect_is_accounted_for(run_refqcd, tmp_path):
         assert "does not conjugate" in first[case]["text"]
     assert first["quirk_offset_odd_parity"]["id"] == "parity"
     assert "result[3] has the value that belongs in result[0]" in first["quirk_blas_quadruplecgreduction"]["text"]
+    assert [result["status"] for result in results] == ["fail"] * 8
+    assert "psi + (the right result)" in first["quirk_shift_sym1"]["text"]
