@@ -43,7 +43,8 @@ class StoredLinks(Packing):
             f"A stored link is U/u, where u is {self.anisotropy:g} for x, y and z, {self.time_sign} for t on the last "
             "slice, and otherwise 1. The formulas' U lacks this factor, unless the kernel takes prepared links."
         )
-        return f"{divisors} {_STORED[self.reals]}".strip()
+        held = "**So, unlike U, the stored links hold a time boundary of −1 already.**" * (self.time_sign < 0)
+        return " ".join(filter(None, (divisors, held, _STORED[self.reals])))
 
     def packed_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         return (*shape[:-2], *{18: (3, 3), 12: (2, 3), 8: (8, 1)}[self.reals])
