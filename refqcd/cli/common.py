@@ -11,7 +11,7 @@ from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from refqcd_backends import BACKENDS
 
-from ..conventions.named import CONVENTIONS
+from ..conventions.named import SELECTABLE
 from ..validation.reports.report import Report
 from .completion import backend_names, convention_names
 
@@ -33,7 +33,7 @@ BackendsOption = Annotated[
     typer.Option("--backend", metavar="NAME", help=f"{_BACKEND_HELP} Repeatable.", autocompletion=backend_names),
 ]
 ConventionOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(CONVENTIONS)}.", autocompletion=convention_names)
+    str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(SELECTABLE)}.", autocompletion=convention_names)
 ]
 OnlyOption = Annotated[
     list[str] | None, typer.Option("--only", metavar="PATTERN", help="A glob on family or case name. Repeatable.")

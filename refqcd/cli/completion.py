@@ -3,7 +3,7 @@
 from refqcd_backends import BACKENDS
 
 from ..catalogue import CATALOGUE
-from ..conventions.named import CONVENTIONS
+from ..conventions.named import SELECTABLE
 
 
 def kernel_names() -> list[str]:
@@ -11,7 +11,7 @@ def kernel_names() -> list[str]:
 
 
 def convention_names() -> list[str]:
-    return list(CONVENTIONS)
+    return list(SELECTABLE)
 
 
 def backend_names() -> list[str]:

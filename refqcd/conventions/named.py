@@ -187,6 +187,8 @@ _QUDA_DEVICE = Convention(
     ),
 )
 """QUDA's kernels, on the fields that its default build keeps on the GPU."""
+SELECTABLE = CONVENTIONS | {"quda-device": _QUDA_DEVICE}
+"""All names that select a layout."""
 
 
 def get_convention(convention: str | Convention = NATIVE, /, **parts: Any) -> Convention:
@@ -195,7 +197,7 @@ def get_convention(convention: str | Convention = NATIVE, /, **parts: Any) -> Co
     For example `get_convention("quda", basis="ukqcd", spinor="parity spin colour s site", pad=64)`.
     """
     if not isinstance(convention, Convention):
-        known = CONVENTIONS | _TABLES_ONLY | {"quda-device": _QUDA_DEVICE}
+        known = SELECTABLE | _TABLES_ONLY
         convention = known[find_name("convention", convention, known)]
     formulas, layout = split_parts(parts)
     return Convention(convention.name, convention.formulas.overridden(formulas), convention.layout.overridden(layout))

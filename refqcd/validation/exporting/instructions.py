@@ -101,7 +101,7 @@ def formula_notes(formulas: Formulas) -> Iterator[str]:
     yield NOTATION.text
     yield "Lists run x, y, z, t, or along s. A complex number is [re, im]."
     if formulas.boundary == "edge":
-        yield "The U of the input `links` carries no phase: multiply U_μ on the last slice of direction μ by `boundary[μ]`."
+        yield "The U of `links` carries no phase: multiply U_μ on the last slice of direction μ by `boundary[μ]`."
     change = BASES[formulas.basis]
     for letter, gamma in zip("xyzt5", np.round(change.T @ [*GAMMA, GAMMA5] @ change), strict=True):
         rows = (" ".join({0: "0", 1: "1", -1: "−1", 1j: "i", -1j: "−i"}[z] for z in row) for row in gamma.tolist())
