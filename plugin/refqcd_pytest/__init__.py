@@ -8,13 +8,13 @@ from __future__ import annotations
 import os
 import shlex
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from .summary import PROPERTY, Summary, record_of
+from .summary import FIXTURE, PROPERTY, Summary, record_of
 
 if TYPE_CHECKING:
     from refqcd.validation import Result
@@ -33,10 +33,12 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     marker = metafunc.definition.get_closest_marker("refqcd")
-    if (marker is None) != ("refqcd_check" not in metafunc.fixturenames):
+    if (marker is None) != (FIXTURE not in metafunc.fixturenames):
         pytest.fail(f"{metafunc.definition.name} needs both the fixture refqcd_check and the mark {_USAGE}", False)
     if marker is None:
         return
+    if sum(mark.name == marker.name for mark in metafunc.definition.own_markers) > 1:
+        pytest.fail(f"{metafunc.definition.name} has several refqcd marks; write a test for each", False)
     from refqcd import RefqcdError
     from refqcd.validation.checking.user_function import plan_function_checks
 
@@ -47,9 +49,20 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     by_label = {check.label: check for check in checks}
     # A replay line may name a variant that is no longer among the default ones.
     for argument in metafunc.config.args:
-        if named := checks[0].relabelled(argument.partition(f"::{metafunc.definition.name}[")[2]):
+        if named := checks[0].with_label_in(argument.partition(f"::{metafunc.definition.name}[")[2]):
             by_label.setdefault(named.label, named)
-    metafunc.parametrize("refqcd_check", list(by_label.values()), indirect=True, ids=list(by_label))
+    metafunc.parametrize(FIXTURE, list(by_label.values()), indirect=True, ids=list(by_label))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, object]:
+    """A marked test that never calls the fixture has compared nothing, and so has not passed."""
+    returned = yield
+    if FIXTURE in pyfuncitem.fixturenames and all(name != PROPERTY for name, _ in pyfuncitem.user_properties):
+        check: Any = pyfuncitem.callspec.params[FIXTURE]
+        pyfuncitem.user_properties.append((PROPERTY, record_of(pyfuncitem, check, ())))
+        pytest.skip(f"the test did not call {FIXTURE}")
+    return returned
 
 
 @pytest.fixture
@@ -60,7 +73,7 @@ def refqcd_check(request: pytest.FixtureRequest) -> Callable[[Callable[..., Any]
         __tracebackhide__ = True
         outcomes = request.param.run(function)
         results: list[Result] = [outcome.result for outcome in outcomes]
-        request.node.user_properties.append((PROPERTY, record_of(request.param, outcomes)))
+        request.node.user_properties.append((PROPERTY, record_of(request.node, request.param, outcomes)))
         for result in results:
             if result.status in ("fail", "error"):
                 pytest.fail(str(replace(result, replay=_replay_line(request))), pytrace=False)

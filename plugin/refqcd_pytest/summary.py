@@ -1,9 +1,9 @@
-"""What the variants of each marked test add up to: whether any was compared, and what was left out."""
+"""What the variants of each marked test add up to: whether the kernel was compared, and what was left out."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -13,53 +13,67 @@ if TYPE_CHECKING:
 
 PROPERTY = "refqcd"
 """The user property in which a test leaves its record. Properties reach the main process from xdist's workers."""
+FIXTURE = "refqcd_check"
 
 
-def record_of(check: FunctionCheck, outcomes: Sequence[Outcome]) -> str:
+def record_of(item: pytest.Function, check: FunctionCheck, outcomes: Sequence[Outcome]) -> str:
     """Describe one variant's outcome as JSON."""
-    from refqcd.validation.checking.coverage import unconfirmed
+    from refqcd.validation.checking.coverage import Coverage, as_text, unconfirmed
 
+    plan, compared = check.plan, [outcome for outcome in outcomes if outcome.params is not None]
+    others = item.callspec.id.replace(check.label, "").strip("-")  # The test may have parameters of its own.
     return json.dumps(
         {
-            "compared": any(outcome.params is not None for outcome in outcomes),
-            "skipped": outcomes[0].result.status == "skip",
-            "variants": len(check.plan.variants),
+            "test": item.nodeid.partition("[")[0] + (f"[{others}]" if others else ""),
+            "tried": [as_text(outcome.params or {}) for outcome in compared],
+            "unmet": plan.unmet_demands([(outcome.params or {}, outcome.links) for outcome in compared]),
+            "skipped": not outcomes or outcomes[0].result.status == "skip",
+            "variants": len(plan.variants),
+            "coverage": Coverage.of(plan.entry, plan.values),
             "refused": [f"{result.case}: {result.message}" for result in check.refusals()],
-            "without_gold": unconfirmed([check.plan.entry]),
+            "without_gold": unconfirmed([plan.entry]),
         }
     )
 
 
 class Summary:
-    """Collects the records, and fails a run in which a test had all its variants skipped."""
+    """Collects the records, and fails a run in which skips leave a test's kernel itself unchecked."""
 
     def __init__(self) -> None:
         self._records: dict[str, list[dict[str, Any]]] = {}
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        own = [json.loads(str(value)) for name, value in report.user_properties if name == PROPERTY]
-        if own and report.when == "call":
-            self._records.setdefault(report.nodeid.partition("[")[0], []).extend(own)
+        for name, value in report.user_properties if report.when == "call" else ():
+            if name == PROPERTY:
+                record = json.loads(str(value))
+                self._records.setdefault(record["test"], []).append(record)
 
-    @property
-    def _never_compared(self) -> list[str]:
-        """A run of a few variants, such as a replay, may well skip them all."""
-        return [
-            test
-            for test, records in self._records.items()
-            if len(records) >= records[0]["variants"] and not any(record["compared"] for record in records)
-        ]
+    def _failures(self) -> Iterator[str]:
+        for test, records in self._records.items():
+            if len(records) < records[0]["variants"]:  # A run of a few variants, such as a replay, may skip them all.
+                continue
+            if not any(record["tried"] for record in records):
+                yield f"FAILED {test}: nothing was compared, since no variant could be run"
+            else:
+                unmet = (text for text in records[0]["unmet"] if all(text in record["unmet"] for record in records))
+                yield from (f"FAILED {test}: {text}" for text in unmet)
+
+    def _unchecked(self) -> Iterator[str]:
+        for test, records in self._records.items():
+            from refqcd.validation.checking.coverage import Coverage
+
+            if skipped := sum(record["skipped"] for record in records):
+                yield f"{skipped} of {len(records)} variants of {test}; -rs gives the reasons"
+            tried = [params for record in records for params in record["tried"]]
+            yield from (f"in {test}, {text}" for text in Coverage(*records[0]["coverage"]).untried(tried))
+            yield from records[0]["refused"]
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self._never_compared and session.exitstatus == pytest.ExitCode.OK:
+        if any(self._failures()) and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        lines = [f"FAILED {test}: nothing was compared, since no variant could be run" for test in self._never_compared]
-        for test, records in self._records.items():
-            if skipped := sum(record["skipped"] for record in records):
-                lines.append(f"unchecked: {skipped} of {len(records)} variants of {test}; -rs gives the reasons")
-            lines += [f"unchecked: {refusal}" for refusal in records[0]["refused"]]
+        lines = [*self._failures(), *(f"unchecked: {text}" for text in self._unchecked())]
         kernels = dict.fromkeys(name for records in self._records.values() for name in records[0]["without_gold"])
         if kernels:
             lines.append(f"No outside gold, only identities and backends: {', '.join(kernels)}")

@@ -187,6 +187,8 @@ class Entry:
     accuracy: Accuracy = "direct"
     terms: Callable[..., Terms] | None = None
     """Takes what `function` does, as NumPy arrays, and returns the terms of the outputs that are sums."""
+    plant: Callable[[Sequence[np.ndarray[Any, Any]], int], None] | None = None
+    """Takes copies of the seeded inputs and the seed, and sets the elements that a rare branch needs."""
     conflict: Callable[[Params, Lattice], str] | None = None
     """Says why some values do not go together. The text is empty if they do."""
     execution: Literal["kernels", "movement", "host"] = "kernels"
@@ -331,11 +333,15 @@ class Entry:
                 np.stack(own) if has_several(kind) else own[0] for kind, *own in zip(kinds, *draws, strict=True)
             )
         if NUMBERS in self.outputs.values() and len(kinds) > 1 and not self.takes_links:
-            return tuple(seeded_operand(kind, lattice, 8 * seed, number) for number, kind in enumerate(kinds))
-        return tuple(
-            seeded_input(kind, lattice, 8 * seed + number, links if kind == LINKS else ROUGH)
-            for number, kind in enumerate(kinds)
-        )
+            fields = [seeded_operand(kind, lattice, 8 * seed, number) for number, kind in enumerate(kinds)]
+        else:
+            fields = [
+                seeded_input(kind, lattice, 8 * seed + number, links if kind == LINKS else ROUGH)
+                for number, kind in enumerate(kinds)
+            ]
+        if self.plant:
+            self.plant(fields := [field.copy() for field in fields], seed)
+        return tuple(fields)
 
 
 CATALOGUE: dict[str, Entry] = {}

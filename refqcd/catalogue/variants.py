@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..parameters import PER_SLICE
+from ..parameters import PER_SLICE, Parameter, read_parameter
 from .entry import Entry, Params
 from .inputs import LINK_TYPES, ROUGH, Lattice
 from .roles import SWITCHES, Role
@@ -21,6 +21,7 @@ _Row: TypeAlias = tuple[int, ...]
 _Pair: TypeAlias = tuple[tuple[int, int], ...]
 """Two parameters, or one, each with one of its values."""
 _SAMPLES = 4000
+_EXACTLY = "!"
 LINKS_OPTION = "links"
 """Chooses among `LINK_TYPES` in the names and selections of variants, as a parameter would."""
 
@@ -59,22 +60,35 @@ def is_same(first: Any, second: Any) -> bool:
     return bool(np.array_equal(first, second))
 
 
-def _brief(value: Any) -> str:
+def _brief(value: Any, digits: str = ".2g") -> str:
     if np.ndim(value):
-        return "(" + " ".join(map(_brief, value)) + ")"
-    return f"{value:.2g}" if isinstance(value, float | complex) else str(value)
+        return "(" + " ".join(_brief(part, digits) for part in value) + ")"
+    return format(value, digits).strip("()") if isinstance(value, float | complex) else str(value)
 
 
-def named_variant(entry: Entry, params: Params, plain: Params, links: str = ROUGH) -> Variant:
+def _spelling(value: Any, declared: Sequence[Any]) -> str:
+    """Two digits tell the declared values apart. Any other gets all its digits, and a mark if it looks like one."""
+    if any(is_same(value, own) for own in declared):
+        return _brief(value)
+    return (text := _brief(value, "")) + _EXACTLY * (text in map(_brief, declared))
+
+
+def named_variant(
+    entry: Entry, params: Params, plain: Params, links: str = ROUGH, declared: Values | None = None
+) -> Variant:
     """Name a variant by what it changes in the `plain` one, as in `wilson_hop[parity=0,dagger=True]`."""
-    changes = {name: value for name, value in params.items() if not is_same(value, plain[name])}
-    changes |= {} if links == ROUGH else {LINKS_OPTION: links}
-    words = ",".join(f"{name}={_brief(value)}" for name, value in changes.items())
-    return Variant(f"{entry.name}[{words}]" if words else entry.name, params, links)
+    words = []
+    for name, value in params.items():
+        if not is_same(value, plain[name]):
+            words.append(f"{name}={_spelling(value, [value] if declared is None else declared[name])}")
+    words += [] if links == ROUGH else [f"{LINKS_OPTION}={links}"]
+    return Variant(f"{entry.name}[{','.join(words)}]" if words else entry.name, params, links)
 
 
-def variant_called(name: str, entry: Entry, values: Values, lattice: Lattice) -> Variant | None:
-    """Undo `named_variant`, for any combination of the declared values, whether or not it is tried by default."""
+def variant_called(
+    name: str, entry: Entry, values: Values, lattice: Lattice, free: Mapping[str, Parameter] | None = None
+) -> Variant | None:
+    """Undo `named_variant`, for any combination of the declared values, and any value of the `free` parameters."""
     match = re.fullmatch(rf"{re.escape(entry.name)}(?:\[(.+)\])?", name.strip())
     if match is None:
         return None
@@ -83,9 +97,14 @@ def variant_called(name: str, entry: Entry, values: Values, lattice: Lattice) ->
     for word in match[1].split(",") if match[1] else ():
         key, _, text = (part.strip() for part in word.partition("="))
         spelt = {_brief(value): value for value in reversed(choices.get(key, ()))}
-        if text not in spelt:
+        text_of_value = text.removesuffix(_EXACTLY)
+        if text in spelt:
+            params[key] = spelt[text]
+        elif free and key in free:
+            is_list = text_of_value.startswith("(")
+            params[key] = read_parameter(free, key, text_of_value.strip("()").split() if is_list else text_of_value)[1]
+        else:
             return None
-        params[key] = spelt[text]
     links = params.pop(LINKS_OPTION)
     return None if entry.why_invalid(params, lattice) else Variant(match[0], params, links)
 

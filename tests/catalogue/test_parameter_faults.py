@@ -13,7 +13,7 @@ from refqcd.catalogue.variants import declared_values, is_same
 from refqcd.solvers import ConvergenceError
 from refqcd.validation.checking.diagnosis_budget import DiagnosisBudget
 from refqcd.validation.checking.user_function import plan_function_checks
-from stand_in_functions import computed_once, right_function
+from stand_in_functions import right_function
 
 SMALL, FOR_SOURCES = Lattice((4, 2, 2, 4)), Lattice((4, 2, 4, 4))
 
@@ -69,7 +69,7 @@ def is_caught(kernel, checks, name, fault):
 
     changed = (one for one in checks if not is_same(fault(one.variant.params[name]), one.variant.params[name]))
     try:
-        return any(check.run(computed_once(wrong))[0].result.status == "fail" for check in changed)
+        return any(check.run(wrong)[0].result.status == "fail" for check in changed)
     except (FieldError, ConvergenceError):  # It returned other outputs or shapes, or met a singular system.
         return True
 

@@ -58,6 +58,29 @@ def test_a_test_whose_variants_are_all_skipped_fails_the_run(tmp_path):
     assert (result.returncode, "nothing was compared" in result.stdout) == (1, True)
 
 
+def test_no_test_passes_without_comparing_its_kernel(tmp_path):
+    suite = """
+import numpy as np, pytest
+mark = pytest.mark.refqcd("blas.axy", extents=(2, 2, 2, 2), precisions="double")
+def absent(x, y, a): raise NotImplementedError
+@mark
+def test_forgot(refqcd_check): pass
+@mark
+@pytest.mark.parametrize("function", [lambda x, y, a: a * x, absent])
+def test_two(refqcd_check, function): refqcd_check(function)
+@pytest.mark.refqcd("blas.axy", extents=(2, 2, 2, 2), params={"a": 2})
+def test_narrow(refqcd_check): refqcd_check(lambda x, y: 2 * x)
+"""
+    (tmp_path / "test_mine.py").write_text(suite)
+    result = run(tmp_path, "python -m pytest")
+    assert result.returncode == 1
+    assert re.findall(r"FAILED test_mine.py::(.*): nothing was compared", result.stdout) == [
+        "test_forgot",
+        "test_two[absent]",
+    ]
+    assert "test_narrow, blas.axy was checked with one value only of a" in result.stdout
+
+
 def test_a_replay_line_of_release_0_1_still_selects_its_variant(tmp_path):
     (tmp_path / "test_mine.py").write_text(SUITE)
     line = "python -m pytest 'test_mine.py::TestKernels::test_hop[wilson_hop-parity=1,boundary=(1,1,1,1)-single]'"

@@ -10,7 +10,7 @@ from refqcd.catalogue.inputs import LINK_TYPES
 from refqcd.catalogue.variants import named_variant, variants_to_validate
 from refqcd.parameters import is_selected
 from refqcd.validation import check_kernel
-from stand_in_functions import computed_once, right_function
+from stand_in_functions import right_function
 
 LOWER_PRECISIONS = ("single", "fixed16", "half")
 ROUNDING_KERNELS = [name for name, entry in CATALOGUE.items() if entry.accuracy != "exact"]
@@ -26,7 +26,7 @@ def sweep(kernel, precision, links, seeds, extents=(4, 2, 4, 4)):
     variants = variants_to_validate(entry)
     for seed in seeds:
         name = named_variant(entry, variants[seed % len(variants)].params, variants[0].params, links).name
-        function = computed_once(right_function(kernel, precision))
+        function = right_function(kernel, precision)
         yield from check_kernel(
             function, kernel, variants=name, precisions=precision, seed=seed, extents=extents
         ).results

@@ -21,18 +21,6 @@ def right_function(kernel, precision="double"):
     return function
 
 
-def computed_once(function):
-    """Spare the second call of one variant. The function must not be used for another."""
-    results = []
-
-    def remembering(*fields, **params):
-        if not results:
-            results.append(function(*fields, **params))
-        return results[0]
-
-    return remembering
-
-
 def stored(array, precision):
     """Round to a format. Fixed point scales each site by its largest part. Reduced numbers are single."""
     array = np.asarray(array)

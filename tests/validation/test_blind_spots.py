@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from refqcd.algebra import GAMMA
 from refqcd.catalogue.inputs import Lattice
 from refqcd.gauge import random_gauge_transformation, random_links, transform_links, unit_links
 from refqcd.lattice import random_spinor
@@ -11,6 +12,7 @@ from refqcd.validation import check_folder, evaluate, export
 
 EXTENTS = Lattice().extents
 PSI = random_spinor(EXTENTS, seed=3)
+TEMPORAL_GAUGE = np.concatenate([random_links(EXTENTS, seed=1)[:3], unit_links(EXTENTS)[3:]])
 PURE_GAUGE = transform_links(random_gauge_transformation(EXTENTS, seed=0), unit_links(EXTENTS))
 
 
@@ -39,6 +41,11 @@ def test_the_default_inputs_draw_no_warning(tmp_path, kernel):
         ("wilson_hop", {"inputs": {"psi": PSI * np.array([1, 1, 0, 0])[:, None]}}, "the input psi is sparse"),
         ("wilson_hop", {"inputs": {"psi": np.ones_like(PSI) * PSI[0, 0, 0, 0]}}, "does not vary with x, y, z, t"),
         ("wilson_hop", {"inputs": {"psi": PSI.real + 0j}}, "real or imaginary"),
+        ("wilson_hop", {"gauge": TEMPORAL_GAUGE}, "the links along t are at or near the unit matrix"),
+        ("wilson_hop", {"inputs": {"psi": PSI + GAMMA[3] @ PSI}}, "subspace of spin"),
+        ("wilson_hop", {"inputs": {"psi": 1e-13 * PSI}, "params": {"xpay": True}}, "hardly differs from the input x"),
+        ("stout", {"params": {"steps": 0}}, "hardly differs from the input links"),
+        ("wilson_hop", {"params": {"a": 0}}, "the parameter a is zero"),
         ("wilson_hop", {"extents": (6, 2, 4, 8)}, "extent y = 2"),
         ("wilson_hop", {"extents": (4, 6, 4, 8)}, "equal extents (x = z)"),
         ("mobius", {"params": {"m5": 1.8, "b": 1.5, "c": 0.5}}, "near the identity"),

@@ -186,7 +186,7 @@ def test_an_operator_without_output_is_an_error_even_if_its_stages_have_some(run
     (filled(tmp_path, "wilson") / "wilson.out.bin").unlink()
     run = run_refqcd("check", tmp_path)
     assert (run.returncode, "wilson.out.bin is missing" in run.stderr) == (2, True)
-    assert "skip wilson: no output was written" in run_refqcd("check", tmp_path, "--skip-missing").stdout
+    assert run_refqcd("check", tmp_path, "--skip-missing").returncode == 2
 
 
 @pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(bytes(1000))], ids=["missing", "cut"])

@@ -113,6 +113,65 @@ def test_a_function_that_keeps_state_fails(right_call):
     assert [cause.id for cause in result.causes] == ["not-repeatable"]
 
 
+def test_a_function_that_keeps_an_input_of_its_first_call_fails():
+    uploaded = []
+
+    def hop(links, psi):
+        uploaded.append(psi)
+        return plain_hop(links, uploaded[0])
+
+    (result,) = check_kernel(hop, "wilson_hop", variants="wilson_hop", **QUICK).results
+    assert result.causes[0].id == "not-repeatable"
+    assert "right for the psi of an earlier call" in result.causes[0].text
+
+
+def refusing(kernel, unless):
+    def function(*fields, **params):
+        if not unless(*fields, **params):
+            raise NotImplementedError
+        return right_function(kernel)(*fields, **params)
+
+    return function
+
+
+@pytest.mark.parametrize(
+    ("kernel", "unless", "variants", "message"),
+    [
+        ("wilson", lambda *_, form, **__: form == "diagonal", None, "only single blocks were compared"),
+        ("stout", lambda links, **_: not links.imag.any(), None, "nothing was compared on rough links"),
+        ("stout", lambda _, steps, **__: steps == 1, {"steps": [1, 2]}, "steps=2 was asked for"),
+    ],
+)
+def test_other_variants_do_not_stand_in_for_the_kernel_or_for_one_that_was_asked_for(kernel, unless, variants, message):
+    report = check_kernel(refusing(kernel, unless), kernel, variants=variants, **QUICK)
+    assert (bool(report), any(report.results), report.failures) == (False, True, [])
+    assert [message in error.message for error in report.errors] == [True]
+
+
+def test_types_of_links_that_are_asked_for_meet_all_other_values():
+    report = check_kernel(whole_hop, "wilson_hop", variants={"links": ["rough", "free"], "dagger": [0, 1]}, **QUICK)
+    assert statuses(report)["wilson_hop[dagger=True,links=free]"] == "pass"
+
+
+def test_choices_that_no_variant_has_are_reported():
+    (line,) = check_kernel(right_function("plaquette"), "plaquette", **QUICK).unchecked
+    assert "was not checked with planes=xz" in line
+
+
+@pytest.mark.parametrize(("name", "value"), [("a", 0.624), ("a", 0.5 - 0.25j), ("boundary", (1, 1j, 1, 0.123))])
+def test_the_name_of_a_variant_with_a_users_value_repeats_it(name, value):
+    seen = []
+
+    def hop(links, psi, **params):
+        seen.append(params[name])
+        return whole_hop(links, psi, **{key: own for key, own in params.items() if key != "xpay"})
+
+    case = check_kernel(hop, "wilson_hop", variants={name: [value], "xpay": False}, **QUICK).results[0].case
+    seen.clear()
+    assert check_kernel(hop, "wilson_hop", variants=case, **QUICK)
+    assert seen == [value] * 2
+
+
 def test_a_function_that_returns_its_own_buffer_is_judged_on_both_calls():
     buffer = np.zeros((*EXTENTS[::-1], 4, 3), complex)
 
@@ -213,7 +272,10 @@ def test_a_configuration_serves_as_the_links_and_a_unit_one_draws_a_warning():
         (lambda links, rho: links[0], {}, FieldError, r"must have the axes \[mu 4, t 6"),
         (lambda links, rho: {"smeared": links}, {}, FieldError, r"the outputs \['out'\]"),
         (site_loops.stout, {"variants": {"step": 1}}, ParameterError, "Did you mean 'steps'"),
-        (site_loops.stout, {"variants": "stout[steps=7]"}, ParameterError, "no variant of stout is selected"),
+        (site_loops.stout, {"variants": "stout[step=7]"}, ParameterError, "no variant of stout is selected"),
+        (site_loops.stout, {"params": [1]}, ParameterError, "`params` is a dictionary"),
+        (site_loops.stout, {"seed": -1}, ParameterError, "seed must be a whole number from 0 up, not -1"),
+        (site_loops.stout, {"tolerance": "1e-5"}, ParameterError, "a tolerance is a finite number"),
         (site_loops.stout, {"library": "dask"}, ParameterError, "unknown library"),
         ("stout", {}, ParameterError, "give the function to check"),
     ],

@@ -6,7 +6,7 @@ import pytest
 import other_code as code
 from refqcd import ParameterError
 from refqcd.dirac import Wilson, WilsonHop
-from refqcd.gauge import random_links, stout, wilson_flow
+from refqcd.gauge import random_gauge_transformation, random_links, stout, transform_links, wilson_flow
 from refqcd.lattice import random_spinor
 from refqcd.solvers import solve
 from refqcd.validation import CaseFolderError, check_folder, check_kernel, compare_arrays, export
@@ -76,6 +76,40 @@ def test_a_sum_in_single_precision_fails_in_double():
 def test_a_wrong_inner_product_fails_in_any_precision(wrong, precision):
     assert verdict(lambda x, y: (np.vdot(x, y),), "blas.cDotProduct", precision)
     assert not verdict(lambda x, y: (wrong(x, y),), "blas.cDotProduct", precision)
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        lambda x: x.view(float).max(),
+        lambda x: abs(x.real).max(),
+        lambda x: abs(x.imag).max(),
+        lambda x: abs(x[:4].view(float)).max(),
+        lambda x: abs(x[4:].view(float)).max(),
+    ],
+    ids=["signed", "real parts", "imaginary parts", "first half", "second half"],
+)
+def test_a_maximum_that_overlooks_some_elements_fails(wrong):
+    assert verdict(lambda x: abs(x.view(float)).max(), "blas.max")
+    assert not verdict(wrong, "blas.max")
+
+
+@pytest.mark.filterwarnings("ignore:divide by zero")
+def test_the_heavy_quark_residual_is_tried_on_a_site_that_vanishes():
+    def residual(guarded):
+        def function(x, y):
+            below, above = ((abs(field) ** 2).sum(axis=(-2, -1)) for field in (x, y))
+            return below.sum(), above.sum(), np.where(guarded & (below == 0), 1, above / below).mean()
+
+        return function
+
+    assert verdict(residual(True), "blas.HeavyQuarkResidualNorm")
+    assert not verdict(residual(False), "blas.HeavyQuarkResidualNorm")
+
+
+def test_a_sum_that_misses_an_element_does_not_pass_silently():
+    result = verdict(lambda x: np.sum(abs(x.ravel()[:-1].astype(complex)) ** 2), "blas.norm2", "single")
+    assert not result or "missing site" in result.warnings[-1]
 
 
 def test_one_single_precision_step_among_twenty_fails_in_double():
@@ -183,6 +217,22 @@ def test_small_differences_pass_on_flowed_links(flowed, precision):
     assert verdict(field_strength, "field_strength", precision, gauge=flowed, params={"traceless": True})
 
 
+@pytest.mark.parametrize("precision", ["double", "single"])
+@pytest.mark.parametrize("quanta", [0, 1])
+def test_a_charge_that_vanishes_passes(precision, quanta):
+    x, y = np.indices((4, 4, 4, 4))[:1:-1]
+    angles = np.array([np.where(x == 3, -4 * y, 0), x, 0 * x, 0 * x]) * (quanta * 2 * np.pi / 16)
+    flux = np.exp(1j * angles[..., None] * [1, -1, 0])[..., None] * np.eye(3)
+    links = transform_links(random_gauge_transformation((4, 4, 4, 4), seed=3), flux)
+
+    def charge(links):
+        f = field_strength(links).astype(links.dtype)
+        density = -np.einsum("...aa->...", f[0] @ f[5] - f[1] @ f[4] + f[2] @ f[3]).real / (4 * np.pi**2)
+        return density.sum(), density
+
+    assert verdict(charge, "topological_charge", precision, gauge=links, params={"traceless": True})
+
+
 def test_wrong_differences_still_fail_on_flowed_links(flowed):
     assert not verdict(lambda links: 1.001 * energy_of_plaquettes(links), "plaquette_energy_density", gauge=flowed)
     options = {"gauge": flowed, "params": {"traceless": True}}
@@ -208,7 +258,7 @@ def test_a_solve_reports_its_true_residual():
 
 
 @pytest.mark.parametrize(
-    ("precision", "mass_error"), [("double", 1e-9), ("single", 1e-3), ("fixed16", 0.02), ("half", 0.1)]
+    ("precision", "mass_error"), [("double", 1e-9), ("single", 1e-3), ("fixed16", 2e-3), ("half", 0.01)]
 )
 def test_the_solution_of_another_equation_fails_in_any_precision(precision, mass_error):
     assert verdict(solver(), "wilson_solve", precision, extents=TINY)
@@ -227,6 +277,21 @@ def test_two_correlators_are_compared_in_their_tails():
     want = np.exp(-1.2 * np.arange(32))
     assert compare_arrays(want.astype(np.float32), want)
     assert not compare_arrays((want * np.where(np.arange(32) < 12, 1, -1)).astype(np.float32), want)
+
+
+@pytest.mark.parametrize("shape", [(-1,), (1, 1, 1, -1)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_entries_that_pass_only_beside_larger_ones_draw_a_warning(shape, dtype):
+    want = np.cosh(0.6 * (np.arange(128) - 64)).astype(dtype).reshape(shape)
+    assert compare_arrays(want * (1 + 2 * np.finfo(dtype).eps), want).warnings == ()
+    got = want.copy()
+    got[..., 64] *= 1.05
+    assert "1 of 128 entries differ" in compare_arrays(got, want).warnings[0]
+
+
+def test_a_whole_float_is_compared_with_an_integer_as_an_integer():
+    assert compare_arrays(np.array([2**60]), np.array([2.0**60]))
+    assert not compare_arrays(np.array([2**60 + 1]), np.array([2.0**60]))
 
 
 @pytest.mark.parametrize("dtype", [np.int64, np.uint64])

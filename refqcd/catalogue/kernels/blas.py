@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -87,6 +88,22 @@ def _outputs(routine: str) -> dict[str, ArrayKind]:
     return {**dict.fromkeys(ROUTINES[routine].fields, ANY_FIELD), "result": NUMBERS}
 
 
+def _plant_extreme(fields: Sequence[Array], seed: int) -> None:
+    """A maximum depends on one element. By turns it is the last, negative and imaginary, or the first and real."""
+    place, sign = (0, 1) if seed % 2 else (-1, -1j)
+    fields[0].flat[place] += sign * 4 * max(np.abs(field).max() for field in fields)
+
+
+def _plant_zero_site(fields: Sequence[Array], _: int) -> None:
+    """The heavy-quark residual has a branch for a site on which the solution vanishes."""
+    for field in fields[:-1]:
+        field[..., -1, -1, -1, -1, :, :] = 0
+
+
+_PLANTS = dict.fromkeys(("max", "max_deviation"), _plant_extreme) | dict.fromkeys(
+    ("HeavyQuarkResidualNorm", "xpyHeavyQuarkResidualNorm"), _plant_zero_site
+)
+
 for _routine, _function in ROUTINES.items():
     _names = coefficient_names(_routine)
     _values = _COMPLEX_VALUES if _routine in _TAKE_COMPLEX_COEFFICIENTS else _REAL_VALUES
@@ -103,5 +120,6 @@ for _routine, _function in ROUTINES.items():
         stages=ONE_STAGE,
         reach=SITE_LOCAL,
         identities=[Identity("translation invariance", _translation_invariance)],
+        plant=_PLANTS.get(_routine),
         terms=functools.partial(blas_terms, _routine),
     )

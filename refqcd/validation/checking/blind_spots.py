@@ -10,6 +10,7 @@ from refqcd_backends import lattice_extents
 from ...catalogue.entry import Call
 from ...catalogue.even_odd_forms import DIAGONAL, DIAGONAL_INVERSE, OFF_DIAGONAL
 from ...catalogue.roles import Role
+from ...catalogue.variants import is_same
 from ...lattice.kinds import LINKS, ArrayKind
 from ..comparison.reference import Values
 
@@ -45,12 +46,17 @@ def _is_uniform(field: Values, axis: int) -> bool:
     return field.shape[axis] > 1 and np.array_equal(field.take(0, axis), field.take(1, axis))
 
 
+def _is_unit(matrices: Values) -> bool:
+    return bool(np.abs(matrices - np.eye(3)).max() < _NEAR_UNIT)
+
+
 def _links(links: Values) -> Iterator[str]:
     uniform = [name for mu, name in enumerate(_DIRECTIONS) if _is_uniform(links, -3 - mu)]
     corner = links[(slice(None), *[slice(3)] * 4)]
     around = [corner[0] @ np.roll(corner[1], -1, -3), corner[1] @ np.roll(corner[0], -1, -4)]
-    if np.abs(links - np.eye(3)).max() < _NEAR_UNIT:
-        yield "the links are at or near the unit matrix, which hides a link that is misplaced, transposed or conjugated"
+    if unit := [name for name, own in zip(_DIRECTIONS, links, strict=True) if _is_unit(own)]:
+        which = "links" if len(unit) == len(_DIRECTIONS) else f"links along {', '.join(unit)}"
+        yield f"the {which} are at or near the unit matrix, which hides one that is misplaced, transposed or conjugated"
     elif uniform:
         where = "on every site" if len(uniform) == len(_DIRECTIONS) else f"along {', '.join(uniform)}"
         yield f"the links are the same {where}, which hides a link read from the wrong site"
@@ -82,6 +88,14 @@ def _simplicity(name: str, field: Values, kind: ArrayKind) -> Iterator[str]:
         yield f"the input {name} does not vary with {', '.join(uniform)}, which hides a wrong index there"
     elif not (field.imag.any() and field.real.any()):
         yield f"the input {name} is real or imaginary, which hides a missing conjugation"
+    elif kind.has_spin and _spans_few_spins(field):
+        yield f"the input {name} lies in a subspace of spin, which hides the terms whose projector annihilates it"
+
+
+def _spans_few_spins(field: Values) -> bool:
+    rows = np.moveaxis(field, -2, -1).reshape(-1, field.shape[-2]) / np.abs(field).max()
+    weights = np.linalg.eigvalsh(rows.conj().T @ rows)
+    return bool(weights[0] < _NEGLIGIBLE**2 * weights[-1])
 
 
 def _repeats(field: Values, axis: int) -> bool:
@@ -100,8 +114,11 @@ def _operands(fields: dict[str, Values]) -> Iterator[str]:
 
 def _parameters(call: Call) -> Iterator[str]:
     for name, parameter in call.entry.parameters.items():
+        if not parameter.kind.continuous:
+            continue
         is_tried_at_zero = any(value is not None and not np.any(value) for value in call.entry.settings[name].values)
-        if parameter.required and parameter.kind.continuous and not (np.any(call.params[name]) or is_tried_at_zero):
+        is_zero = call.params[name] is not None and not np.any(call.params[name])
+        if is_zero and not is_tried_at_zero and not is_same(parameter.default, 0):
             yield f"the parameter {name} is zero, so the term that it multiplies is not tested"
 
 

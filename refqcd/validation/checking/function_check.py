@@ -1,4 +1,4 @@
-"""One call of a Python function: giving it what it can take of a variant, and judging what it returns."""
+"""One variant for a Python function: finding what it can take of it, and judging what it returns."""
 
 import inspect
 import re
@@ -7,30 +7,25 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from refqcd_backends import Backend, ParameterError
 
-from ...catalogue.convention_kernel import resolve_kernel
 from ...catalogue.entry import Params
 from ...catalogue.inputs import ROUGH
-from ...catalogue.right_hand_sides import RHS
 from ...catalogue.roles import LATER_THAN_RELEASE, Role
 from ...catalogue.variants import Variant, is_same, named_variant
 from ...conventions.named import Convention
-from ...conventions.translation import Outputs
 from ..comparison.precisions import PRECISIONS
-from ..comparison.reference import Reference, quickest_host_backend
 from ..comparison.results import Result, Status
-from ..comparison.user_output import UserOutput
 from ..folders.user_configuration import UserConfiguration, inputs_with
 from .diagnosis_budget import DiagnosisBudget
-from .function_arrays import buffers_for, layout_in, outputs_from, stored_inputs
+from .function_call import FunctionCall
 from .function_variants import VariantPlan
-from .output_buffers import OUT, poisons, verdict_on_buffers
-from .packing_errors import packing_error
+from .output_buffers import OUT
 from .repeatability import verdict_on_two_calls
-from .verdict import CannotJudgeError, reference_name, right_outputs
+from .verdict import CannotJudgeError, reference_name
+
+_SECOND_SEED = 100_003
+"""Sets the inputs of the second call apart. It is odd, since some planted elements alternate with the seed."""
 
 
 class Outcome(NamedTuple):
@@ -38,6 +33,7 @@ class Outcome(NamedTuple):
 
     result: Result
     params: Params | None = None
+    links: str = ROUGH
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +59,7 @@ class FunctionCheck:
         changes = self.variant.name.removeprefix(kernel).replace("[", "").replace("]", "").replace(" ", ",")
         return "-".join(filter(None, (kernel, changes, self.precision)))
 
-    def relabelled(self, text: str) -> "FunctionCheck | None":
+    def with_label_in(self, text: str) -> "FunctionCheck | None":
         """Return the check whose `label` stands in a text, even if its variant is not among the default ones."""
         kernel = self.plan.entry.name
         match = re.search(rf"{re.escape(kernel)}-(.+?)-({'|'.join(PRECISIONS)})\b", text)
@@ -100,8 +96,8 @@ class FunctionCheck:
         if plan.asked.intersection(lacking):
             return [self._without_verdict(self.variant, "error", f"this variant was asked for, but {reason}")]
         outcomes = [self._without_verdict(self.variant, "skip", reason)]
-        if (rest := self._rest_to_check(fixed)) is not None:
-            outcomes.append(self._checked(function, rest, {**rest.params, **fixed}, keywords))
+        if (reduced := self._reduced_variant(fixed)) is not None:
+            outcomes.append(self._checked(function, reduced, {**reduced.params, **fixed}, keywords))
         return outcomes
 
     def _suits_any(self, name: str) -> bool:
@@ -138,71 +134,44 @@ class FunctionCheck:
             raise ParameterError(f"`params` sets {flag}, but the function does not take the field {plan.entry.addend}")
         return fixed
 
-    def _rest_to_check(self, fixed: Params) -> Variant | None:
-        """Return this variant without the changes in `fixed`, if it is the first to come down to that."""
+    def _reduced_variant(self, fixed: Params) -> Variant | None:
+        """Return this variant without the options that the function lacks, unless another check covers that."""
         plan, parity = self.plan, self.plan.entry.name_of(Role.PARITY)
 
-        def rest_of(variant: Variant) -> Variant:
+        def reduce(variant: Variant) -> Variant:
             params = {**variant.params, **{name: plan.plain[name] for name in fixed}}
             if parity and parity not in {*plan.asked, *plan.stated} and plan.entry.why_invalid(params, plan.lattice):
                 params[parity] = plan.plain[parity]
-            return named_variant(plan.entry, params, plan.plain, variant.links)
+            return named_variant(plan.entry, params, plan.plain, variant.links, plan.values)
 
-        rest = rest_of(self.variant)
-        params = {**rest.params, **fixed}
+        reduced = reduce(self.variant)
+        params = {**reduced.params, **fixed}
         if plan.entry.why_invalid(params, plan.lattice) or not plan.allows(params):
             return None
-        first = next((variant for variant in plan.variants if rest_of(variant).name == rest.name), self.variant)
-        return rest if first is self.variant and all(one.name != rest.name for one in plan.variants) else None
+        first = next((variant for variant in plan.variants if reduce(variant).name == reduced.name), self.variant)
+        return reduced if first is self.variant and all(one.name != reduced.name for one in plan.variants) else None
 
     def _checked(
         self, function: Callable[..., Any], variant: Variant, params: Params, keywords: Sequence[str]
     ) -> Outcome:
-        entry, layout, count = self.plan.entry, layout_in(self.precision, self.convention.layout), self.right_hand_sides
-        seeded = inputs_with(self.configuration, entry, params, self.plan.lattice, self.seed, variant.links, count)
-        suited = map(layout.suited, seeded, entry.inputs_for(params).values())
-        rounded = [field.astype(np.complex128 if self.precision == "double" else np.complex64) for field in suited]
-        shapes, several = [field.shape for field in seeded], {RHS: count} if count else {}
-        kernel = resolve_kernel(self.convention, entry, {**params, **several}, shapes)
-        # The reference starts from the same rounded and packed numbers as the function.
-        arrays, fields = stored_inputs(rounded, layout, kernel)
+        entry, count = self.plan.entry, self.right_hand_sides
 
-        def reference_for(values: Params) -> Reference:
-            kernel = resolve_kernel(self.convention, entry, {**values, **several}, shapes)
-            return Reference(kernel.call(fields, quickest_host_backend(entry)), kernel.translation)
-
-        reference = reference_for(params)
-
-        def call(poison: Outputs) -> UserOutput:
-            arguments = [self.library.place(array.copy()) for array in arrays]  # The function may overwrite them.
-            buffers = {name: self.library.place(x) for name, x in buffers_for(poison, layout, kernel).items()}
-            options = {name: params[name] for name in keywords if name in params}
-            options |= {OUT: buffers if len(buffers) > 1 else next(iter(buffers.values()))} if buffers else {}
-            try:
-                returned = function(*arguments, **options)
-            except Exception as error:
-                error.add_note(f"refqcd was checking {variant.name} in {self.precision} precision")
-                raise
-            got = outputs_from(returned, buffers, right_outputs(reference), layout, kernel)
-            settings = (reference, reference_for, self.precision, self.tolerance)
-            return UserOutput(variant.name, entry.family, got, params, *settings, packing_error=allowance)
+        def call(seed: int) -> FunctionCall:
+            seeded = inputs_with(self.configuration, entry, params, self.plan.lattice, seed, variant.links, count)
+            settings = (self.convention, self.library, self.precision, self.tolerance, count)
+            return FunctionCall(function, keywords, variant.name, entry, params, seeded, *settings)
 
         try:
-            allowance = packing_error(reference, layout, layout, self.precision)
-            takes_buffers = OUT in keywords and OUT not in params and self.library.name != "jax"
-            nans, numbers = poisons(right_outputs(reference), kernel) if takes_buffers else ({}, {})
-            first, second = call(nans), call(numbers)
-            result = verdict_on_buffers(first, second, numbers)
-            result = self._verdict(first, second) if result is None else result
+            result = self._verdict(call(self.seed), call(self.seed + _SECOND_SEED))
         except NotImplementedError as error:
             return self._without_verdict(variant, "skip", str(error) or "the function raised NotImplementedError")
         except CannotJudgeError as error:
             return self._without_verdict(variant, "error", str(error))
-        # Smooth and free links are blind to much by design, and come beside rough ones.
-        beside_rough = variant.links != ROUGH and self.plan.variants[0].links == ROUGH
-        return Outcome(replace(result, warnings=()) if beside_rough else result, params)
+        # Smooth and free links are blind to much by design, which the variants on rough links make up for.
+        warnings_are_needless = variant.links != ROUGH and self.plan.variants[0].links == ROUGH
+        return Outcome(replace(result, warnings=()) if warnings_are_needless else result, params, variant.links)
 
-    def _verdict(self, first: UserOutput, second: UserOutput) -> Result:
+    def _verdict(self, first: FunctionCall, second: FunctionCall) -> Result:
         started = time.monotonic()
         result = verdict_on_two_calls(first, second, diagnosis_seconds=self.budget.next_seconds)
         if result.status == "fail":
@@ -216,6 +185,13 @@ class FunctionCheck:
         entry = self.plan.entry
         setting = (entry.family, entry.name, "numpy", self.precision, reference_name(entry))
         return Outcome(Result(variant.name, *setting, status, message=reason))
+
+    def shortfalls(self, outcomes: Sequence[Outcome]) -> list[Result]:
+        """Report it if skips leave out the kernel itself, or something that was asked for."""
+        compared = [(outcome.params, outcome.links) for outcome in outcomes if outcome.params is not None]
+        is_told = not compared or any(outcome.result.status == "error" for outcome in outcomes)
+        unmet = [] if is_told else self.plan.unmet_demands(compared)
+        return [self._without_verdict(self.variant, "error", text).result for text in unmet]
 
     def refusals(self) -> Iterator[Result]:
         """Report the combinations that were asked for and do not exist."""

@@ -1,5 +1,6 @@
 """The variants on which a user's function is checked: the default ones, or those that the user asks for."""
 
+import functools
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,9 @@ from refqcd_backends import ParameterError
 from ...catalogue import Entry
 from ...catalogue.convention_kernel import stated_parameters, stated_values
 from ...catalogue.entry import Params
+from ...catalogue.even_odd_forms import FORMS, FULL
 from ...catalogue.inputs import LINK_TYPES, ROUGH, Lattice
+from ...catalogue.roles import Role
 from ...catalogue.variants import (
     LINKS_OPTION,
     Values,
@@ -46,27 +49,51 @@ class VariantPlan:
     variants: tuple[Variant, ...]
     refused: tuple[tuple[Variant, str], ...]
     """Combinations that were asked for and do not exist, each with the reason."""
+    combinations: tuple[Params, ...] = ()
+    """Combinations that were asked for and exist. The type of links counts as a parameter here."""
 
     @property
     def plain(self) -> Params:
         return _plain(self.values, self.stated)
 
+    def unmet_demands(self, compared: Sequence[tuple[Params, str]]) -> list[str]:
+        """Say what is missing if only these parameters and types of links were compared. No other variant stands in."""
+        rows = [{**params, LINKS_OPTION: links} for params, links in compared]
+        planned = [{**variant.params, LINKS_OPTION: variant.links} for variant in self.variants]
+        demands: dict[str, Callable[[Params], bool]] = {
+            "nothing was compared on rough links, and the others hide most faults": lambda row: (
+                row[LINKS_OPTION] == ROUGH
+            ),
+            "only single blocks were compared, which do not stand in for the operator; to check them alone, ask for "
+            "them in `variants`": lambda row: bool(FORMS[self.entry.value(row, Role.FORM, FULL)].terms),
+        }
+        for own in self.combinations:
+            words = ", ".join(f"{name}={value}" for name, value in own.items())
+            demands[f"{words} was asked for, but the function ran no variant with that"] = functools.partial(_has, own)
+        return [text for text, meets in demands.items() if any(map(meets, planned)) and not any(map(meets, rows))]
+
     def variant_called(self, name: str) -> Variant | None:
         """Return the variant of this name, whether or not it is among `variants`."""
-        return _variant_called(name, self.entry, self.values, self.stated, self.lattice)
+        return _variant_called(name, self.entry, self.parameters, self.values, self.stated, self.lattice)
+
+
+def _has(values: Params, row: Params) -> bool:
+    return all(is_same(row[name], value) for name, value in values.items())
 
 
 def _plain(values: Values, stated: Params) -> Params:
     return {name: stated.get(name, own[0]) for name, own in values.items()}
 
 
-def _variant_called(name: str, entry: Entry, values: Values, stated: Params, lattice: Lattice) -> Variant | None:
+def _variant_called(
+    name: str, entry: Entry, parameters: Mapping[str, Parameter], values: Values, stated: Params, lattice: Lattice
+) -> Variant | None:
     spellings = {key: (stated[key],) if key in stated else own for key, own in values.items()}
     for key, setting in entry.settings.items():  # Names of release 0.1 repeat the values for each slice up to Ls.
         if key not in stated and entry.parameters[key].kind is PER_SLICE:
             lists = (value for value in setting.values if np.ndim(value))
             spellings[key] = (*values[key], *(tuple(np.resize(value, lattice.ls).tolist()) for value in lists))
-    return variant_called(name, entry, spellings, lattice)
+    return variant_called(name, entry, spellings, lattice, {n: p for n, p in parameters.items() if n not in stated})
 
 
 def plan_variants(
@@ -77,35 +104,32 @@ def plan_variants(
     stated = dict(read_parameter(parameters, word, value) for word, value in params.items())
     plain, allows = _plain(values, stated), selection if callable(selection) else lambda _: True
     if isinstance(selection, str):
-        named = _variant_called(selection, entry, values, stated, lattice)
+        named = _variant_called(selection, entry, parameters, values, stated, lattice)
         changed = frozenset(n for n in values if named and not is_same(named.params[n], plain[n]))
         return VariantPlan(entry, lattice, parameters, values, stated, changed, allows, (named,) if named else (), ())
     if not (selection is None or callable(selection) or isinstance(selection, Mapping)):
         raise ParameterError(f"`variants` is a dictionary, a function or the name of one variant, not {selection!r}")
     chosen = dict(selection) if isinstance(selection, Mapping) else {}
-    link_types = _link_types(chosen.pop(LINKS_OPTION, None), (ROUGH, *other_link_types(entry) * seeded_links))
+    asked_links = chosen.pop(LINKS_OPTION, None)
+    link_types = _link_types(asked_links, (ROUGH, *other_link_types(entry) * seeded_links))
     asked = dict(_asked_values(parameters, word, wanted, stated, values, lattice.ls) for word, wanted in chosen.items())
     tried = {name: asked.get(name, (stated[name],) if name in stated else own) for name, own in values.items()}
     rows = combinations_to_check(entry, tried, lattice, in_full=asked, allows=allows)
-    variants = [named_variant(entry, row, plain, link_types[0]) for row in rows]
-    variants += [named_variant(entry, row, plain, links) for row in rows[:1] for links in link_types[1:]]
-    refused = []
+    variants = [
+        named_variant(entry, row, plain, links, values)
+        for links in link_types
+        for row in (rows if asked_links or links == link_types[0] else rows[:1])
+    ]
+    refused, combinations = [], []
     for combination in itertools.product(*asked.values()):
         own = dict(zip(asked, combination, strict=True))
-        if not any(all(is_same(row[name], value) for name, value in own.items()) for row in rows):
-            variant = named_variant(entry, {**plain, **own}, plain)
+        if any(_has(own, row) for row in rows):
+            combinations += [{**own, LINKS_OPTION: links} for links in link_types] if asked_links else [own] * bool(own)
+        else:
+            variant = named_variant(entry, {**plain, **own}, plain, ROUGH, values)
             refused.append((variant, entry.why_invalid(variant.params, lattice)))
-    distinct = tuple(_with_distinct_names(variants))
-    return VariantPlan(entry, lattice, parameters, values, stated, frozenset(asked), allows, distinct, tuple(refused))
-
-
-def _with_distinct_names(variants: list[Variant]) -> list[Variant]:
-    """Names give two digits of a number, and the user's own values may differ in later ones."""
-    names = [variant.name for variant in variants]
-    return [
-        Variant(f"{one.name}#{count + 1}", one.params, one.links) if (count := names[:n].count(one.name)) else one
-        for n, one in enumerate(variants)
-    ]
+    planned = tuple(variants), tuple(refused), tuple(combinations)
+    return VariantPlan(entry, lattice, parameters, values, stated, frozenset(asked), allows, *planned)
 
 
 def _link_types(wanted: Any, available: tuple[str, ...]) -> list[str]:

@@ -1,5 +1,6 @@
 """Comparing two arrays, with no kernel that could be run again."""
 
+import functools
 import typing
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -30,7 +31,6 @@ _NEIGHBOURHOOD_FACTOR = 100
 """An entry is judged by so many times its neighbours' size. One may be small by chance, but not three in a row."""
 _NOISE_FLOOR = 500
 """Entries within so many roundings of the reference's largest may be its own rounding errors."""
-_FAR_OFF = 0.1
 _PARITY = typing.get_args(Parity)[1]
 
 
@@ -63,6 +63,7 @@ def compare_arrays(
             raise FieldError(f"{name} must be an array of numbers, not {array.shape} of {array.dtype}")
     if not np.isfinite(want).all():
         raise FieldError("want, the second array, holds NaN or infinity, so it cannot serve as the reference")
+    got, want = _as_integers(got, want), _as_integers(want, got)
     stored = [array.real.dtype.name for array in (got, want)]
     own_type = convention and get_convention(convention).layout.type
     stored = [QUDA_HALF if name == "int16" and own_type == QUDA_HALF else name for name in stored]
@@ -79,13 +80,19 @@ def compare_arrays(
     noise = _NOISE_FLOOR * PRECISIONS[coarsest_precision(stored[1])].rounding
     scales = {} if own.is_field else {"out": _scales(want, noise)}
     result = verdict_on_arrays({"out": got}, {"out": want}, {"out": own}, scales, precision, tolerance, ranks)
-    if result and floats and (hidden := _far_off_in_a_row(got, want)):
+    if result and floats and (hidden := _hidden_by_larger_entries(got, want, result.tolerance or 0.0)):
         warning = (
-            f"{hidden} of {want.size} entries differ by more than a tenth of their own size, and pass only because "
-            "they lie below the tolerance of the larger ones; compare them separately"
+            f"{hidden} of {want.size} entries differ by far more than the tolerance of their own size, and pass only "
+            "because others are larger; compare them separately"
         )
         return replace(result, warnings=(*result.warnings, warning))
     return result
+
+
+def _as_integers(first: Values, second: Values) -> Values:
+    """Whole numbers that are stored as floats are compared with integers as integers."""
+    is_whole = first.dtype.kind == "f" and np.all((first == np.round(first)) & (np.abs(first) < 2.0**63))
+    return first.astype(np.int64) if second.dtype.kind in "iu" and is_whole else first
 
 
 def _native(
@@ -137,26 +144,22 @@ def verdict_on_arrays(
     return verdict_on(UserOutput("array", "array", got, {}, reference, lambda _: reference, precision, tolerance, grid))
 
 
-def _neighbourhood(sizes: Values) -> Values:
-    """Return, for each entry, the largest of it and its neighbours along each axis."""
-    largest = sizes
-    for axis in range(sizes.ndim):
-        index = np.arange(sizes.shape[axis])
-        for step in (-1, 1):
-            largest = np.maximum(largest, sizes.take(index + step, axis, mode="clip"))
-    return largest
+def _along(sizes: Values, axis: int) -> Values:
+    """Return, for each entry, the largest of it and its two neighbours along an axis."""
+    index = np.arange(sizes.shape[axis])
+    return np.asarray(np.max([sizes.take(index + step, axis, mode="clip") for step in (-1, 0, 1)], axis=0))
 
 
 def _scales(want: Values, noise: float) -> Values:
     sizes: Values = np.abs(want).astype(float)
-    near = _neighbourhood(sizes)
+    near = functools.reduce(np.maximum, (_along(sizes, axis) for axis in range(sizes.ndim)), sizes)
     largest = sizes.max()
     return np.asarray(np.where(near > noise * largest, np.minimum(_NEIGHBOURHOOD_FACTOR * near, largest), largest))
 
 
-def _far_off_in_a_row(got: Values, want: Values) -> int:
-    """Count the entries that are wrong beside their own size, if some lie side by side, as in a tail."""
-    far = np.atleast_1d((np.abs(got - want) > _FAR_OFF * np.abs(want)) & (want != 0))
-    rows = (np.moveaxis(far, axis, 0) for axis in range(far.ndim))
-    in_a_row = any((row[1:] & row[:-1]).sum() > 1e-3 * far.size for row in rows)
-    return int(far.sum()) if in_a_row or far.mean() > 0.01 else 0
+def _hidden_by_larger_entries(got: Values, want: Values, tolerance: float) -> int:
+    """Count the entries that are wrong beside their neighbours along some axis, as in a tail or a weak channel."""
+    sizes = np.abs(want)
+    lines = [_along(sizes, axis) for axis, length in enumerate(want.shape) if length > 2]
+    near = functools.reduce(np.minimum, lines) if lines else sizes
+    return int(np.count_nonzero((np.abs(got - want) > _NEIGHBOURHOOD_FACTOR * tolerance * near) & (sizes > 0)))

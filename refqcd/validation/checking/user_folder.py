@@ -25,7 +25,7 @@ from ..folders.stored_arrays import CaseFolderError
 from ..folders.stored_fields import Files
 from ..folders.user_fields import read_user_links
 from ..reports.report import Report
-from .coverage import unconfirmed, untried_values
+from .coverage import Coverage, as_text, unconfirmed
 from .output_age import age_warnings, check_newer
 from .packing_errors import packing_error
 from .stored_outputs import has_outputs, read_outputs
@@ -86,16 +86,18 @@ def check_folder(
         raise CaseFolderError(f"{newer_than} does not exist, so the outputs' age cannot be compared with it")
     kernels = {case.name: case.resolve() for case in cases}  # Look for slips in all cases before any is computed.
     present = {case.name for case in cases if has_outputs(case)}
+    # Stages do not stand in for their operator, so some other case needs outputs before any may be skipped.
+    has_others = any(case.name in present and not case.stage_of for case in cases)
     flags, results, unchecked = _flags(options, override, gauge), {}, list[str]()
     for done, case in enumerate(cases, start=1):
         if case.name in present:
             result = _checked(case, backend, newer_than, unchecked)
-        elif present and (skip_missing or case.stage_of):
+        elif (skip_missing and has_others) or (case.stage_of and present):
             result = _without_verdict(
                 case, backend, "skip", "no output was written" + " for this stage" * bool(case.stage_of)
             )
         else:
-            result = _without_verdict(case, backend, *_missing(case, others_exist=bool(present)))
+            result = _without_verdict(case, backend, *_missing(case, others_exist=has_others))
         replay = shlex.join(["refqcd", "check", str(folder), "--only", case.name, *flags])
         results[case.name] = replace(result, replay=replay)
         if progress:
@@ -105,7 +107,7 @@ def check_folder(
         if results[case.name].status in ("pass", "fail") and not case.stage_of:
             compared.setdefault(kernels[case.name].entry.name, []).append(kernels[case.name].params)
     for name, tried in compared.items():
-        unchecked += untried_values(CATALOGUE[name], declared_values(CATALOGUE[name]), tried)
+        unchecked += Coverage.of(CATALOGUE[name], declared_values(CATALOGUE[name])).untried(list(map(as_text, tried)))
     report = Report(
         tuple(_with_stages(case, cases, results) for case in cases),
         folder=folder,

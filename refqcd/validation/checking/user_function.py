@@ -1,7 +1,7 @@
 """Checking a Python function over the variants of a kernel."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from refqcd_backends import Array, ParameterError, get_backend
@@ -13,12 +13,12 @@ from ...catalogue.user_entries import DECLARATIONS, entry_for
 from ...conventions.encodings.fixed_point import QUDA_HALF
 from ...conventions.named import Convention, get_convention
 from ...lattice.fields import field_shape
-from ...parameters import find_name
+from ...parameters import find_name, whole_number
 from ..comparison.precisions import PRECISIONS
 from ..comparison.tolerances import check_tolerance
 from ..folders.user_configuration import UserConfiguration
 from ..reports.report import Report
-from .coverage import unconfirmed, untried_values
+from .coverage import Coverage, as_text, unconfirmed
 from .diagnosis_budget import DiagnosisBudget
 from .function_check import FunctionCheck
 from .function_variants import Selection, plan_variants
@@ -57,8 +57,11 @@ def plan_function_checks(
         raise ParameterError("a function gets whole fields; check the parts of several ranks with `refqcd check`")
     check_tolerance(tolerance)
     backend = get_backend(find_name("library", library, _LIBRARIES))
-    precisions = [precisions] if isinstance(precisions, str) else precisions
-    precisions = list(dict.fromkeys(find_name("precision", precision, PRECISIONS) for precision in precisions))
+    named = precisions if isinstance(precisions, Iterable) and not isinstance(precisions, str) else [precisions]
+    precisions = list(dict.fromkeys(find_name("precision", word, PRECISIONS) for word in named))
+    seed = whole_number("seed", seed)
+    if not isinstance(params, Mapping | None):
+        raise ParameterError(f"`params` is a dictionary of values by name, not {params!r}")
     if convention.layout.type == QUDA_HALF and precisions != [QUDA_HALF]:
         raise ParameterError(f"`precisions` sets the type of a function's arrays; give precisions={QUDA_HALF!r}")
     configuration = None if gauge is None else UserConfiguration.of(gauge)
@@ -77,9 +80,9 @@ def plan_function_checks(
 
 
 def check_kernel(function: Callable[..., Any], kernel: str | Callable[..., Any], **options: Any) -> Report:
-    """Check a function on the variants of a kernel of the catalogue, or of a reference of your own, and explain each difference.
+    """Check a function on the variants of a kernel or of your own reference, and explain each difference.
 
-    It is called twice for each, as `function(*fields, **parameters)`, with fields of its own and with those
+    It is called twice for each, as `function(*fields, **parameters)`, with other fields each time and with those
     parameters that its signature names. It returns the output, or a dictionary of outputs, or fills its keyword
     `out`. A reference declares what `register_kernel` describes, there or here. The other options are:
 
@@ -96,9 +99,9 @@ def check_kernel(function: Callable[..., Any], kernel: str | Callable[..., Any],
     """
     checks = plan_function_checks(kernel, **options)
     outcomes = [outcome for check in checks for outcome in check.run(function)]
-    plan, tried = checks[0].plan, [params for _, params in outcomes if params is not None]
+    plan, tried = checks[0].plan, [as_text(outcome.params) for outcome in outcomes if outcome.params is not None]
     return Report(
-        (*(result for result, _ in outcomes), *checks[0].refusals()),
-        unchecked=tuple(untried_values(plan.entry, plan.values, tried)),
+        (*(outcome.result for outcome in outcomes), *checks[0].shortfalls(outcomes), *checks[0].refusals()),
+        unchecked=tuple(Coverage.of(plan.entry, plan.values).untried(tried)),
         kernels_without_gold=unconfirmed([plan.entry]),
     )

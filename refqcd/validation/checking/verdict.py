@@ -24,6 +24,9 @@ from .blind_spots import blind_spots
 _LOOSEST = 0.25
 """A bound above this would pass a wrong result, and so decides nothing."""
 _EXACT_INTEGERS = 2**53
+_POORLY_TESTED = 0.03
+"""If a result may be off by this share of what it should show, its passing draws a warning."""
+_SYSTEMATIC_SHARE = 4
 _REFERENCE_MARGIN = 10
 _RESIDUAL_PER_ERROR = 4
 """A solution's largest element is about so many times a typical one, which is what a residual measures."""
@@ -76,7 +79,7 @@ def verdict_on(output: UserOutput, *, diagnosis_seconds: float = DIAGNOSIS_SECON
         "pass",
         worst.error,
         worst.tolerance,
-        warnings=(*blind_spots(call), *(warnings if worst else ())),
+        warnings=(*blind_spots(call), *([*warnings, *_nearly_an_input(output)] if worst else ())),
         true_residual=None if residual is None else residual.error,
     )
     if worst:
@@ -123,31 +126,47 @@ def tolerance_of(output: UserOutput, name: str) -> float:
             f"cannot judge: in {PRECISIONS[output.precision].description}, rebuilding these links from 8 reals may by "
             f"itself give the error {output.packing_error:.1g}"
         )
-    if reference.kind(name) != NUMBERS:
-        return field_tolerance(call.entry, call.params, output.precision) + output.packing_error
-    terms = max((field.size for field in call.inputs), default=1)
-    return sum_tolerance(call.entry, call.params, output.precision, terms) + output.packing_error
+    return field_tolerance(call.entry, call.params, output.precision) + output.packing_error
 
 
 def _compare(output: UserOutput, name: str, warnings: list[str]) -> Comparison:
     """Compare one output, and add to `warnings` if its passing says little."""
     reference, precision, tolerance = output.reference, output.precision, tolerance_of(output, name)
     comparison = reference.compare(output.got[name], name, tolerance, precision)
-    if not comparison and output.tolerance is None and reference.kind(name) == NUMBERS:
+    if not comparison and tolerance and output.tolerance is None and reference.kind(name) == NUMBERS:
+        call = reference.call
+        at_random = sum_tolerance(call.entry, call.params, precision, max((x.size for x in call.inputs), default=1))
+        at_random += output.packing_error
         loss = max((one_by_one_tolerance(terms, precision) for terms in reference.sums(name)), default=0.0)
-        if comparison.error <= tolerance + min(loss, _LOOSEST):
-            comparison = replace(comparison, tolerance=tolerance + min(loss, _LOOSEST))
+        if comparison.error <= at_random + min(loss, _LOOSEST):
+            comparison = replace(comparison, tolerance=at_random + min(loss, _LOOSEST))
             warnings.append(
-                f"{name} is only as accurate as adding its terms one by one in this precision makes it, and a smaller "
-                "fault cannot be seen; a smaller lattice, or a sum in double precision, would show it"
+                f"{name} is only as accurate as adding its terms one by one in this precision makes it, so a fault as "
+                "small as a missing site cannot be seen; a smaller lattice, or a sum in double precision, would show it"
             )
     want = np.abs(reference.outputs[name])
     if comparison and want.any():
         plain = reference.own_scale(name)
         widened = np.any(np.abs(output.got[name] - reference.outputs[name]) > comparison.tolerance * plain)
-        if np.all(want <= comparison.tolerance * (reference.scale(name, precision) if widened else plain) / _LOOSEST):
-            warnings.append(f"{name} is so small beside the terms that cancel in it that a wrong value would pass too")
+        allowed = comparison.tolerance * (reference.scale(name, precision) if widened else plain)
+        if np.all(want * _POORLY_TESTED <= allowed):
+            warnings.append(f"{name} is so small beside the terms that cancel in it that a wrong value could pass too")
     return comparison
+
+
+def _nearly_an_input(output: UserOutput) -> list[str]:
+    """Warn if a function that does nothing, or next to nothing, would pass."""
+    reference, call = output.reference, output.reference.call
+
+    def input_like(name: str) -> str | None:
+        want, allowed = reference.outputs[name], tolerance_of(output, name) * np.max(reference.own_scale(name))
+        fields = {key: x for key, x in zip(call.input_kinds, call.inputs, strict=True) if x.shape == want.shape}
+        distances = {key: np.abs(x - want)[want != 0].max() for key, x in fields.items() if want.any()}
+        return next((key for key, distance in distances.items() if _POORLY_TESTED * distance <= allowed), None)
+
+    if call.entry.accuracy == "exact" or not all(found := list(map(input_like, output.got))):
+        return []
+    return [f"the result hardly differs from the input {found[0]} in this precision, so the rest is poorly tested"]
 
 
 def _true_residual(output: UserOutput) -> Comparison | None:
@@ -174,5 +193,10 @@ def _residual_of(output: UserOutput, name: str) -> Comparison | None:
     if not np.isfinite(solution).all():
         return None
     residual = reference.residual(solution)
+    # Rounding leaves a random residual, of which hardly anything lies along the solution or the source.
+    limit = bound / _SYSTEMATIC_SHARE
+    if output.tolerance is None and limit < residual <= bound and reference.systematic_residual(solution) > limit:
+        message = f"It solves an equation with another mass or factor, which leaves the residual {residual:.1e}."
+        return Comparison(residual, limit, message, output=name)
     message = f"It does not solve the equation: its true residual is {residual:.1e}, and may be {bound:.1e}."
     return Comparison(residual, bound, message, output=name)

@@ -21,7 +21,7 @@ from .tolerances import field_tolerance
 Values: TypeAlias = np.ndarray[Any, Any]
 _DRAWS = 4
 """A number may by chance not respond to one disturbance of the inputs. A field's largest element always does."""
-_SHARE_OF_RESPONSE = 1 / 3
+_ORDINARY_CONDITION = 3
 """An output of ordinary condition responds by less than three times the disturbance, and keeps its own scale."""
 
 
@@ -55,7 +55,10 @@ class Reference:
     @functools.cached_property
     def magnitudes(self) -> Outputs:
         """For the outputs that are sums, the sums of their terms' absolute values."""
-        each = list(map(magnitudes_of, self._terms))
+        return self._magnitudes_of(self._terms)
+
+    def _magnitudes_of(self, terms: list[Terms]) -> Outputs:
+        each = list(map(magnitudes_of, terms))
         return self.translation.magnitudes(stacked(each) if self.call.right_hand_sides else each[0])
 
     def kind(self, output: str) -> ArrayKind:
@@ -82,7 +85,7 @@ class Reference:
         """
         entry, scale = self.call.entry, self.own_scale(output)
         if entry.inverts:
-            scale *= max(1.0, _SHARE_OF_RESPONSE * self.system(output)._condition_number)
+            scale *= max(1.0, self.system(output)._condition_number / _ORDINARY_CONDITION)
         elif entry.accuracy != "exact" and entry.stages.per_step is not None and self.call.inputs:
             if precision not in self._responses:
                 self._responses[precision] = self._response(PRECISIONS[precision].stage)
@@ -91,7 +94,7 @@ class Reference:
                 each = self.kind(output).has_right_hand_sides
                 response = response.max(axis=tuple(range(each, response.ndim)), keepdims=each, initial=0)
             scale = np.maximum(
-                scale, _SHARE_OF_RESPONSE * response / field_tolerance(entry, self.call.params, precision)
+                scale, response / _ORDINARY_CONDITION / field_tolerance(entry, self.call.params, precision)
             )
         kinds = self.call.input_kinds.values()
         fermions = [x for x, kind in zip(self.call.inputs, kinds, strict=True) if kind.is_fermion]
@@ -99,15 +102,21 @@ class Reference:
         return np.where(np.greater(scale, 0), scale, fallback)[()]
 
     def _response(self, size: float) -> Outputs:
-        """Measure how far the outputs move when each input is disturbed at random, relative to its site's size."""
+        """Measure how far the outputs move when each input is disturbed at random, relative to its site's size.
+
+        A sum moves by as much as all its terms do. Their moves may cancel, as in the charge, but not their roundings.
+        """
         generator, draws = np.random.default_rng(0), []
         for _ in range(_DRAWS if NUMBERS in map(self.kind, self.outputs) else 1):
             inputs = [
                 x + size * np.abs(x).max(axis=(-2, -1), keepdims=True) * _random_phases(generator, x.shape) / 2
                 for x in self.call.inputs
             ]
-            draws.append(self.translation.renamed(self.call.run(inputs)))
-        moves = {name: np.max([np.abs(draw[name] - out) for draw in draws], 0) for name, out in self.outputs.items()}
+            moved = Reference(replace(self.call, inputs=tuple(inputs)), self.translation)
+            draws.append({name: np.abs(moved.outputs[name] - out) for name, out in self.outputs.items()})
+        differences = [_differences(*terms) for terms in zip(moved._terms, self._terms, strict=True)]
+        draws.append({**draws[0], **self._magnitudes_of(differences)})
+        moves = {name: functools.reduce(np.maximum, (np.abs(draw[name]) for draw in draws)) for name in self.outputs}
         return {name: np.nan_to_num(move, nan=0.0, posinf=0.0) for name, move in moves.items()}
 
     def compare(self, got: Values, output: str, tolerance: float, precision: str, dtype: Any = None) -> Comparison:
@@ -134,6 +143,12 @@ class Reference:
         each = zip(*pairs, strict=True) if self.call.right_hand_sides else [pairs]
         return max(_norm(applied - source) / (_norm(source) or 1.0) for applied, source in each)
 
+    def systematic_residual(self, solution: Values) -> float:
+        """Return the part of the residual that lies along x and b, as that of another mass or factor does."""
+        source = self.call.inputs[-1]
+        basis = np.linalg.qr(np.stack([solution.ravel(), source.ravel()], axis=1))[0]
+        return _norm(basis.conj().T @ (self._applied(solution) - source).ravel()) / (_norm(source) or 1.0)
+
     @functools.cached_property
     def cancellation(self) -> float:
         """For a solve, how much larger than b the terms of Mx are. Rounding x leaves a residual in proportion."""
@@ -151,6 +166,13 @@ class Reference:
     def _applied(self, solution: Values) -> Values:
         (result,) = operator_of_solve(self.call, solution).run().values()
         return result
+
+
+def _differences(first: Terms, second: Terms) -> Terms:
+    return {
+        name: tuple(map(np.subtract, own, second[name])) if isinstance(own, tuple) else own - second[name]
+        for name, own in first.items()
+    }
 
 
 def _random_phases(generator: np.random.Generator, shape: tuple[int, ...]) -> Values:

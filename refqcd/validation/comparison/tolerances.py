@@ -1,6 +1,7 @@
 """How far a correct result may lie from the reference. docs/reports.md has the reasons and the measurements."""
 
 import math
+import numbers
 from typing import Any
 
 import numpy as np
@@ -25,8 +26,8 @@ _SUMMATION_MARGIN = 1.5
 
 def check_tolerance(tolerance: float | None) -> None:
     """Refuse a tolerance that would pass a NaN, or that nothing can meet."""
-    if tolerance is not None and not 0 <= tolerance < math.inf:
-        raise ParameterError(f"a tolerance is a finite number from 0 up, not {tolerance}")
+    if tolerance is not None and not (isinstance(tolerance, numbers.Real) and 0 <= float(tolerance) < math.inf):
+        raise ParameterError(f"a tolerance is a finite number from 0 up, not {tolerance!r}")
 
 
 def field_tolerance(entry: Entry, params: Params, precision: str) -> float:

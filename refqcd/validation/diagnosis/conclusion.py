@@ -100,7 +100,7 @@ def _equation_findings(equation: Problem | None) -> list[str]:
     if equation is None:
         return []
     if not equation.wrong.any():
-        return ["it solves the equation to the tolerance, so the operator is nearly singular"]
+        return ["it solves the equation to the tolerance, so the solver stopped a little early for this system"]
     faces = confinement(equation, equation.wrong, equation.want)
     residual = f"the true residual reaches {equation.error:.1e}" + (f", and in it {faces.text}" if faces else "")
     equation.reruns.extend()

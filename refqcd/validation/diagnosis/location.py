@@ -20,7 +20,9 @@ def locate(problem: Problem, wrong: Values, errors: Values) -> tuple[list[str], 
     stored_rank = np.ndim(problem.user.got[problem.output])
     where: dict[str, Any] = {"output": problem.output, "index": list(index[:stored_rank])}
     where |= {"wrong_elements": int(np.count_nonzero(wrong)), "elements": wrong.size}
-    resolution = min(1e-6, float(errors[index]) / 100) * float(np.max(problem.scale))
+    resolution = min(1e-6, max(float(errors[index]) / 100, 1e-16)) * float(
+        np.broadcast_to(problem.scale, errors.shape)[index]
+    )
     got, want = problem.got[index], problem.want[index]
     values = f"is {number(got, resolution) if np.isfinite(got) else got}, and should be {number(want, resolution)}"
     if not problem.is_field:

@@ -10,7 +10,7 @@ _SIGNIFICANT_DIGITS = 12
 
 def number(value: Any, resolution: float = 1e-6) -> str:
     """Write a real or complex number without the digits that lie below `resolution`."""
-    decimals = max(2, -math.ceil(math.log10(max(resolution, 1e-15))))
+    decimals = max(2, -math.ceil(math.log10(max(resolution, 1e-300))))
     re, im = (round(part, decimals) + 0.0 for part in (complex(value).real, complex(value).imag))
     if not im:
         return f"{re:.{_SIGNIFICANT_DIGITS}g}"

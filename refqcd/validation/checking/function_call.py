@@ -1,0 +1,91 @@
+"""A user's function with one set of inputs and parameters."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from refqcd_backends import Backend
+
+from ...catalogue import Entry
+from ...catalogue.convention_kernel import ConventionKernel, resolve_kernel
+from ...catalogue.entry import Params
+from ...catalogue.right_hand_sides import RHS
+from ...conventions.arrangement import HostArray
+from ...conventions.layout import Layout
+from ...conventions.named import Convention
+from ...conventions.translation import Outputs
+from ..comparison.reference import Reference, quickest_host_backend
+from ..comparison.user_output import UserOutput
+from .function_arrays import buffers_for, layout_in, outputs_from, stored_inputs
+from .output_buffers import OUT
+from .packing_errors import packing_error
+from .verdict import right_outputs
+
+
+@dataclass(frozen=True, eq=False)
+class FunctionCall:
+    """The `fields` have native axes. The reference starts from the same rounded and packed numbers as the function."""
+
+    function: Callable[..., Any]
+    keywords: Sequence[str]
+    name: str
+    entry: Entry
+    params: Params
+    fields: Sequence[HostArray]
+    convention: Convention
+    library: Backend
+    precision: str
+    tolerance: float | None
+    right_hand_sides: int
+
+    def _resolved(self, params: Params) -> ConventionKernel:
+        several = {RHS: self.right_hand_sides} if self.right_hand_sides else {}
+        return resolve_kernel(self.convention, self.entry, {**params, **several}, [x.shape for x in self.fields])
+
+    @functools.cached_property
+    def _layout(self) -> Layout:
+        return layout_in(self.precision, self.convention.layout)
+
+    @functools.cached_property
+    def _stored(self) -> tuple[list[HostArray], list[HostArray]]:
+        """The function's arrays, and the native fields that they hold."""
+        suited = map(self._layout.suited, self.fields, self.entry.inputs_for(self.params).values())
+        rounded = [field.astype(np.complex128 if self.precision == "double" else np.complex64) for field in suited]
+        return stored_inputs(rounded, self._layout, self.kernel)
+
+    def _reference_for(self, params: Params) -> Reference:
+        kernel = self._resolved(params)
+        return Reference(kernel.call(self._stored[1], quickest_host_backend(self.entry)), kernel.translation)
+
+    @functools.cached_property
+    def kernel(self) -> ConventionKernel:
+        return self._resolved(self.params)
+
+    @functools.cached_property
+    def reference(self) -> Reference:
+        return self._reference_for(self.params)
+
+    @property
+    def takes_buffers(self) -> bool:
+        """JAX's arrays cannot be written to."""
+        return OUT in self.keywords and OUT not in self.params and self.library.name != "jax"
+
+    def run(self, poison: Outputs) -> UserOutput:
+        """Call the function on new copies of the inputs, and on buffers that hold the `poison`, if there is any."""
+        layout, place = self._layout, self.library.place
+        allowance = packing_error(self.reference, layout, layout, self.precision)
+        buffers = {name: place(x) for name, x in buffers_for(poison, layout, self.kernel).items()}
+        options = {name: self.params[name] for name in self.keywords if name in self.params}
+        if buffers:
+            options[OUT] = buffers if len(buffers) > 1 else next(iter(buffers.values()))
+        try:
+            returned = self.function(*(place(array.copy()) for array in self._stored[0]), **options)
+        except Exception as error:
+            error.add_note(f"refqcd was checking {self.name} in {self.precision} precision")
+            raise
+        got = outputs_from(returned, buffers, right_outputs(self.reference), layout, self.kernel)
+        settings = (self.reference, self._reference_for, self.precision, self.tolerance)
+        return UserOutput(self.name, self.entry.family, got, self.params, *settings, packing_error=allowance)
