@@ -9,7 +9,7 @@ from refqcd_backends import ParameterError
 from ..conventions.boundaries import EDGE, MovedAngles
 from ..conventions.formulas import Formulas
 from ..conventions.normalisation import LINK_LENGTHS, Quantity
-from ..lattice.kinds import PREPARED_LINKS
+from ..lattice.kinds import PHASED_LINKS, PREPARED_LINKS
 from .entry import Entry, Params
 from .roles import Role
 
@@ -45,7 +45,7 @@ def link_phases(entry: Entry, formulas: Formulas, angles: MovedAngles, extents: 
         return {}
     lengths = {name: LINK_LENGTHS[own] for name, own in entry.quantities.items() if own in LINK_LENGTHS}
     for name, kind in entry.outputs.items():
-        if kind == PREPARED_LINKS and name not in lengths:
+        if kind in (PREPARED_LINKS, PHASED_LINKS) and name not in lengths:
             raise ParameterError(
                 f"{entry.name} does not declare over how many sites its links {name} lead, so their boundary phases "
                 "cannot be moved from the last slice; declare that in `quantities`, or set link_boundary=edge"

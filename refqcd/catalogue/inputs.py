@@ -7,9 +7,11 @@ import numpy as np
 
 from refqcd_backends import Array
 
+from ..algebra.colour import traceless_antihermitian
 from ..gauge.fields import random_gauge_transformation, random_links, transform_links, unit_links
 from ..lattice.fields import gaussian_field
 from ..lattice.kinds import (
+    ALGEBRA_FIELD,
     ANY_FIELD,
     CLOVER_TERM,
     COLOUR_VECTOR,
@@ -73,7 +75,16 @@ def _clover_blocks(lattice: Lattice, seed: int) -> Array:
     return 5 * np.eye(6) + 1.5 * (noise + noise.conj().mT)
 
 
-_PREPARED = {PREPARED_LINKS: _prepared_links, PHASED_LINKS: _prepared_links, CLOVER_TERM: _clover_blocks}
+def _algebra_field(lattice: Lattice, seed: int) -> Array:
+    return traceless_antihermitian(gaussian_field(ALGEBRA_FIELD.shape(*lattice), seed, "double", "numpy"))
+
+
+_PREPARED = {
+    ALGEBRA_FIELD: _algebra_field,
+    PREPARED_LINKS: _prepared_links,
+    PHASED_LINKS: _prepared_links,
+    CLOVER_TERM: _clover_blocks,
+}
 
 
 @functools.lru_cache(maxsize=32)

@@ -11,7 +11,7 @@ import numpy as np
 from refqcd_backends import ParameterError
 
 from .. import parameters as kinds_of_value
-from ..conventions.normalisation import Normalisation
+from ..conventions.normalisation import Normalisation, Quantity
 from ..lattice.kinds import DECLARABLE_KINDS, DENSITY, ArrayKind
 from ..parameters import Kind, Parameter, find_name, one_of, read_parameter, whole_number
 from . import CATALOGUE, Entry, find_entry
@@ -35,6 +35,8 @@ _ROLES = {
     "mass": (Role.MASS(0.1, -0.35), kinds_of_value.Real),
     "twist": (Role.TWIST(0.35, -0.2), kinds_of_value.Real),
     "wall_height": (Role.WALL_HEIGHT(1.4, -0.6), kinds_of_value.Real),
+    "beta": (Role.BETA(5.7, -2.3), kinds_of_value.Real),
+    "rectangle_weight": (Role.RECTANGLE_WEIGHT(-0.331, 0.05), kinds_of_value.Real),
     "scale": (SCALE["scale"], kinds_of_value.Complex),
     "factor": (HOP_OPTIONS["a"], kinds_of_value.Complex),
     "boundary": (BOUNDARY["boundary"], kinds_of_value.Boundary),
@@ -56,6 +58,7 @@ def user_entry(
     values: Mapping[str, Sequence[Any]] | None = None,
     flips_parity: bool | None = None,
     normalisation: str | None = None,
+    quantities: Mapping[str, str] | None = None,
     stages: int | None = None,
     reach: int | None = None,
 ) -> Entry:
@@ -78,6 +81,10 @@ def user_entry(
     settings = {key: setting for key, (_, setting) in declared.items()}
     if flips_parity is None and model and Role.PARITY in (setting.role for setting in settings.values()):
         flips_parity = model.flips_parity
+    lent = model.quantities if model and outputs is None else {}
+    stated = {
+        key: Quantity[find_name("quantity", word, Quantity.__members__)] for key, word in (quantities or {}).items()
+    }
     per_step = 1 if stages is None else whole_number("stages", stages, 1)
     try:
         return Entry(
@@ -92,6 +99,7 @@ def user_entry(
             defaults_to={key: own for key, own in model.defaults_to.items() if key in keywords} if model else {},
             flips_parity=flips_parity,
             normalisation=Normalisation[find_name("normalisation", normalisation or "none", Normalisation.__members__)],
+            quantities={**lent, **stated},
             stages=model.stages._replace(hop=None, numerator=None) if model and stages is None else Stages(per_step),
             reach=model.reach if model and reach is None else Reach(reach and whole_number("reach", reach)),
             execution="host",
@@ -178,6 +186,7 @@ def register_kernel(**declarations: Any) -> Callable[[_F], _F]:
     - `inputs` and `outputs`: their kinds, as in `["links", "spinor"]` and `"spinor"` or `{"q": "numbers"}`.
     - `roles`: what parameters mean, as in `{"m": "mass", "phases": "boundary"}`. Conventions act on these alone.
     - `values`: those to try, the plain one first, as in `{"r": [0.8, -1.3]}`. A role brings its own.
+    - `quantities`: what inputs and outputs are, as in `{"out": "charge"}`, where conventions give them a factor.
     - `like`: a kernel of the catalogue, which lends its kinds, and its roles and values to parameters of the same name.
     - `flips_parity`, if it has a parity; `name`, `normalisation`, `stages` and `reach`.
     """

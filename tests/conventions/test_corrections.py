@@ -142,6 +142,25 @@ def test_factors_go_by_the_declared_quantity_and_not_by_the_name():
         replace(declared, quantities={"force": Quantity.FORCE})
 
 
+def test_a_users_own_reference_gets_the_factors_of_its_quantities():
+    def kick(links, momenta):
+        return momenta - 0.2 * gauge.gauge_force(links, 6.0)
+
+    convention = with_formulas("refqcd", momentum_factor=-0.5)
+    declared = {"inputs": ["links", "algebra"], "outputs": "algebra", "convention": convention, **AS_ARRAYS}
+    declared |= {"quantities": {"momenta": "momentum", "out": "momentum"}, "variants": {"links": "rough"}}
+    assert check_kernel(lambda links, momenta: momenta + 0.1 * gauge.gauge_force(links, 6.0), kick, **declared)
+    assert not check_kernel(kick, kick, **declared)
+
+
+def test_a_reference_that_is_like_a_kernel_has_its_quantities():
+    def plaquette(links):
+        return gauge.plaquette(links)
+
+    options = {"like": "plaquette", "convention": with_formulas("milc"), **AS_ARRAYS}
+    assert check_kernel(lambda links: 3 * plaquette(links), plaquette, **options)
+
+
 @pytest.mark.parametrize(
     ("parts", "message"),
     [

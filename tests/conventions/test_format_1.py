@@ -79,6 +79,8 @@ def test_format_2_corrects_the_rank_order(tmp_path, failures, name):
         ("topological_charge", {"convention": "milc"}, 1),
         ("topological_charge", {"convention": "tmlqcd"}, 2),
         ("gauge_action", {"convention": "milc"}, 2),
+        ("clover_term", {"convention": "quda"}, 2),
+        ("clover_term", {"convention": "quda-device"}, 2),
     ],
 )
 def test_an_export_has_format_2_where_a_correction_acts(tmp_path, kernel, options, version):
