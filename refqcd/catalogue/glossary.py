@@ -208,6 +208,7 @@ GATHERED = Term(
     (RANK_DIVISION,),
 )
 
+AS_WRITTEN = Term("", "A convention's normalisation of hops and operators does not apply to this kernel.")
 OF_ROLES = {
     Role.FORM: Term("M A K S O", f"{FORMS_IN_WORDS} O is the form, and `dagger` with `normal` gives OO†."),
     Role.PARITY: Term(

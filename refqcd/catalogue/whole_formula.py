@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ..conventions.normalisation import Normalisation
 from ..parameters import to_json
 from . import CATALOGUE, Entry
 from . import glossary as g
@@ -113,7 +114,8 @@ def relied_on(entry: Entry) -> list[Entry | Term]:
     for role, term in g.OF_ROLES.items():
         if name := entry.name_of(role):
             found.append(replace(term, text=term.text.format(name)))
-    return found[1:]
+    has_fermions = entry.name_of(Role.MASS) or any(kind.is_fermion for kind in entry.inputs.values())
+    return found[1:] + [g.AS_WRITTEN] * bool(has_fermions and entry.normalisation is Normalisation.NONE)
 
 
 def _needs_of(entry: Entry) -> tuple[Term | str, ...]:

@@ -43,12 +43,10 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
-@needs_compiler
-def test_the_tutorial_prints_what_it_shows(run_refqcd, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    shutil.copy(ROOT / "examples/c_wilson_hop/wilson_hop.c", tmp_path)
+def follow(shown_blocks, run_refqcd):
+    """Run the commands of console blocks, compare what they print, and return the statuses of `check`."""
     statuses = []
-    for step in "".join(blocks("tutorial.md", "console")).split("$ ")[1:]:
+    for step in "".join(shown_blocks).replace("\\\n", "").split("$ ")[1:]:
         line, *shown = step.splitlines()
         for program, *arguments in map(shlex.split, line.split("&&")):
             if program == "refqcd":
@@ -58,7 +56,29 @@ def test_the_tutorial_prints_what_it_shows(run_refqcd, tmp_path, monkeypatch):
                 result = subprocess.run([program, *arguments], capture_output=True, encoding="utf-8", check=True)
         for expected in shown:
             assert " ".join(expected.split()) in " ".join(result.stdout.split()), result.stdout + result.stderr
-    assert statuses == [1, 0, 1, 0]
+    return statuses
+
+
+@needs_compiler
+def test_the_tutorial_prints_what_it_shows(run_refqcd, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(ROOT / "examples/c_wilson_hop/wilson_hop.c", tmp_path)
+    steps = [block for block in blocks("tutorial.md", "console") if "clover" not in block]
+    assert follow(steps, run_refqcd) == [1, 0, 1, 0]
+
+
+@needs_compiler
+def test_the_production_kernel_is_checked_as_it_stands(run_refqcd, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples/c_clover_hop", tmp_path, dirs_exist_ok=True)
+    exporting, right, wrong = (block for block in blocks("tutorial.md", "console") if "clover" in block)
+    follow([exporting], run_refqcd)
+    assert len(list(Path("clover/inputs").iterdir())) == 4  # The variants share their inputs.
+    starter, call = Path("clover/starter.c"), blocks("tutorial.md", "c")[-1]
+    starter.write_text(re.sub(".*is not written yet.*", call, starter.read_text(encoding="utf-8")), encoding="utf-8")
+    other_parity = exporting.replace("odd", "even").replace("--out clover", "--out even").partition("Wrote")[0]
+    both = "$ ./hop even && refqcd check clover even\n16 passed, 0 failed\n"
+    assert follow([right, other_parity, both, wrong], run_refqcd) == [0, 0, 1]
 
 
 @pytest.mark.parametrize(("compiler", "flags"), [("cc", ["-std=c99"]), ("c++", ["-x", "c++"])])

@@ -1,5 +1,6 @@
 """The files of an exported folder: inputs, manifest, instructions, and what compiled programs start from."""
 
+import hashlib
 import importlib.resources
 import itertools
 import json
@@ -7,6 +8,8 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from refqcd_backends import Backend, FieldError
 
@@ -111,7 +114,7 @@ def _exported(
     for (name, field), kind, parity in zip(requested.inputs, kernel.input_kinds, kernel.input_parities, strict=True):
         parity = parity if layout.half else None
         five = kernel.five_dimensional and kind.is_fermion
-        identity = (id(field), parity, five)
+        identity = (hashlib.sha256(np.ascontiguousarray(field).data).digest(), field.shape, parity, five)
         if identity not in inputs:
             stem = name + {None: "", 0: "_even", 1: "_odd"}[parity]
             taken = {stored.name.lower() for stored, _ in inputs.values()}
