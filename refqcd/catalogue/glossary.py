@@ -94,9 +94,9 @@ ETA = Term(
     "is milc, and otherwise x, y, z, t.",
 )
 PATH_WEIGHTS = Term(
-    "c₁ c₃ c₅ c₇ cL cN staple X ρ σ",
+    "c₁ c₃ c₅ c₇ cL cN staple X ρ τ",
     "The fat link made of U is (c₁ − 6·cL) U_μ + c₃ Σ staple_ν[U_μ] + c₅ Σ staple_ν[staple_ρ[U_μ]] + "
-    "c₇ Σ staple_ν[staple_ρ[staple_σ[U_μ]]] + cL Σ staple_ν[staple_ν[U_μ]], where the directions μ, ν, ρ and σ all "
+    "c₇ Σ staple_ν[staple_ρ[staple_τ[U_μ]]] + cL Σ staple_ν[staple_ν[U_μ]], where the directions μ, ν, ρ and τ all "
     "differ, and staple_ν[X](x) = U_ν(x) X(x+ν) U_ν(x+μ)† + U_ν(x−ν)† X(x−ν) U_ν(x−ν+μ). The long link is "
     "cN U_μ(x) U_μ(x+μ) U_μ(x+2μ). The weights c₁, c₃, c₅, c₇, Lepage's cL and Naik's cN are for paths of 1, 3, 5, 7, "
     "5 and 3 links. η_μ(x) multiplies the finished link, as does a boundary phase if the link crosses that edge.",
@@ -111,6 +111,7 @@ HISQ_LEVELS = Term(
 NAIK_EPSILON = Term("ε", "ε is `naik_epsilon`. It adds ε/8 to the second level's c₁, and −ε/24 to its cN.")
 FAT_AND_LONG = Term("V L", "V and L are the fields `fat` and `long`.")
 SHIFT = Term("T", "(T_μ ψ)(x) = U_μ(x) ψ(x+μ) and (T_μ† ψ)(x) = U_μ(x−μ)† ψ(x−μ), alike for each spin.", needs=(U, PSI))
+DIRECTION_COUNT = Term("d", "d is the number of `directions`.")
 DIFFERENCE = Term("", "`difference` chooses among the three.")
 
 # Gauge fields

@@ -67,7 +67,7 @@ NEEDS: dict[str, tuple[Term | str, ...]] = {
     "laplacian": (g.SHIFT,),
     "gaussian_smearing": ("laplacian",),
     "symmetric_shift": ("covariant_shift",),
-    "wuppertal_smearing": ("covariant_shift", g.SHIFT),
+    "wuppertal_smearing": ("covariant_shift", g.SHIFT, g.DIRECTION_COUNT),
     "two_link_smearing": ("covariant_shift", g.SHIFT),
     "laplace": ("covariant_shift", g.SHIFT),
     "plaquette": (g.U, g.PLANES),
@@ -101,7 +101,7 @@ NEEDS: dict[str, tuple[Term | str, ...]] = {
     "geometry": (g.RANK_DIVISION, "gather"),
     "gather": (g.GATHERED,),
 }
-"""For each kernel, the terms and the other kernels that its formula uses. A solve needs its operator unasked."""
+"""For each kernel, the terms and the other kernels that its formula uses. A solve's operator is implied."""
 _CHOSEN_BY_THE_FORMULA = (Role.FORM, Role.PARITY, Role.DAGGER, Role.NORMAL, Role.SCALE)
 
 
