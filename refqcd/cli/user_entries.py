@@ -13,8 +13,8 @@ from refqcd_backends import ParameterError
 from ..catalogue import CATALOGUE
 
 
-def _load(paths: list[Path] | None) -> list[Path] | None:
-    for path in paths or ():
+def _load(context: typer.Context, paths: list[Path] | None) -> list[Path] | None:
+    for path in () if context.resilient_parsing else paths or ():  # Completing a word must run nobody's code.
         if not path.is_file():
             raise ParameterError(f"--load takes a Python file, and {path} is none")
         before = list(CATALOGUE.values())

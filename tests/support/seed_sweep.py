@@ -1,6 +1,6 @@
 """Right results in a lower precision, checked over many seeds, which must raise no false alarm.
 
-Run as a script, this prints the figures of docs/reports.md: `python tests/support/seed_sweep.py PRECISION [GLOB ...]`.
+Run as a script, this prints the figures of docs/reports.md: `python tests/support/seed_sweep.py PRECISION SEEDS [GLOB ...]`.
 """
 
 import sys
@@ -33,10 +33,10 @@ def sweep(kernel, precision, links, seeds, extents=(4, 2, 4, 4)):
 
 
 if __name__ == "__main__":
-    precision, *patterns = sys.argv[1:]
+    precision, seeds, *patterns = sys.argv[1:]
     print("The largest error/tolerance on", ", ".join(LINK_TYPES), "links, and each result that is no pass")
     for kernel in (name for name in ROUNDING_KERNELS if is_selected(patterns, name, CATALOGUE[name].family)):
-        rows = [list(sweep(kernel, precision, links, range(100))) for links in link_types_of(kernel)]
+        rows = [list(sweep(kernel, precision, links, range(int(seeds)))) for links in link_types_of(kernel)]
         ratios = (max((one.error / one.tolerance for one in row if one), default=0) for row in rows)
         print(f"{kernel:40}", *(f"{ratio:6.2f}" for ratio in ratios))
         print(*(f"  {one.headline()} {one.message}\n" for row in rows for one in row if not one), end="", flush=True)
