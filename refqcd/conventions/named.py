@@ -77,7 +77,7 @@ _KNOWN = [
             Layout(even_odd="even-first", spinor="s parity site spin colour", clover_packing="chroma"),
         ),
         Evidence(
-            assumed=f"twist_sign staggered half rank_order charge_sign {_ACTION_PARTS}",
+            assumed=f"twist_sign staggered half rank_order link_boundary charge_sign {_ACTION_PARTS}",
             remark="QDP++ built with its default layout, cb2.",
         ),
     ),

@@ -60,6 +60,22 @@ def test_the_untouched_copy_passes(gold):
     assert validate(only=[CASE], gold=gold).passed
 
 
+def test_a_copy_with_the_programs_of_the_release_only_passes(gold):
+    for program in ("milc", "openqcd", "tmlqcd"):
+        shutil.rmtree(gold / program)
+    assert validate(only=[CASE], gold=gold).passed
+
+
+def test_a_raw_dump_in_its_codes_order_passes_until_two_sites_are_exchanged(gold):
+    folder = shutil.copytree(packaged_gold() / "openqcd", gold / "openqcd", dirs_exist_ok=True)
+    assert validate(only=["dw_theta"], gold=gold).passed
+    sites = np.fromfile(folder / "dw_theta.out.bin").reshape(-1, 24)
+    sites[[0, 1]] = sites[[1, 0]]
+    sites.tofile(folder / "dw_theta.out.bin")
+    (failure,) = validate(only=["dw_theta"], gold=gold).results
+    assert (failure.status, failure.against) == ("fail", "openqcd")
+
+
 def test_one_element_off_by_1e_9_fails(gold):
     change_output(gold, add_to_one_element(1e-9))
     failure = only_failure(gold)
