@@ -68,8 +68,9 @@ def gauge_covariance(**lengths: int) -> Identity:
         g = random_gauge_transformation(lattice_extents(call.inputs[0]), seed=2)
         given = zip(call.inputs, call.input_kinds.items(), strict=True)
         got = call.run([_transformed(g, field, kind, lengths.get(name, 1)) for field, (name, kind) in given])
-        want = [_transformed(g, out, call.output_kind(name), lengths.get(name, 1)) for name, out in call.run().items()]
-        return np.concatenate(list(got.values())), np.concatenate(want)
+        fields = {name: out for name, out in call.run().items() if call.output_kind(name).is_field}
+        want = [_transformed(g, out, call.output_kind(name), lengths.get(name, 1)) for name, out in fields.items()]
+        return np.concatenate([got[name] for name in fields]), np.concatenate(want)
 
     return Identity("gauge covariance", sides)
 
