@@ -1,5 +1,6 @@
 """`refqcd convert`."""
 
+import warnings
 from dataclasses import asdict
 
 from ..io import convert_gauge, inspect_gauge
@@ -20,7 +21,7 @@ from .gauge_files import (
     print_written,
 )
 from .info import info_row
-from .outputs import CsvOption, write_csv, write_json
+from .outputs import CsvOption, print_warning, write_csv, write_json
 
 
 def command(
@@ -40,7 +41,8 @@ def command(
     """Verify a gauge file and copy its links into another format. JSON and CSV describe OUT as `info` does."""
     check_results(json, csv, overwrite=overwrite, links=out)
     with running_on(backend) as chosen:
-        with progress_display("converting") as progress:
+        with progress_display("converting") as progress, warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
             convert_gauge(
                 file,
                 out,
@@ -54,6 +56,8 @@ def command(
                 backend=chosen,
                 progress=progress,
             )
+        for warning in caught:
+            print_warning(str(warning.message))
         print_written(out)
         if json or csv:
             with progress_display("measuring") as progress:

@@ -23,7 +23,7 @@ from .gauge_files import (
     NoVerifyOption,
     OverwriteOption,
     SourceArgument,
-    load_links,
+    load_periodic_links,
     open_su3,
     print_written,
 )
@@ -83,7 +83,7 @@ def command(
     check_plot(plot)
     target = gauge_target(out, stored, overwrite=overwrite) if out else None
     with running_on(backend) as chosen:
-        links = saved.links(chosen) if saved and first else load_links(file, extents, no_verify, chosen)
+        links = saved.links(chosen) if saved and first else load_periodic_links(file, extents, no_verify, chosen)
         if saved:
             saved.claim([json, csv, plot])
         if first:

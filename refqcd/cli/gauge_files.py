@@ -9,9 +9,11 @@ import typer
 from refqcd_backends import Array, Backend, FieldError, ParameterError
 
 from ..io import read_gauge
+from ..io.boundaries import Boundaries
 from ..io.format import StoredField, lattice_name
 from ..io.reading import open_gauge
 from ..io.registry import FORMATS
+from ..io.verification import evident_boundaries, find_boundaries
 from .common import console, progress_display
 
 SourceArgument = Annotated[Path, typer.Argument(metavar="FILE", help="A gauge file. Its content tells its format.")]
@@ -20,7 +22,7 @@ ExtentsOption = Annotated[
     str | None, typer.Option("--extents", metavar="XxYxZxT", help="The lattice, if the file does not say.")
 ]
 NoVerifyOption = Annotated[
-    bool, typer.Option("--no-verify", help="Use the file even if its checksum or its header's plaquette is wrong.")
+    bool, typer.Option("--no-verify", help="Use the file even if its checksum or a number in its header is wrong.")
 ]
 FormatOption = Annotated[
     str | None,
@@ -52,9 +54,24 @@ def parse_extents(text: str | None) -> tuple[int, ...] | None:
     return None if text is None else parse_site("--extents", text, "16x16x16x32")
 
 
-def open_su3(path: Path, extents: str | None) -> StoredField:
-    """Read a file's headers, and refuse it unless its links are SU(3)."""
+def _check_periodic(path: Path, boundaries: Boundaries) -> None:
+    if not boundaries.are_periodic:
+        raise FieldError(
+            f"the boundaries of {path} are {boundaries}, and this command has only the formulas for periodic links. "
+            "`refqcd info` and `refqcd convert` take such a file"
+        )
+
+
+def open_periodic(path: Path, extents: str | None) -> StoredField:
+    """Read a file's headers, and refuse it if they or its links show a boundary."""
     stored = open_gauge(path, parse_extents(extents))
+    _check_periodic(path, evident_boundaries(stored))
+    return stored
+
+
+def open_su3(path: Path, extents: str | None) -> StoredField:
+    """Read a file's headers, and refuse it unless its links are periodic and SU(3)."""
+    stored = open_periodic(path, extents)
     if (colours := stored.payload.shape[-1]) != 3:
         raise FieldError(f"{path} holds SU({colours}) links, and this needs SU(3)")
     return stored
@@ -66,6 +83,14 @@ def load_links(path: Path, extents: str | None, no_verify: bool, backend: Backen
         return read_gauge(
             path, extents=parse_extents(extents), verify=not no_verify, backend=backend, progress=progress
         )
+
+
+def load_periodic_links(path: Path, extents: str | None, no_verify: bool, backend: Backend) -> Array:
+    """Do as `load_links`, and refuse a boundary, which may show only in the header's plaquette."""
+    stored = open_gauge(path, parse_extents(extents))
+    with progress_display("verifying") as progress:
+        _check_periodic(path, find_boundaries(stored, backend, progress, verified=not no_verify).boundaries)
+    return read_gauge(path, extents=parse_extents(extents), verify=False, backend=backend)
 
 
 def print_written(path: Path) -> None:

@@ -8,7 +8,6 @@ import typer
 from refqcd_backends import Array, FieldError, ParameterError
 
 from .. import gauge
-from ..io.reading import open_gauge
 from .backends import FastestBackendOption, running_on
 from .common import JsonOption
 from .destinations import check_results
@@ -17,9 +16,9 @@ from .gauge_files import (
     NoVerifyOption,
     OverwriteOption,
     SourceArgument,
-    load_links,
+    load_periodic_links,
+    open_periodic,
     open_su3,
-    parse_extents,
     parse_site,
 )
 from .outputs import CsvOption, computed, print_pairs, print_table, write_csv, write_json
@@ -64,14 +63,14 @@ def command(
         raise ParameterError(f"--plot and the pion's options need --action, one of {', '.join(pion_actions())}")
     check_results(json, csv, plot, overwrite=overwrite)
     check_plot(plot)
-    lattice = (open_gauge(file, parse_extents(extents)) if action is None else open_su3(file, extents)).payload.extents
+    lattice = (open_periodic if action is None else open_su3)(file, extents).payload.extents
     pion = None
     if action is not None:
         words = [*([] if mass is None else [f"mass={mass}"]), *(param or [])]
         origin = parse_site("--site", site or "0,0,0,0", "0,0,0,4")
         pion = Pion.from_options(action, words, ls, lattice, origin, source_width, source_iterations, tolerance)
     with running_on(backend) as chosen:
-        links = load_links(file, extents, no_verify, chosen)
+        links = load_periodic_links(file, extents, no_verify, chosen)
         observables = _observables(links)
         print_pairs(observables)
         if not all(map(math.isfinite, observables.values())):

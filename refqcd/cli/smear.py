@@ -9,9 +9,9 @@ import typer
 from refqcd_backends import Array, Backend, ParameterError, repeat
 
 from ..catalogue.kernels.smearing import SMEARINGS
+from ..io.means import measure_means
 from ..io.payload import Payload
 from ..io.reading import open_gauge
-from ..io.verification import measure_means
 from ..io.writing import gauge_target
 from ..parameters import find_name
 from .backends import FastestBackendOption, running_on
@@ -27,7 +27,7 @@ from .gauge_files import (
     PrecisionOption,
     RowsOption,
     SourceArgument,
-    load_links,
+    load_periodic_links,
     open_su3,
     print_written,
 )
@@ -70,7 +70,7 @@ def command(
         out, stored, format=format, precision=precision, rows=rows, byte_order=byte_order, overwrite=overwrite
     )
     with running_on(backend) as chosen:
-        links = load_links(file, extents, no_verify, chosen)
+        links = load_periodic_links(file, extents, no_verify, chosen)
         before = _means("before", stored.payload, chosen)
         with progress_display("smearing") as progress:
             done = itertools.count()
@@ -124,7 +124,7 @@ def _means(stage: str, payload: Payload, backend: Backend) -> Row:
     return {
         "links": stage,
         "plaquette": means.plaquette,
-        "plaquette_spatial": means.spatial,
-        "plaquette_temporal": means.temporal,
+        "plaquette_spatial": means.plaquette_spatial,
+        "plaquette_temporal": means.plaquette_temporal,
         "link_trace": means.link_trace,
     }

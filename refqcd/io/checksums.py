@@ -54,6 +54,20 @@ def _nersc(sites: Host, _ranks: Host) -> Sums:
     return (int(_words(sites).sum(dtype=np.uint32)),)
 
 
+def _nersc_of_two_single_rows(sites: Host, ranks: Host) -> Sums:
+    rows = sites.reshape(len(sites), 4, -1)[..., :6].astype(np.complex64)
+    return _nersc(rows.reshape(len(sites), -1), ranks)
+
+
+def _scidac_of_elements(count: int, sites: Host, ranks: Host) -> Sums:
+    return _scidac(sites.reshape(count * len(sites), -1), np.ravel(count * ranks[:, None] + np.arange(count)))
+
+
+def scidac_in_five_dimensions(ls: int) -> Checksum:
+    """Make SciDAC's checksum for a lattice with a fifth, fastest dimension, whose sites count one by one."""
+    return Checksum(functools.partial(_scidac_of_elements, ls), operator.xor)
+
+
 def _add_words(first: int, second: int) -> int:
     return (first + second) & 0xFFFFFFFF
 
@@ -68,4 +82,6 @@ SCIDAC = Checksum(_scidac, operator.xor)
 """Both folds of the CRC-32 of each site's bytes."""
 NERSC = Checksum(_nersc, _add_words)
 """The sum of all 32-bit words, modulo 2³²."""
+NERSC_OF_TWO_SINGLE_ROWS = Checksum(_nersc_of_two_single_rows, _add_words)
+"""What that sum would be for a copy of SU(3) links with two rows in single precision."""
 NONE = Checksum(_nothing, operator.xor)

@@ -8,4 +8,4 @@ class FileFormatError(RefqcdError):
 
 
 class VerificationError(RefqcdError):
-    """A file's numbers disagree with its checksum, or with the plaquette or link trace in its header."""
+    """A file's numbers disagree with its checksum, or with a number that its headers state."""

@@ -7,45 +7,43 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from . import checksums
+from .boundaries import Boundaries
 from .checksums import Checksum, Sums
 from .errors import FileFormatError
 from .payload import Payload, SiteMajor
+from .statements import FurtherSums, Statement
 
 Extents: TypeAlias = tuple[int, ...]
 """Along x, y, z and t."""
 
 
-class Stated(NamedTuple):
-    """A mean that a header states, and how far from it the links' own may be."""
-
-    value: float
-    tolerance: float
-
-
 @dataclass(frozen=True)
 class StoredField:
-    """A field in a file, and what the file says of it. Nothing but headers has been read."""
+    """A field in a file, and what the file says of it."""
 
     format: str
     payload: Payload
     sums: Sums | None = None
-    plaquette: Stated | None = None
-    link_trace: Stated | None = None
-
-    @property
-    def states_means(self) -> bool:
-        return self.plaquette is not None or self.link_trace is not None
+    statements: tuple[Statement, ...] = ()
+    further_sums: tuple[FurtherSums, ...] = ()
+    boundary_words: tuple[str, ...] = ()
+    """The header's words for the boundaries along x, y, z and t, if it has any."""
 
     @property
     def is_verifiable(self) -> bool:
-        return self.sums is not None or self.states_means
+        return self.sums is not None or bool(self.statements or self.further_sums)
 
 
 class Summary(NamedTuple):
-    """What is known of a field only once it has been written."""
+    """What a header says of a field besides its shape."""
 
+    boundaries: Boundaries = Boundaries()
+    sf_plaquette: float | None = None
+    """The number in openQCD's header, if it counts a slice that the file lacks. It can only be carried over."""
     sums: Sums = (0, 0)
     plaquette: float = 0.0
+    periodic_plaquette: float = 0.0
+    """The same, but with a C* boundary taken for a periodic one."""
     link_trace: float = 0.0
 
 
@@ -60,10 +58,11 @@ class Format:
     open: Callable[[Path, Extents | None], StoredField]
     """Reads the headers. The extents are the caller's, for a file that has none."""
     frame: Callable[[Payload, Summary], tuple[bytes, bytes]]
-    """Makes the bytes before and after the payload. The length of the first does not depend on the summary."""
+    """Makes the bytes before and after the payload. The length of the first does not depend on what is measured."""
     payload: type[Payload] = SiteMajor
     checksum: Checksum = checksums.NONE
     states_plaquette: bool = False
+    keeps_sf_plaquette: bool = True
     precisions: tuple[str, ...] = ("double", "single")
     byte_orders: tuple[str, ...] = ("big",)
     rows: tuple[int, ...] = (3,)
@@ -91,9 +90,14 @@ def read_header(path: Path, size: int) -> bytes:
     return header
 
 
+def bytes_after_header(payload: Payload) -> int:
+    """Return how much of a file lies from its payload's start on."""
+    return payload.path.stat().st_size - payload.offset
+
+
 def check_size(payload: Payload) -> None:
     """Refuse a file that does not end where its payload does."""
-    present = payload.path.stat().st_size - payload.offset
+    present = bytes_after_header(payload)
     if present != payload.nbytes:
         problem = "is truncated" if present < payload.nbytes else "is too long"
         raise FileFormatError(

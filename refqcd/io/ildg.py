@@ -10,9 +10,11 @@ from . import checksums, scidac
 from .errors import FileFormatError
 from .format import Extents, Format, StoredField, Summary, header_shape, lattice_name
 from .lime import is_lime, text_record, xml_record
+from .lime_content import Content
+from .lime_fermions import FERMIONIC
+from .lime_messages import ILDG_BINARY, ILDG_FORMAT, RECORD, Message, list_messages
+from .lime_statements import stated_boundaries, stated_means, stated_sums
 from .payload import Payload, SiteMajor
-from .scidac import ILDG_BINARY, ILDG_FORMAT, Message
-from .scidac_types import Content
 
 _NAMESPACES = (
     ' xmlns="http://www.lqcd.org/ildg" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"'
@@ -37,38 +39,28 @@ class _Site(NamedTuple):
 
 def _possible_sites(message: Message) -> list[_Site]:
     """List the ways to store a site that the records allow. They all differ in size."""
-    record = message.about.get(ILDG_FORMAT)
     dtypes: list[np.dtype[Any]] = [np.dtype(">c16"), np.dtype(">c8")] if message.dtype is None else [message.dtype]
-    if record is not None and (bits := record.numbers("precision")):
-        dtypes = [dtype for dtype in dtypes if [4 * dtype.itemsize] == bits]
-        if not dtypes:
-            raise record.damaged(f"gives the precision {bits[0]}, which is not that of the file's numbers")
-    if record is None:
-        return [_Site(colours, colours, dtype) for colours in (3, 2) for dtype in dtypes]
-    field = (record.tag("field") or "su3gauge").lower()
-    colours = {"su3gauge": 3, "su2gauge": 2}.get(field)
-    if colours is None:
-        raise FileFormatError(f"{record.path} holds the ILDG field {field[:40]!r}, and not su3gauge or su2gauge")
-    return [_Site(colours, 2 if record.numbers("rows") == [2] else colours, dtype) for dtype in dtypes]
-
-
-def _extents(message: Message) -> Extents | None:
-    record = message.about.get(ILDG_FORMAT)
-    if record is None:
-        return message.extents
-    extents = tuple(record.number(f"l{axis}") for axis in "xyzt")
-    if message.extents not in (None, extents):
-        raise record.damaged(f"gives the extents {extents}, and the SciDAC record gives {message.extents}")
-    return extents
+    field, declared = message.ildg_field, message.declaration
+    colours = int(field.removeprefix("su").removesuffix("gauge")[:9]) if field else declared.colours if declared else 0
+    rows = message.number(ILDG_FORMAT, "rows") or colours
+    if colours not in (0, 2, 3):
+        raise FileFormatError(f"{message.binary.path} holds SU({colours}) links, and only SU(3) and SU(2) are read")
+    if rows not in (2, colours):
+        raise FileFormatError(
+            f"{message.binary.path} holds {rows} of the rows of SU({colours}) links, which is not read"
+        )
+    shapes = [(colours, rows)] if colours else [(3, 3), (2, 2)]
+    return [_Site(*shape, dtype) for shape in shapes for dtype in dtypes]
 
 
 def _open(path: Path, given: Extents | None) -> StoredField:
-    messages = scidac.list_messages(path)
-    message = next((message for message in messages if message.content is Content.MATRICES), None)
+    messages = list_messages(path)
+    message = next((message for message in messages if message.content is Content.LINKS), None)
     if message is None:
-        hint = "; refqcd.io.read_fermion reads it" if messages[0].content is Content.FERMIONS else ""
-        raise FileFormatError(f"{path} holds {messages[0].description}, and no links{hint}")
-    binary, sites, extents = message.binary, _possible_sites(message), _extents(message) or given
+        fermions = next((message for message in messages if message.content in FERMIONIC), None)
+        hint = "; refqcd.io.read_fermion reads it" if fermions else ""
+        raise FileFormatError(f"{path} holds {(fermions or messages[0]).description}, and no links{hint}")
+    binary, sites, extents = message.binary, _possible_sites(message), message.extents or given
     fits = [f"{binary.length // site.nbytes} sites of {site}" for site in sites if binary.length % site.nbytes == 0]
     content = f"Its {binary.length} bytes of data fit {' or '.join(fits) or 'no whole number of sites'}"
     if extents is None:
@@ -81,14 +73,22 @@ def _open(path: Path, given: Extents | None) -> StoredField:
         raise FileFormatError(f"{path} does not hold the links of a {lattice_name(extents)} lattice. {content}")
     shape = header_shape(path, extents, site.colours)
     payload = SiteMajor(path, binary.offset, shape, site.dtype, checksums.SCIDAC, site.rows < site.colours)
-    return StoredField("ildg" if binary.type == ILDG_BINARY else "scidac", payload, message.sums)
+    is_ildg = binary.type == ILDG_BINARY and (ILDG_FORMAT in message.about or RECORD not in message.about)
+    return StoredField(
+        "ildg" if is_ildg else "scidac",
+        payload,
+        message.sums,
+        stated_means(message),
+        stated_sums(message) if site.colours == 3 else (),
+        stated_boundaries(message),
+    )
 
 
 def _frame(payload: Payload, summary: Summary) -> tuple[bytes, bytes]:
     extents = dict(zip(("lx", "ly", "lz", "lt"), payload.extents, strict=True))
     description = {"version": "1.0", "field": f"su{payload.shape[-1]}gauge", "precision": payload.bits, **extents}
     records = xml_record(ILDG_FORMAT, "ildgFormat", description, attributes=_NAMESPACES)
-    return scidac.frame(payload, summary, ILDG_BINARY, records + text_record("ildg-data-lfn", "lfn://unregistered"))
+    return scidac.frame_with(records + text_record("ildg-data-lfn", "lfn://unregistered"), payload, summary)
 
 
 ILDG = Format("ildg", (".ildg", ".lime"), is_lime, _open, _frame, checksum=checksums.SCIDAC, colours=(3, 2))

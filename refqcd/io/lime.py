@@ -25,13 +25,18 @@ class Record(NamedTuple):
     offset: int
     length: int
 
-    def tag(self, name: str) -> str | None:
-        """Return the text of an XML element, if there is one. Real files are not all well-formed XML."""
-        if self.length > _LONGEST_TEXT:
-            raise self.damaged(f"has {self.length} bytes, and the limit for text is {_LONGEST_TEXT}")
+    def text(self) -> str:
+        """Return the content, or the start of a long one."""
         with self.path.open("rb") as file:
             file.seek(self.offset)
-            text = file.read(self.length).decode("utf-8", "replace")
+            return file.read(min(self.length, _LONGEST_TEXT)).decode("utf-8", "replace")
+
+    def tag(self, name: str) -> str | None:
+        """Return the text of an XML element, if there is one. Real files are not all well-formed XML.
+
+        The items of one of Grid's lists come back separated by spaces.
+        """
+        text = re.sub("</?elem>", " ", self.text())
         found = re.search(rf"<(?:\w+:)?{name}(?:\s[^<>]*)?>([^<]*)</", text, re.IGNORECASE)
         return found[1].strip() if found else None
 

@@ -1,18 +1,36 @@
 """MILC's binary format: version 5, and for reading also versions 1 to 4, which have no checksum."""
 
+import itertools
+import re
 import struct
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from . import checksums
+from .checksums import Sums
 from .errors import FileFormatError
-from .format import Extents, Format, StoredField, Summary, check_size, header_shape, read_header, time_stamp
+from .format import (
+    Extents,
+    Format,
+    StoredField,
+    Summary,
+    bytes_after_header,
+    check_size,
+    header_shape,
+    read_header,
+    time_stamp,
+)
 from .payload import Payload, SiteMajor
+from .samples import begins_unitary
+from .statements import milc_statements, milc_sums
 
 _VERSION_5, _OLDER = 20103, 59354
 _HEADERS = {_VERSION_5: "i4i64si2I", _OLDER: "i4i8x"}
 _MAGIC = {struct.pack(order + "i", magic): (order, magic) for order in "<>" for magic in _HEADERS}
+_MOST_COLOURS = 16
+_LONGEST_INFO = 1 << 16
 
 
 def _recognise(start: bytes) -> bool:
@@ -33,8 +51,37 @@ def _open(path: Path, _extents: Extents | None) -> StoredField:
                 "supported; have MILC save it with save_serial or save_parallel"
             )
     payload = SiteMajor(path, header.size, header_shape(path, (x, y, z, t)), np.dtype(order + "c8"), checksums.MILC)
+    if bytes_after_header(payload) != payload.nbytes:
+        payload = _other_storage(payload)
     check_size(payload)
-    return StoredField("milc", payload, sums)
+    if sums == (0, 0):  # Chroma writes zeros in their place.
+        sums = None
+    info, source = _info(path, sums), "the .info file"
+    return StoredField("milc", payload, sums, tuple(milc_statements(source, info)), tuple(milc_sums(source, info)))
+
+
+def _other_storage(usual: SiteMajor) -> SiteMajor:
+    """Find what a file of another size holds: Chroma writes its own precision, and MILC's forks their own colours."""
+    size = bytes_after_header(usual)
+    for colours, itemsize in itertools.product(range(2, _MOST_COLOURS + 1), (8, 16)):
+        dtype = np.dtype(f"{usual.dtype.str[0]}c{itemsize}")
+        other = replace(usual, shape=(*usual.shape[:-2], colours, colours), dtype=dtype)
+        if other.nbytes == size and begins_unitary(other):
+            if colours > 3:
+                raise FileFormatError(f"{usual.path} holds SU({colours}) links in MILC's format, which are not read")
+            return other
+    return usual
+
+
+def _info(path: Path, sums: Sums | None) -> str:
+    """Return the text of the `.info` file beside the links, if it names their checksums and so speaks of them."""
+    try:
+        with path.with_name(f"{path.name}.info").open(errors="replace") as file:
+            text = file.read(_LONGEST_INFO)
+    except OSError:
+        return ""
+    named = re.search(r'^checksums\W+([0-9a-f]+) ([0-9a-f]+)"', text, re.MULTILINE)
+    return text if named and sums == (int(named[1], 16), int(named[2], 16)) else ""
 
 
 def _frame(payload: Payload, summary: Summary) -> tuple[bytes, bytes]:
@@ -49,6 +96,7 @@ MILC = Format(
     _open,
     _frame,
     checksum=checksums.MILC,
+    keeps_sf_plaquette=False,
     precisions=("single",),
     byte_orders=("little", "big"),
 )

@@ -2,17 +2,23 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
+from refqcd_backends import get_backend
+
 from . import checksums
+from .checksums import Sums
 from .errors import FileFormatError
-from .format import Extents, Format, Stated, StoredField, Summary, check_size, header_shape, time_stamp
+from .format import Extents, Format, StoredField, Summary, bytes_after_header, check_size, header_shape, time_stamp
 from .payload import Payload, SiteMajor
+from .samples import begins_unitary, first_deviation
+from .statements import FurtherSums, Quantity, Statement, milc_statements, milc_sums, openqcd_plaquette
+from .verification import compute_sums
 
 _T = TypeVar("_T")
 
@@ -23,10 +29,20 @@ _END = re.compile(rf"[\r\n][ \t]*END_HEADER[ \t]*(?:{_COMMENT})?(\r?\n|\r)".enco
 _MOST_BLANKS = 16
 
 _TWO_ROWS = {"4D_SU3_GAUGE": True, "4D_SU3_GAUGE_3X3": False}
-_TYPES = {"IEEE32BIG": ">c8", "IEEE64BIG": ">c16", "IEEE32LITTLE": "<c8", "IEEE64LITTLE": "<c16"}
-_TYPES |= {"IEEE32": "<c8", "IEEE64": "<c16"}  # As Grid and GPT read them.
-# Grid's tolerances. Writers print few digits, and measure the links before they round them.
-_PLAQUETTE_TOLERANCE, _LINK_TRACE_TOLERANCE = 1e-5, 1e-6
+_TYPES = {
+    "IEEE32BIG": [">c8"],
+    "IEEE64BIG": [">c16"],
+    "IEEE32LITTLE": ["<c8"],
+    "IEEE64LITTLE": ["<c16"],
+    # Little-endian for Grid and GPT, and big-endian for MILC, QDP++, CPS and SIMULATeQCD.
+    "IEEE32": ["<c8", ">c8"],
+    "IEEE64": ["<c16", ">c16"],
+}
+_UNLABELLED = [">c8", "<c8"]
+_LINK_TRACE_TOLERANCE = 1e-6
+"""Grid's."""
+_SF_PLAQUETTE = "OPENQCD_PLAQUETTE"
+_SOURCE = "the header"
 
 
 class _Header:
@@ -56,9 +72,15 @@ class _Header:
             raise FileFormatError(f"{self._path}: the NERSC header lacks the line {key} = ..., with {expected}")
         return value
 
-    def mean(self, key: str, tolerance: float) -> Stated | None:
-        value = self.optional(key, float, "a number with a decimal point")
-        return None if value is None else Stated(value, tolerance)
+    def number(self, key: str) -> float | None:
+        return self.optional(key, float, "a number with a decimal point")
+
+    def checksum(self, key: str) -> int | None:
+        return self.optional(key, lambda word: int(word, 16), "a hexadecimal number")
+
+    def word(self, key: str) -> str:
+        """Return a value that may be missing or given twice."""
+        return min(self._values[key] - {""}, default="")
 
 
 def _recognise(start: bytes) -> bool:
@@ -72,23 +94,74 @@ def _open(path: Path, _extents: Extents | None) -> StoredField:
     if end is None:
         raise FileFormatError(f"{path} is truncated or damaged: no line END_HEADER ends its NERSC header")
     header = _Header(path, start[: end.start()])
+    datatype = header.required("DATATYPE", str, "4D_SU3_GAUGE or 4D_SU3_GAUGE_3x3")
+    if datatype not in _TWO_ROWS or header.word("DIMENSION_5") not in ("", "1"):
+        content = datatype[:40] if datatype not in _TWO_ROWS else "five-dimensional links"
+        raise FileFormatError(
+            f"{path} is a NERSC file of {content}, and only the DATATYPE 4D_SU3_GAUGE or 4D_SU3_GAUGE_3x3 is read"
+        )
     extents = [header.required(f"DIMENSION_{axis}", int, "a whole number") for axis in (1, 2, 3, 4)]
-    two_rows = header.required("DATATYPE", _TWO_ROWS.__getitem__, "4D_SU3_GAUGE or 4D_SU3_GAUGE_3x3")
-    dtype = header.optional("FLOATING_POINT", _TYPES.__getitem__, "one of " + ", ".join(_TYPES)) or _TYPES["IEEE32BIG"]
-    checksum = header.optional("CHECKSUM", lambda word: int(word, 16), "a hexadecimal number")
-    payload = SiteMajor(path, end.end(), header_shape(path, extents), np.dtype(dtype), checksums.NERSC, two_rows)
+    dtypes = header.optional("FLOATING_POINT", _TYPES.__getitem__, "one of " + ", ".join(_TYPES)) or _UNLABELLED
+    words = tuple(header.word(f"BOUNDARY_{axis}") for axis in (1, 2, 3, 4))
+    checksum = header.checksum("CHECKSUM")
+    sums = None if checksum is None else (checksum,)
+    payload = SiteMajor(
+        path, end.end(), header_shape(path, extents), np.dtype(dtypes[0]), checksums.NERSC, _TWO_ROWS[datatype]
+    )
+    if "GPARITY" in words and bytes_after_header(payload) == 2 * payload.nbytes:
+        raise FileFormatError(f"{path} holds CPS's G-parity links together with their conjugates, which are not read")
+    readings = _with_true_rows([replace(payload, dtype=np.dtype(dtype)) for dtype in dtypes])
+    text = re.sub(_COMMENT, "", start[: end.start()].decode("utf-8", "replace"))
     return StoredField(
         "nersc",
-        _between_blanks(payload),
-        None if checksum is None else (checksum,),
-        header.mean("PLAQUETTE", _PLAQUETTE_TOLERANCE),
-        header.mean("LINK_TRACE", _LINK_TRACE_TOLERANCE),
+        _true_byte_order([_between_blanks(reading) for reading in readings], sums),
+        sums,
+        (*_statements(header), *milc_statements("MILC_INFO", text)),
+        (*_scidac_sums(header), *milc_sums("MILC_INFO", text)),
+        tuple(word or "PERIODIC" for word in words) if any(words) else (),
     )
+
+
+def _statements(header: _Header) -> Iterator[Statement]:
+    if (printed := header.number(_SF_PLAQUETTE)) is not None:
+        yield openqcd_plaquette(_SF_PLAQUETTE, printed)
+    if (printed := header.number("PLAQUETTE")) is not None:
+        yield Statement(_SOURCE, Quantity.PLAQUETTE, printed)
+    if (printed := header.number("LINK_TRACE")) is not None:
+        yield Statement(_SOURCE, Quantity.LINK_TRACE, printed, _LINK_TRACE_TOLERANCE)
+
+
+def _scidac_sums(header: _Header) -> Iterator[FurtherSums]:
+    """Grid and PyQUDA have these keys, and leave them at 0."""
+    sums = tuple(header.checksum(f"SCIDAC_CHECKSUM{letter}") or 0 for letter in "AB")
+    if any(sums):
+        yield FurtherSums(_SOURCE, "SciDAC checksum", checksums.SCIDAC, sums)
+
+
+def _with_true_rows(readings: list[Payload]) -> list[Payload]:
+    """QDP++ writes the DATATYPE of two rows also when it stores three."""
+    if not readings[0].two_rows:
+        return readings
+    full = [replace(reading, two_rows=False) for reading in readings]
+    return full if bytes_after_header(full[0]) == full[0].nbytes and any(map(begins_unitary, full)) else readings
+
+
+def _true_byte_order(readings: list[Payload], sums: Sums | None) -> Payload:
+    """Choose by the checksum, unless the first links are unitary, which spares a pass over the file.
+
+    The wrong choice would scramble the links, so it is made whether or not the file is to be verified.
+    """
+    if len(readings) == 1:
+        return readings[0]
+    readings = sorted(readings, key=first_deviation)
+    if sums is None or begins_unitary(readings[0]):
+        return readings[0]
+    return next((each for each in readings if compute_sums(each, get_backend("numpy")) == sums), readings[0])
 
 
 def _between_blanks(payload: Payload) -> Payload:
     """Allow for the blank lines that an editor adds after the header or at the end, if they can be told from links."""
-    surplus = payload.path.stat().st_size - payload.offset - payload.nbytes
+    surplus = bytes_after_header(payload) - payload.nbytes
     if 0 < surplus <= _MOST_BLANKS:
         with payload.path.open("rb") as file:
             file.seek(payload.offset)
@@ -103,6 +176,7 @@ def _between_blanks(payload: Payload) -> Payload:
 
 
 def _frame(payload: Payload, summary: Summary) -> tuple[bytes, bytes]:
+    label = f"IEEE{payload.bits}{payload.byte_order.upper()}"
     entries = {
         "HDR_VERSION": "1.0",
         "DATATYPE": "4D_SU3_GAUGE" if payload.two_rows else "4D_SU3_GAUGE_3x3",
@@ -110,14 +184,15 @@ def _frame(payload: Payload, summary: Summary) -> tuple[bytes, bytes]:
         **{f"DIMENSION_{axis}": extent for axis, extent in enumerate(payload.extents, start=1)},
         "LINK_TRACE": f"{summary.link_trace:22.15g}",
         "PLAQUETTE": f"{summary.plaquette:22.15g}",
-        **{f"BOUNDARY_{axis}": "PERIODIC" for axis in (1, 2, 3, 4)},
+        **({} if summary.sf_plaquette is None else {_SF_PLAQUETTE: repr(summary.sf_plaquette)}),
+        **{f"BOUNDARY_{axis}": f"{word:8}" for axis, word in enumerate(summary.boundaries.words, start=1)},
         "CHECKSUM": f"{summary.sums[0]:08x}",
         "ENSEMBLE_ID": "unknown",
         "ENSEMBLE_LABEL": "unknown",
         "SEQUENCE_NUMBER": 0,
         "CREATOR": "refqcd",
         "CREATION_DATE": f"{time_stamp()} UTC",
-        "FLOATING_POINT": f"IEEE{payload.bits}{payload.byte_order.upper()}",
+        "FLOATING_POINT": "IEEE32" if label == "IEEE32LITTLE" else label,  # Grid knows it by no other name.
     }
     lines = "".join(f"{key} = {value}\n" for key, value in entries.items())
     return f"BEGIN_HEADER\n{lines}END_HEADER\n".encode(), b""

@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from .boxes import Box, Fetch, Host, whole
 from .checksums import Sums
 from .errors import FileFormatError
 from .format import Extents, Format, StoredField, Summary, check_size
 from .npy_header import is_npy, npy_header_bytes, read_npy_header
-from .payload import Payload
+from .payload import Payload, SiteMajor
+from .samples import is_smoother
 
 
 class NativeOrder(Payload):
@@ -28,6 +31,15 @@ class _FortranOrder(NativeOrder):
         return self._array(self.shape[::-1]).read((*whole(self.shape[-2:]), *box[::-1])).T
 
 
+class _TimeFirst(SiteMajor):
+    """The order `[t, x, y, z, direction, a, b]`, with the directions t, x, y, z. It is only told from ours."""
+
+    def read(self, box: Box) -> Host:
+        t, z, y, x = self.lattice
+        stored = self._array((t, x, y, z, 4, *self.shape[-2:])).read((box[0], *box[:0:-1]))
+        return np.roll(stored.transpose(4, 0, 3, 2, 1, 5, 6), -1, 0)
+
+
 def _open(path: Path, _extents: Extents | None) -> StoredField:
     try:
         with path.open("rb") as file:
@@ -41,7 +53,21 @@ def _open(path: Path, _extents: Extents | None) -> StoredField:
         )
     payload = (_FortranOrder if fortran else NativeOrder)(path, length, shape, dtype)
     check_size(payload)
+    if shape[4] == 4 and not fortran:
+        _refuse_sites_first(payload)
     return StoredField("npy", payload)
+
+
+def _refuse_sites_first(payload: Payload) -> None:
+    """With Lt = 4, links whose direction follows their site have a shape that native ones can have."""
+    for order in (SiteMajor, _TimeFirst):
+        lattice = payload.shape[:4] if order is SiteMajor else (payload.shape[0], *payload.shape[3:0:-1])
+        other = order(payload.path, payload.offset, (4, *lattice, *payload.shape[-2:]), payload.dtype)
+        if is_smoother(other, payload):
+            raise FileFormatError(
+                f"{payload.path} holds links whose direction is the fifth axis, after the sites, and the native axes "
+                "are [4, t, z, y, x, 3, 3] with the directions x, y, z, t"
+            )
 
 
 def _frame(payload: Payload, _summary: Summary) -> tuple[bytes, bytes]:
@@ -49,5 +75,13 @@ def _frame(payload: Payload, _summary: Summary) -> tuple[bytes, bytes]:
 
 
 NPY = Format(
-    "npy", (".npy",), is_npy, _open, _frame, payload=NativeOrder, byte_orders=("little", "big"), colours=(3, 2)
+    "npy",
+    (".npy",),
+    is_npy,
+    _open,
+    _frame,
+    payload=NativeOrder,
+    keeps_sf_plaquette=False,
+    byte_orders=("little", "big"),
+    colours=(3, 2),
 )

@@ -1,16 +1,31 @@
 """openQCD's format: each odd site holds the four links that leave it and the four that arrive."""
 
 import struct
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from refqcd_backends import FieldError
+from refqcd_backends import FieldError, get_backend
 
 from .boxes import Box, Fetch, FileArray, Host, gather, grown, lengths, periodic_pieces
 from .checksums import Sums
-from .format import Extents, Format, Stated, StoredField, Summary, check_size, header_shape, lattice_name, read_header
+from .foreign import refuse_by_size
+from .format import (
+    Extents,
+    Format,
+    StoredField,
+    Summary,
+    bytes_after_header,
+    check_size,
+    header_shape,
+    lattice_name,
+    read_header,
+)
+from .means import UNITARY, measure_means
 from .payload import Payload
+from .samples import deviation, is_smoother
+from .statements import Statement, openqcd_plaquette
 
 _HEADER = struct.Struct("<4id")
 _LONGEST_EXTENT = 1 << 14
@@ -76,15 +91,44 @@ def _recognise(start: bytes) -> bool:
 def _open(path: Path, _extents: Extents | None) -> StoredField:
     t, x, y, z, plaquette = _HEADER.unpack(read_header(path, _HEADER.size))
     payload = OddSites(path, _HEADER.size, header_shape(path, (x, y, z, t)), np.dtype("<c16"))
+    present = bytes_after_header(payload)
+    if present > payload.nbytes or (present < payload.nbytes and not _begins_with_a_link(payload)):
+        refuse_by_size(path)
     check_size(payload)
-    return StoredField("openqcd", payload, plaquette=Stated(plaquette / 3, _PLAQUETTE_TOLERANCE))
+    stated = openqcd_plaquette("the header", plaquette, _PLAQUETTE_TOLERANCE)
+    if x != z:
+        payload = _true_order(payload, replace(payload, shape=header_shape(path, (z, y, x, t))), stated)
+    return StoredField("openqcd", payload, statements=(stated,))
+
+
+def _begins_with_a_link(payload: OddSites) -> bool:
+    """Tell a truncated configuration from a smaller kind of field."""
+    first = np.fromfile(payload.path, payload.dtype, 9, offset=payload.offset)
+    return len(first) == 9 and deviation(first.reshape(3, 3)) <= UNITARY
+
+
+def _true_order(usual: OddSites, pyquda: OddSites, stated: Statement) -> OddSites:
+    """Tell whether the header lists the extents as t, x, y, z, or as PyQUDA does, which stores the same bytes.
+
+    The wrong choice would scramble the links, so it is made whether or not the file is to be verified. Rough links
+    show no difference in a patch; their header's plaquette decides.
+    """
+    if is_smoother(usual, pyquda):
+        return usual
+    if is_smoother(pyquda, usual):
+        return pyquda
+    backend = get_backend("numpy")
+    if stated.matches(measure_means(usual, backend).plaquette):
+        return usual
+    return pyquda if stated.matches(measure_means(pyquda, backend).plaquette) else usual
 
 
 def _frame(payload: Payload, summary: Summary) -> tuple[bytes, bytes]:
     if any(extent % 2 for extent in payload.extents):
         raise FieldError(f"the openQCD format needs even extents, and the lattice is {lattice_name(payload.extents)}")
     x, y, z, t = payload.extents
-    return _HEADER.pack(t, x, y, z, 3 * summary.plaquette), b""
+    plaquette = 3 * summary.periodic_plaquette if summary.sf_plaquette is None else summary.sf_plaquette
+    return _HEADER.pack(t, x, y, z, plaquette), b""
 
 
 OPENQCD = Format(

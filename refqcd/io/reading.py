@@ -11,11 +11,12 @@ import numpy as np
 from refqcd_backends import Array, Backend, ParameterError, get_backend
 
 from ..lattice.fields import complex_type, field_shape
-from . import scidac, verification
+from . import verification
 from .boxes import Box, Host, lengths, sites_in
 from .errors import FileFormatError
 from .format import StoredField, lattice_name
 from .ildg import ILDG
+from .lime_fermions import fermion_messages, open_fermion
 from .payload import Payload
 from .registry import recognise
 from .slabs import Progress, slabs
@@ -58,7 +59,7 @@ def read_gauge(
 ) -> Array:
     """Read the links `[4, t, z, y, x, 3, 3]` of a file, whose content tells its format. Nothing is reunitarised.
 
-    With `verify`, a wrong checksum, header plaquette or header link trace raises `VerificationError`. `extents`
+    With `verify`, a wrong checksum, or a wrong number in a header, raises `VerificationError`. `extents`
     (x, y, z, t) are needed only for a file that has none. On Dask the result is lazy: each chunk is read by the
     worker that needs it, so the file must stay as it is until then.
     """
@@ -73,17 +74,18 @@ def read_fermion(
     verify: bool = True,
     backend: str | Backend = "numpy",
 ) -> Array:
-    """Read a field `[..., t, z, y, x, spin, 3]`, with 4 spins or 1, from a SciDAC file. The basis is not changed.
+    """Read a field `[..., t, z, y, x, spin, 3]`, with 4 spins or 1, from a LIME file. The basis is not changed.
 
+    A whole propagator comes as its columns: one field for each 3 spin + colour at the source.
     `record` chooses among several fields, counting from 0. The other arguments are those of `read_gauge`.
     """
     path = Path(path).absolute()
-    fields = scidac.open_fermions(path) if recognise(path) is ILDG else []
-    if not fields:
+    if recognise(path) is not ILDG:
         raise FileFormatError(f"{path} holds no SciDAC record of Dirac fermions or colour vectors")
+    fields = fermion_messages(path)
     if record not in range(len(fields)) and (record is not None or len(fields) > 1):
         raise ParameterError(f"{path} holds {len(fields)} fermion fields; give a record from 0 to {len(fields) - 1}")
-    return _load(fields[record or 0], precision, verify, get_backend(backend), None)
+    return _load(open_fermion(fields[record or 0]), precision, verify, get_backend(backend), None)
 
 
 def _load(stored: StoredField, precision: str, verify: bool, backend: Backend, progress: Progress | None) -> Array:

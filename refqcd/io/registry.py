@@ -6,6 +6,7 @@ from refqcd_backends import ParameterError
 
 from ..parameters import find_name
 from .errors import FileFormatError
+from .foreign import refuse_by_size, refuse_by_start
 from .format import Format
 from .ildg import ILDG, SCIDAC
 from .milc import MILC
@@ -36,6 +37,8 @@ def recognise(path: Path) -> Format:
     for magic, archive in _ARCHIVES.items():
         if start.startswith(magic):
             raise FileFormatError(f"{path} looks like a {archive} archive; unpack it first")
+    refuse_by_start(path, start)
+    refuse_by_size(path)
     raise FileFormatError(
         f"{path} has an unknown format: it begins with {start[:16]!r}, as none of {', '.join(FORMATS)} does"
     )

@@ -1,27 +1,31 @@
-"""Measuring the field in a file slab by slab, and comparing it with what the file says of it."""
+"""Comparing the field in a file with all that the file says of it."""
 
-import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
+from refqcd_backends import Backend
 
-from refqcd_backends import Array, Backend, kernel, largest, namespace, sum_over, to_numpy, total, use_backend
-
-from ..algebra.colour import adjoint, trace, unit_like
-from ..gauge.loops import loop_trace
-from ..gauge.planes import chosen_planes
-from ..lattice.fields import DIRECTIONS
-from .boxes import Box, gather, grown, lengths, sites_in, whole
+from .boundaries import OPEN_SF, PERIODIC, SF, Boundaries, boundaries_in, boundary_of_plaquette
 from .checksums import Sums, hexadecimal
 from .errors import VerificationError
 from .format import StoredField
+from .means import UNITARY, Means, measure_means
 from .payload import Payload
 from .slabs import Progress, in_passes, over_slabs, slabs
+from .statements import Quantity, Statement
 
-_THINNEST = 4
-"""A slab is read with one more slice along t, which would double the work on a thin one."""
+
+@dataclass(frozen=True)
+class Comparison:
+    """A number that a header states, beside the links' own. Checksums are hexadecimal."""
+
+    source: str
+    quantity: str
+    stated: float | str
+    measured: float | str
+    verdict: str
+    """Either "ok" or "bad"; or "possible" or "not comparable", for plaquettes that count an SF boundary."""
 
 
 @dataclass(frozen=True)
@@ -51,97 +55,128 @@ class GaugeInfo:
     """The largest element of |U U† − 1|."""
     problems: tuple[str, ...]
     """Why the file fails its verification. A sound file has none."""
+    boundaries: str = "periodic"
+    """Or those that are not, such as "open in t"."""
+    header_boundaries: str | None = None
+    """The header's own words for x, y, z and t."""
+    comparisons: tuple[Comparison, ...] = ()
+    """All that the headers state about the links, but for `stored_checksum`."""
 
 
-class Means(NamedTuple):
-    """The means of Re tr / colours, and the largest element of |U U† − 1|."""
+class Findings(NamedTuple):
+    """What the headers and the links say together."""
 
-    spatial: float
-    temporal: float
-    link_trace: float
-    unitarity_deviation: float
-
-    @property
-    def plaquette(self) -> float:
-        return (self.spatial + self.temporal) / 2
+    boundaries: Boundaries = Boundaries()
+    sf_plaquette: Statement | None = None
+    """openQCD's plaquette, if it counts a slice that the file lacks."""
+    means: Means | None = None
+    comparisons: tuple[Comparison, ...] = ()
+    sums: Sums | None = None
 
 
-@kernel
-def _slab_totals(links: Array, counted: Array) -> tuple[Array, ...]:
-    """Sum Re tr of the spatial and temporal plaquettes and of the links over the sites where `counted` is 1."""
-    xp = namespace(links)
-
-    def plaquettes(planes: str) -> Array:
-        return sum_over(chosen_planes(planes), lambda mu, nu: loop_trace(links, mu, nu, 1))
-
-    return (
-        total(counted * plaquettes("spatial")),
-        total(counted * plaquettes("temporal")),
-        total(counted * sum_over(DIRECTIONS, lambda mu: xp.real(trace(links[mu, ...])))),
-        *(largest(xp.abs(links[mu, ...] @ adjoint(links[mu, ...]) - unit_like(links))) for mu in DIRECTIONS),
-    )
+def evident_boundaries(stored: StoredField) -> Boundaries:
+    """Return the boundaries that a header's words or a patch of links show."""
+    return Boundaries.from_words(stored.boundary_words).over(boundaries_in(stored.payload))
 
 
-def _measure_slab(payload: Payload, backend: Backend, box: Box) -> list[float]:
-    padded = grown(box, payload.lattice, after=1)
-    counted = np.zeros((*lengths(padded), 1, 1))
-    counted[sites_in(whole(lengths(box)))] = 1
-    with use_backend(backend):
-        links = backend.place(gather(payload.read, payload.shape, padded, np.complex128))
-        return [float(to_numpy(value)) for value in _slab_totals(links, backend.place(counted))]
+def _compare_means(stored: StoredField, backend: Backend, progress: Progress | None) -> Findings:
+    payload, boundaries = stored.payload, evident_boundaries(stored)
+    means = measure_means(payload, backend, progress, boundaries.conjugated)
+    comparisons, sf_plaquette = [], None
+    for stated in stored.statements:
+        # tmLQCD's writer of openQCD's layout stores the plaquette as it is given, and tmLQCD normalises it to 1.
+        is_of_unit_1 = stated.is_openqcd and stated._replace(unit=1).matches(means.plaquette)
+        statement = stated._replace(unit=1) if is_of_unit_1 else stated
+        measured, is_plaquette = getattr(means, statement.quantity), statement.quantity is Quantity.PLAQUETTE
+        if is_plaquette and boundaries.conjugated and not statement.matches(measured):
+            # openQ*D states the plaquette that the same links would have if they were periodic.
+            periodic = measure_means(payload, backend).plaquette
+            measured = periodic if statement.matches(periodic) else measured
+        verdict = "ok" if statement.matches(measured) else "bad"
+        if verdict == "bad" and is_plaquette:
+            if kind := _boundary_behind(statement, payload, boundaries, means, backend):
+                boundaries, verdict = boundaries._replace(t=kind), "possible"
+            if boundaries.t in (SF, OPEN_SF) and (kind or statement.is_openqcd):
+                sf_plaquette = sf_plaquette or statement
+        elif verdict == "bad" and boundaries.t == SF and statement.quantity in (Quantity.SPATIAL, Quantity.TEMPORAL):
+            verdict = "not comparable"  # MILC counts the slices in a way of its own.
+        comparisons.append(Comparison(statement.source, statement.quantity.value, statement.value, measured, verdict))
+    return Findings(boundaries, sf_plaquette, means, tuple(comparisons))
 
 
-def measure_means(payload: Payload, backend: Backend, progress: Progress | None = None) -> Means:
-    """Measure the links in a file."""
-    boxes = slabs(payload.lattice, payload.second_axis, _THINNEST)
-    totals = np.array(over_slabs(functools.partial(_measure_slab, payload, backend), boxes, backend, progress))
-    with np.errstate(all="ignore"):
-        means = totals[:, :3].sum(axis=0) / (3, 3, 4) / (math.prod(payload.lattice) * payload.shape[-1])
-    spatial, temporal, link_trace = means.tolist()
-    return Means(spatial, temporal, link_trace, float(totals[:, 3:].max()))
-
-
-def _compute_sums(stored: StoredField, backend: Backend, progress: Progress | None) -> Sums | None:
-    payload = stored.payload
-    if stored.sums is None:
+def _boundary_behind(
+    plaquette: Statement, payload: Payload, boundaries: Boundaries, means: Means, backend: Backend
+) -> str | None:
+    """Return the time boundary, if any, whose missing slice explains why a plaquette is not that of the links."""
+    is_candidate = boundaries.t in (SF, OPEN_SF) or (plaquette.is_openqcd and boundaries.t == PERIODIC)
+    # Such a plaquette is only checked against a range, so the links must show no sign of damage themselves.
+    if not (is_candidate and means.unitarity_deviation <= UNITARY):
         return None
+    return boundary_of_plaquette(payload, backend, plaquette.value - means.plaquette, boundaries.t)
+
+
+def compute_sums(payload: Payload, backend: Backend, progress: Progress | None = None) -> Sums:
+    """Compute the checksum of a stored field."""
     return payload.checksum.combine(over_slabs(payload.sums, slabs(payload.lattice, 1), backend, progress))
 
 
-def _problems(stored: StoredField, sums: Sums | None, means: Means | None) -> list[str]:
-    problems = []
+def _examine(stored: StoredField, backend: Backend, progress: Progress | None, *, measure: bool) -> Findings:
+    needed = (stored.sums is not None, measure, *(True for _ in stored.further_sums))
+    summing, measuring, *summing_further = in_passes(progress, *needed)
+    sums = None if stored.sums is None else compute_sums(stored.payload, backend, summing)
+    findings = _compare_means(stored, backend, measuring) if measure else Findings()
+    comparisons = list(findings.comparisons)
+    for further, report in zip(stored.further_sums, summing_further, strict=True):
+        computed = compute_sums(replace(stored.payload, checksum=further.checksum), backend, report)
+        verdict = "ok" if computed == further.sums else "bad"
+        comparisons.append(
+            Comparison(further.source, further.name, hexadecimal(further.sums), hexadecimal(computed), verdict)
+        )
+    return findings._replace(sums=sums, comparisons=tuple(comparisons))
+
+
+def _problems(stored: StoredField, findings: Findings) -> list[str]:
+    problems, sums = [], findings.sums
     if stored.sums and sums and sums != stored.sums:
         problems.append(f"bad checksum: the file states {hexadecimal(stored.sums)}, its data give {hexadecimal(sums)}")
-    if means is None:
-        return problems
-    if not all(map(math.isfinite, means)):
+    if findings.means and not all(map(math.isfinite, findings.means)):
         return [*problems, "the links are not finite: they hold NaN, infinity or numbers that overflow"]
-    for name, stated, value in (
-        ("plaquette", stored.plaquette, means.plaquette),
-        ("link trace", stored.link_trace, means.link_trace),
-    ):
-        if stated is not None and not abs(value - stated.value) <= stated.tolerance:
-            problems.append(f"bad {name}: the header states {stated.value:.12g}, the links give {value:.12g}")
+    for found in findings.comparisons:
+        if found.verdict == "bad":
+            stated, measured = (n if isinstance(n, str) else f"{n:.12g}" for n in (found.stated, found.measured))
+            name = found.quantity.replace("_", " ")
+            problems.append(f"bad {name}: {found.source} states {stated}, the links give {measured}")
     return problems
 
 
-def verify(stored: StoredField, backend: Backend, progress: Progress | None = None) -> None:
+def verify(stored: StoredField, backend: Backend, progress: Progress | None = None) -> Findings:
     """Raise `VerificationError` unless a field agrees with all that its file says of it."""
-    summing, measuring = in_passes(progress, stored.sums is not None, stored.states_means)
-    sums = _compute_sums(stored, backend, summing)
-    means = measure_means(stored.payload, backend, measuring) if stored.states_means else None
-    if problems := _problems(stored, sums, means):
+    findings = _examine(stored, backend, progress, measure=bool(stored.statements))
+    if problems := _problems(stored, findings):
         raise VerificationError(
             f"{stored.payload.path} fails its verification ({'; '.join(problems)}). To use it all the same, give "
             "--no-verify, or verify=False in Python"
         )
+    return findings
+
+
+def find_boundaries(stored: StoredField, backend: Backend, progress: Progress | None, *, verified: bool) -> Findings:
+    """Find the boundaries of a file's links, and verify the file on the way if it is to be `verified`."""
+    if verified:
+        findings = verify(stored, backend, progress)
+    elif any(statement.is_openqcd for statement in stored.statements):
+        findings = _compare_means(stored, backend, progress)
+    else:
+        findings = Findings()
+    return findings if findings.means else findings._replace(boundaries=evident_boundaries(stored))
 
 
 def describe(stored: StoredField, backend: Backend, progress: Progress | None = None) -> GaugeInfo:
     """Measure and verify the links in a file."""
-    payload = stored.payload
-    summing, measuring = in_passes(progress, stored.sums is not None, True)
-    sums, means = _compute_sums(stored, backend, summing), measure_means(payload, backend, measuring)
+    payload, findings = stored.payload, _examine(stored, backend, progress, measure=True)
+    sums, means = findings.sums, findings.means
+    assert means is not None
+    first_stated = {each.quantity: each.stated for each in findings.comparisons[::-1] if isinstance(each.stated, float)}
     return GaugeInfo(
         format=stored.format,
         extents=payload.extents,
@@ -153,11 +188,14 @@ def describe(stored: StoredField, backend: Backend, progress: Progress | None = 
         stored_checksum=hexadecimal(stored.sums) if stored.sums else None,
         computed_checksum=hexadecimal(sums) if sums else None,
         plaquette=means.plaquette,
-        plaquette_spatial=means.spatial,
-        plaquette_temporal=means.temporal,
+        plaquette_spatial=means.plaquette_spatial,
+        plaquette_temporal=means.plaquette_temporal,
         link_trace=means.link_trace,
-        header_plaquette=stored.plaquette.value if stored.plaquette else None,
-        header_link_trace=stored.link_trace.value if stored.link_trace else None,
+        header_plaquette=first_stated.get(Quantity.PLAQUETTE),
+        header_link_trace=first_stated.get(Quantity.LINK_TRACE),
         unitarity_deviation=means.unitarity_deviation,
-        problems=tuple(_problems(stored, sums, means)),
+        problems=tuple(_problems(stored, findings)),
+        boundaries=str(findings.boundaries),
+        header_boundaries=" ".join(stored.boundary_words) or None,
+        comparisons=findings.comparisons,
     )

@@ -1,8 +1,10 @@
 """Writing links and fermion fields: into a temporary file, which gets its name only when it is whole."""
 
+import dataclasses
 import functools
 import os
 import tempfile
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,10 +27,12 @@ from refqcd_backends import (
 from ..files import check_output, replacing
 from ..lattice.fields import check_links, check_spinor, complex_type, precision_of
 from . import verification
+from .boundaries import boundaries_in
 from .boxes import Box, Fetch, Host, sites_in
 from .checksums import Sums
 from .format import Format, StoredField, Summary
 from .ildg import SCIDAC
+from .means import measure_means
 from .npy import NativeOrder
 from .payload import Payload
 from .reading import PathName, open_gauge
@@ -47,9 +51,11 @@ class Target:
     overwrite: bool
     holds_links: bool = True
     """Links that are not finite are refused. A fermion field is written as it is."""
+    carried: Summary = dataclasses.field(default_factory=Summary)
+    """What the source's header says, and the links alone may not show."""
 
     def __post_init__(self) -> None:
-        self.format.frame(self.payload, Summary())
+        self.format.frame(self.payload, self.carried)
         check_output(self.payload.path, overwrite=self.overwrite)
 
     def write(self, field: Array, progress: Progress | None = None) -> None:
@@ -74,14 +80,12 @@ class Target:
         path = self.payload.path
         storing, measuring = in_passes(progress, True, self.format.states_plaquette)
         with replacing(path) as temporary, temporary.open("xb") as file:
-            header, _ = self.format.frame(self.payload, Summary())
+            header, _ = self.format.frame(self.payload, self.carried)
             payload = replace(self.payload, path=temporary, offset=len(header))
             file.truncate(payload.offset + payload.nbytes)
-            summary = Summary(payload.checksum.combine(store(payload, storing)))
+            summary = self.carried._replace(sums=payload.checksum.combine(store(payload, storing)))
             if self.format.states_plaquette:
-                # Measured in the file: that is what a reader gets after rounding, and no chunk need stay in memory.
-                means = verification.measure_means(payload, backend, measuring)
-                summary = Summary(summary.sums, means.plaquette, means.link_trace)
+                summary = _measured(summary, payload, backend, measuring)
             header, trailer = self.format.frame(payload, summary)
             file.write(header)
             file.seek(payload.offset + payload.nbytes)
@@ -90,6 +94,19 @@ class Target:
             if path.exists():  # A crash must not take the old file before the new one is on the disk.
                 file.flush()
                 os.fsync(file.fileno())
+
+
+def _measured(summary: Summary, payload: Payload, backend: Backend, progress: Progress) -> Summary:
+    """Measure in the file: that is what a reader gets after rounding, and no chunk need stay in memory."""
+    boundaries = summary.boundaries.over(boundaries_in(payload))
+    means = measure_means(payload, backend, progress, boundaries.conjugated)
+    periodic = measure_means(payload, backend) if boundaries.conjugated else means
+    return summary._replace(
+        boundaries=boundaries,
+        plaquette=means.plaquette,
+        periodic_plaquette=periodic.plaquette,
+        link_trace=means.link_trace,
+    )
 
 
 def _check_finite(payload: Payload, links: Array) -> None:
@@ -212,17 +229,25 @@ def convert_gauge(
 ) -> None:
     """Copy a gauge file into another format without holding it in memory.
 
-    The options are those of `write_gauge` and `read_gauge`. `precision` defaults to the source's.
+    The options are those of `write_gauge` and `read_gauge`. `precision` defaults to the source's. The boundaries
+    are carried over, and so is the plaquette of an SF or open-SF configuration.
     """
     stored, chosen, path = open_gauge(source, extents), get_backend(backend), Path(destination)
     format = format_to_write(path, format).name
     target = gauge_target(
         path, stored, format=format, precision=precision, rows=rows, byte_order=byte_order, overwrite=overwrite
     )
-    verifying, copying = in_passes(progress, verify and stored.is_verifiable, True)
-    if verify:
-        verification.verify(stored, chosen, verifying)
-    target.copy(stored.payload.read, chosen, copying)
+    is_examined = stored.is_verifiable if verify else any(statement.is_openqcd for statement in stored.statements)
+    verifying, copying = in_passes(progress, is_examined, True)
+    found = verification.find_boundaries(stored, chosen, verifying, verified=verify)
+    sf_plaquette = 3 / found.sf_plaquette.unit * found.sf_plaquette.printed if found.sf_plaquette else None
+    if sf_plaquette is not None and not target.format.keeps_sf_plaquette:
+        warnings.warn(
+            f"{stored.payload.path} has the boundary {found.boundaries}, and the {format} format has no place for its "
+            "header's plaquette, which the links alone do not give; openQCD cannot import a file without it",
+            stacklevel=2,
+        )
+    replace(target, carried=Summary(found.boundaries, sf_plaquette)).copy(stored.payload.read, chosen, copying)
 
 
 def write_fermion(path: PathName, psi: Array, *, precision: str | None = None, overwrite: bool = False) -> None:

@@ -33,15 +33,6 @@ def sound(format):
         return path.read_bytes(), payload.offset, payload.offset + payload.nbytes
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content):
-        (tmp_path / "file").write_bytes(content)
-        return tmp_path / "file"
-
-    return save
-
-
 @pytest.mark.parametrize("format", FORMATS)
 @given(data=st.data())
 def test_a_truncated_file_is_called_so(saved, format, data):
