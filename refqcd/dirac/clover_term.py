@@ -6,7 +6,17 @@ import functools
 
 import numpy as np
 
-from refqcd_backends import Array, FieldError, ParameterError, constant, kernel, namespace, stack_over, to_numpy
+from refqcd_backends import (
+    Array,
+    FieldError,
+    ParameterError,
+    constant,
+    is_jax_tracer,
+    kernel,
+    namespace,
+    stack_over,
+    to_numpy,
+)
 
 from ..algebra.colour import unit_like
 from ..algebra.gamma import GAMMA
@@ -43,7 +53,9 @@ class CloverTerm:
         if len(shape) != 7 or shape[0] != 2 or shape[-1] != shape[-2] or shape[-1] % 2:
             raise FieldError(f"a clover term has the axes [2, t, z, y, x, 6, 6], not {shape}")
         xp = namespace(blocks)
-        return cls(_packed(blocks), float(to_numpy(xp.max(xp.abs(blocks)))), mu)
+        largest = xp.max(xp.abs(blocks))
+        # Under `jax.jit` there is no value to see, and no block is checked either.
+        return cls(_packed(blocks), 1.0 if is_jax_tracer(largest) else float(to_numpy(largest)), mu)
 
     @classmethod
     def from_links(

@@ -8,8 +8,10 @@ from refqcd.algebra import adjoint, traceless_antihermitian
 from refqcd.catalogue import CATALOGUE
 from refqcd.catalogue.actions import ACTIONS
 from refqcd.catalogue.inputs import Lattice
+from refqcd.catalogue.variants import variants_to_validate
+from refqcd.dirac import CloverTerm, PreparedClover
 from refqcd.gauge import IWASAKI_C1, gauge_action, gauge_force, random_links, stout
-from refqcd.lattice import ODD, take_parity
+from refqcd.lattice import ODD, random_spinor, take_parity
 
 LINKS = random_links((4, 2, 2, 4), seed=0, roughness=0.6)
 
@@ -43,7 +45,7 @@ def test_torch_differentiates_the_action_to_our_force(c1):
 
 @pytest.mark.parametrize("name", list(ACTIONS))
 def test_every_operator_works_under_jax_jit(jax, name):
-    params = CATALOGUE[name].variant_params({})
+    params = CATALOGUE[name].read(variants_to_validate(CATALOGUE[name])[0].params)
     links, psi = CATALOGUE[name].seeded_inputs(params, Lattice((4, 2, 2, 4)), 0)
 
     def schur(links):
@@ -58,6 +60,18 @@ def test_every_operator_works_under_jax_jit(jax, name):
     ]
     for result in results:
         np.testing.assert_allclose(result, want, rtol=0, atol=1e-12 * np.abs(want).max())
+
+
+def test_a_given_clover_term_works_under_jax_jit(jax):
+    blocks, half = (
+        CloverTerm.from_links(LINKS, 0.1, 1.2).blocks(),
+        take_parity(random_spinor((4, 2, 2, 4), seed=1), ODD),
+    )
+
+    def schur(links, blocks, half):
+        return PreparedClover(links, blocks).schur(ODD)(half)
+
+    np.testing.assert_allclose(jax.jit(schur)(LINKS, blocks, half), schur(LINKS, blocks, half), rtol=0, atol=1e-12)
 
 
 def test_smearing_works_under_jax_jit(jax):

@@ -9,11 +9,13 @@ import refqcd
 from refqcd.catalogue import CATALOGUE
 from refqcd.catalogue.actions import ACTIONS
 from refqcd.catalogue.entry import Call
+from refqcd.catalogue.variants import variants_to_validate
 from refqcd.dirac import Mobius, Wilson
 from refqcd.gauge import random_links
 from refqcd.lattice import ANTIPERIODIC_TIME, EVEN, ODD, embed_parity, random_spinor, take_parity
 from refqcd.measurements import point_source
 from refqcd.solvers import ConvergenceError, cg, multishift_cg, solve
+from refqcd.validation.comparison.reference import Reference
 
 EXTENTS = (2, 2, 2, 4)
 LINKS = random_links(EXTENTS, seed=0, roughness=0.5)
@@ -95,8 +97,8 @@ def test_a_fused_mobius_solve_holds_at_most_twelve_fields(whole):
 @pytest.mark.parametrize("action", list(ACTIONS))
 def test_the_catalogue_gives_the_true_residual_of_a_users_solution(action):
     entry = CATALOGUE[f"{action}_solve"]
-    params = entry.variant_params({"scale": 0.3, "dagger": True})
+    params = entry.read({**variants_to_validate(entry)[0].params, "scale": 0.3, "dagger": True})
     links, x = entry.seeded_inputs(params, entry.lattice, 0)
     own = CATALOGUE[action].read({name: value for name, value in params.items() if name != "method"})
     source = Call(CATALOGUE[action], (links, x), own).run()["out"]
-    assert entry.residual(Call(entry, (links, source), params), 1.001 * x) == pytest.approx(1e-3)
+    assert Reference(Call(entry, (links, source), params)).residual(1.001 * x) == pytest.approx(1e-3)
