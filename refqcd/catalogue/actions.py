@@ -199,6 +199,7 @@ def _solve_entry(listed: Action, operator: Entry, settings: Mapping[str, Setting
         identities=[RESIDUAL],
         accuracy="iterative",
         inverts=listed.name,
+        uses=[listed.name],
         long=not methods,
         lattice=SOLVE_LATTICE,
     )

@@ -20,6 +20,7 @@ from ..lattice.fields import complex_type
 from ..lattice.kinds import ANY_FIELD, KINDS_BY_WORD, LINKS, NUMBERS, ArrayKind, default_kind
 from ..parameters import Parameter, find_name, metadata_of, parameters_of, read_parameters
 from .even_odd_forms import FORMS, FULL, OFF_DIAGONAL, parity_conflict
+from .glossary import Term
 from .inputs import ROUGH, Lattice, seeded_input, seeded_operand
 from .right_hand_sides import check_takes_several, has_several, shapes_of_one, stacked
 from .roles import SHARED_ROLES, Role, Setting
@@ -174,6 +175,8 @@ class Entry:
     normalisation: Normalisation
     stages: Stages
     reach: Reach
+    uses: Sequence[Term | str] = ()
+    """The terms of the glossary, and the other kernels, that its formula relies on."""
     flips_parity: bool | None = None
     """With a parameter in the role PARITY: whether the result has the parity opposite to the input's. A form or an
     offset may flip it besides.

@@ -1,4 +1,4 @@
-"""The symbols and phrases that the catalogue's formulas share. `whole_formula.py` says which kernel means which."""
+"""The symbols and phrases that the catalogue's formulas share. Each entry says which it `uses`."""
 
 from dataclasses import dataclass
 

@@ -7,7 +7,7 @@ import pytest
 
 from refqcd.catalogue import CATALOGUE, Entry, glossary
 from refqcd.catalogue.glossary import Term
-from refqcd.catalogue.whole_formula import NEEDS, relied_on, whole_formula
+from refqcd.catalogue.whole_formula import relied_on, whole_formula
 from refqcd.conventions.formulas import Formulas
 from refqcd.validation.exporting.instructions import formula_notes
 
@@ -93,4 +93,3 @@ def test_the_glossary_defines_what_it_claims_to_and_nothing_is_unused():
     used = [glossary.NOTATION, *(term for entry in CATALOGUE.values() for term in relied_on(entry))]
     assert [term for term in terms if term not in used] == []
     assert [symbol for term in terms for symbol in term.symbols.split() if symbol not in term.text] == []
-    assert set(NEEDS) <= set(CATALOGUE)

@@ -1,6 +1,7 @@
 """Right results in a lower precision, checked over many seeds, which must raise no false alarm.
 
-Run as a script, this prints the figures of docs/reports.md: `python tests/support/seed_sweep.py PRECISION SEEDS [GLOB ...]`.
+Run as a script, this prints the figures of docs/reports.md:
+`python tests/support/seed_sweep.py PRECISION SEEDS [GLOB ...]`.
 """
 
 import sys

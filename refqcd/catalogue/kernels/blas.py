@@ -13,6 +13,7 @@ from ...conventions.normalisation import Normalisation
 from ...conventions.quda.blas import ROUTINES, blas_terms, coefficient_names, quda_blas
 from ...lattice.kinds import ANY_FIELD, NUMBERS, ArrayKind
 from ...parameters import Complex, Parameter
+from .. import glossary
 from ..entry import CATALOGUE, ONE_STAGE, SITE_LOCAL, Call, Entry, Identity
 from ..roles import Role
 
@@ -120,6 +121,7 @@ for _routine, _function in ROUTINES.items():
         stages=ONE_STAGE,
         reach=SITE_LOCAL,
         identities=[Identity("translation invariance", _translation_invariance)],
+        uses=[glossary.UPDATES],
         plant=_PLANTS.get(_routine),
         terms=functools.partial(blas_terms, _routine),
     )

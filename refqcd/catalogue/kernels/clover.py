@@ -14,7 +14,7 @@ from ...lattice.fields import gaussian_field
 from ...lattice.kinds import SPINOR
 from ...lattice.parity import opposite
 from ...parameters import Boundary, Complex, Flag, Parity, Real
-from .. import identities
+from .. import glossary, identities
 from ..actions import action, apply_on_parity
 from ..entry import NEIGHBOURS, ONE_STAGE, Call, Identity, Params, Reach, entry
 from ..inputs import Links, Spinor
@@ -58,6 +58,7 @@ _TWISTED_IDENTITIES = (*_IDENTITIES, TWISTED_HERMITICITY)
 @action(
     "clover",
     SPINOR,
+    uses=[glossary.WILSON_HOP, glossary.FIELD_STRENGTH],
     settings={**_CLOVER, **_ANISOTROPY},
     identities=[*_IDENTITIES, identities.GAMMA5_HERMITICITY],
     **_CLOVER_TYPE,
@@ -89,6 +90,7 @@ def _undone_by_site_term(call: Call) -> tuple[Array, Array]:
 
 @entry(
     "clover",
+    uses=["clover", glossary.CLOVER_SITE_TERM],
     outputs={"out": SPINOR},
     settings={**_CLOVER, **HOP_OPTIONS},
     normalisation=Normalisation.NONE,
@@ -123,6 +125,7 @@ def clover_hop(
 @action(
     "twisted_mass",
     SPINOR,
+    uses=[glossary.WILSON_HOP],
     settings={**WILSON_MASS, **TWIST, **BOUNDARY},
     reach=NEIGHBOURS,
     identities=_TWISTED_IDENTITIES,
@@ -136,6 +139,7 @@ def twisted_mass(links: Array, *, mass: Real, mu: Real, boundary: Boundary = PER
 @action(
     "twisted_mass",
     SPINOR,
+    uses=["clover"],
     settings={**_CLOVER, **TWIST, **_ANISOTROPY},
     identities=_TWISTED_IDENTITIES,
     **_CLOVER_TYPE,
@@ -166,6 +170,7 @@ def _adjoint_has_the_other_order(call: Call) -> tuple[Array, ...]:
 
 @entry(
     "twisted_mass",
+    uses=["twisted_clover", glossary.CLOVER_SITE_TERM],
     outputs={"out": SPINOR},
     settings={**_CLOVER, **TWIST, "inverse_first": Role.OPTION(False, True), **HOP_OPTIONS},
     normalisation=Normalisation.NONE,

@@ -10,7 +10,7 @@ from ...conventions.normalisation import Normalisation
 from ...dirac import CloverTerm, PreparedClover
 from ...lattice.kinds import CLOVER_TERM, PHASED_LINKS, SPINOR
 from ...parameters import Complex, Flag, Parity, Real
-from .. import identities
+from .. import glossary, identities
 from ..actions import action, apply_on_parity
 from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, Call, Identity, Reach, entry
 from ..inputs import CloverBlocks, Links, PhasedLinks, Spinor
@@ -38,6 +38,7 @@ def _trace(call: Call) -> tuple[Array, Array]:
 
 @entry(
     "clover",
+    uses=["clover", glossary.BLOCKS],
     outputs={"out": CLOVER_TERM},
     settings={**CLOVER_TERM_SETTINGS, **SCALE},
     defaults_to={"csw_temporal": "csw"},
@@ -71,13 +72,13 @@ def _is_inverse(call: Call) -> tuple[Array, Array]:
 _INVERSE_IDENTITIES = (identities.GAUGE_COVARIANCE, Identity("inverse", _is_inverse))
 
 
-@entry("clover", settings={}, identities=_INVERSE_IDENTITIES, **_INVERSE)
+@entry("clover", uses=[glossary.GIVEN_CLOVER], settings={}, identities=_INVERSE_IDENTITIES, **_INVERSE)
 def clover_term_inverse(clover: CloverBlocks) -> Array:
     """A⁻¹, for the given Hermitian blocks A."""
     return CloverTerm.of(clover).inverse_blocks()
 
 
-@entry("twisted_mass", settings=TWIST, identities=_INVERSE_IDENTITIES, **_INVERSE)
+@entry("twisted_mass", uses=[glossary.GIVEN_CLOVER], settings=TWIST, identities=_INVERSE_IDENTITIES, **_INVERSE)
 def twisted_clover_term_inverse(clover: CloverBlocks, *, mu: Real) -> Array:
     """(A² + mu²)⁻¹, for the given Hermitian blocks A. Times A − i·mu·γ5, it is the inverse of A + i·mu·γ5."""
     return CloverTerm.of(clover, mu).inverse_square_blocks()
@@ -90,6 +91,7 @@ def _is_hermitian(call: Call) -> tuple[Array, ...]:
 
 @entry(
     "clover",
+    uses=[glossary.GIVEN_CLOVER, glossary.PSI],
     outputs={"out": SPINOR},
     settings=PARITY,
     reach=SITE_LOCAL,
@@ -104,6 +106,7 @@ def apply_clover_term(clover: CloverBlocks, psi: Spinor, *, parity: Parity = Non
 
 @entry(
     "clover",
+    uses=["prepared_wilson_hop", glossary.BLOCKS],
     outputs={"out": SPINOR},
     settings=PREPARED_HOP_OPTIONS,
     reach=NEIGHBOURS,
@@ -133,6 +136,7 @@ def prepared_clover_hop(
 @action(
     "clover",
     SPINOR,
+    uses=["prepared_wilson_hop", glossary.GIVEN_CLOVER],
     settings=_KAPPA,
     identities=[*identities.OPERATOR_IDENTITIES, identities.GAMMA5_HERMITICITY],
     **_OPERATOR,
@@ -145,6 +149,7 @@ def prepared_clover(phased: Array, clover: Array, *, kappa: Real = 0.5) -> Prepa
 @action(
     "twisted_mass",
     SPINOR,
+    uses=["prepared_wilson_hop", glossary.GIVEN_CLOVER],
     settings={**_KAPPA, **TWIST},
     identities=[*identities.OPERATOR_IDENTITIES, TWISTED_HERMITICITY],
     **_OPERATOR,

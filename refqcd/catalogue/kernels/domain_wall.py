@@ -10,7 +10,7 @@ from ...lattice.boundary import PERIODIC
 from ...lattice.kinds import SPINOR5
 from ...operators.operator import Scale, as_factor
 from ...parameters import Boundary, Flag, Parity, PerSlice, Real, one_of
-from .. import identities
+from .. import glossary, identities
 from ..actions import action, apply_on_parity
 from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, Stages, entry
 from ..inputs import Links, Spinor5
@@ -34,6 +34,7 @@ _MOBIUS_STAGES = Stages(hop="domain_wall_hop", numerator="fifth_dimension")
 
 @entry(
     "domain_wall",
+    uses=[glossary.WILSON_HOP, glossary.SLICES],
     outputs={"out": SPINOR5},
     settings={**HOP_OPTIONS, "a": Role.FACTOR(1.0, (0.3 + 0.1j, -0.45 - 0.3j, 0.7 + 0.25j, 0.1 - 0.6j), -0.37)},
     normalisation=Normalisation.WILSON_HOP,
@@ -60,6 +61,7 @@ def domain_wall_hop(
 
 @entry(
     "domain_wall",
+    uses=[glossary.FIFTH_HOP],
     outputs={"out": SPINOR5},
     settings={
         "block": Role.BLOCK(*_BLOCKS),
@@ -102,6 +104,7 @@ def fifth_dimension(
 @action(
     "domain_wall",
     SPINOR5,
+    uses=[glossary.WILSON_HOP, glossary.FIFTH_HOP],
     settings=_SHAMIR,
     stages=Stages(hop="domain_wall_hop"),
     identities=[*identities.OPERATOR_IDENTITIES, identities.REFLECTED_GAMMA5_HERMITICITY],
@@ -115,6 +118,7 @@ def shamir(links: Array, ls: int, *, mass: Real, m5: Real, boundary: Boundary = 
 @action(
     "domain_wall",
     SPINOR5,
+    uses=[glossary.WILSON_HOP, glossary.FIFTH_HOP],
     settings=_SHAMIR,
     stages=ONE_STAGE,
     parity_counts_s=True,
@@ -130,6 +134,7 @@ def shamir_5d(links: Array, ls: int, *, mass: Real, m5: Real, boundary: Boundary
 @action(
     "domain_wall",
     SPINOR5,
+    uses=[glossary.WILSON_HOP, glossary.FIFTH_HOP],
     settings={**_COMPLEX, **BOUNDARY},
     stages=_MOBIUS_STAGES,
     identities=identities.OPERATOR_IDENTITIES,
@@ -154,6 +159,7 @@ _EOFA = {
 @action(
     "eofa",
     SPINOR5,
+    uses=["mobius", glossary.EOFA_MASSES],
     settings={**_REAL, **_EOFA, **BOUNDARY},
     defaults_to={"mq1": "mass"},
     stages=_MOBIUS_STAGES,

@@ -11,6 +11,7 @@ from ...conventions.normalisation import Normalisation, Quantity
 from ...gauge.loops import both_orientations
 from ...lattice.kinds import ALGEBRA_FIELD, LINKS, NUMBERS
 from ...parameters import Count, Flag, Real
+from .. import glossary
 from ..entry import ONE_STAGE, Reach, Stages, Terms, entry
 from ..gauge_identities import FINITE_DIFFERENCES, FLOW_IS_GRADIENT, GAUGE_SYMMETRY, SMALL_LATTICE
 from ..identities import GAUGE_COVARIANCE, UNIT_FIELD, UNITARITY
@@ -40,6 +41,7 @@ def _action_terms(links: Array, *, beta: float, c1: float) -> Terms:
 
 @entry(
     "action",
+    uses=[glossary.ACTION, glossary.C1, glossary.STAPLES, glossary.RECTANGLES, glossary.TA, "plaquette", "rectangle"],
     outputs={"action": NUMBERS, "force": ALGEBRA_FIELD},
     quantities={"action": Quantity.GAUGE_ACTION, "force": Quantity.FORCE},
     settings={
@@ -58,14 +60,18 @@ def gauge_action(links: Links, *, beta: Real, c1: Real = 0.0) -> dict[str, Array
     return {"action": gauge.gauge_action(links, beta, c1=c1), "force": gauge.gauge_force(links, beta, c1=c1)}
 
 
-@entry("flow", settings=_STEPS, reach=Reach(3), **_FLOW)
+@entry("flow", uses=[glossary.RUNGE_KUTTA, glossary.STAPLES, glossary.TA], settings=_STEPS, reach=Reach(3), **_FLOW)
 def wilson_flow(links: Links, *, epsilon: Real, steps: Count = 1) -> Array:
     """Third-order Runge-Kutta steps of size ε along dU/dt = TA(S U†) U, where S is the sum of the staples."""
     return gauge.wilson_flow(links, epsilon, steps=steps)
 
 
 @entry(
-    "flow", settings={**_STEPS, "c1": Role.COUPLING(gauge.SYMANZIK_C1, gauge.IWASAKI_C1, 0.05)}, reach=Reach(6), **_FLOW
+    "flow",
+    uses=["wilson_flow", glossary.C1, glossary.RECTANGLES],
+    settings={**_STEPS, "c1": Role.COUPLING(gauge.SYMANZIK_C1, gauge.IWASAKI_C1, 0.05)},
+    reach=Reach(6),
+    **_FLOW,
 )
 def symanzik_flow(links: Links, *, epsilon: Real, steps: Count = 1, c1: Real = gauge.SYMANZIK_C1) -> Array:
     """The same steps along dU/dt = TA([(1 − 8c₁) S + c₁ R] U†) U, where R is the sum of the rectangles."""
@@ -84,6 +90,7 @@ def _history_terms(links: Array, *, epsilon: float, traceless: bool, steps: int,
 
 @entry(
     "flow",
+    uses=[glossary.FLOW_HISTORY, "symanzik_flow", "energy_density", "plaquette_energy_density", "topological_charge"],
     outputs={"out": LINKS, **dict.fromkeys(("t2e_clover", "t2e_plaquette", "charge"), NUMBERS)},
     quantities={"charge": Quantity.CHARGE},
     settings={

@@ -13,7 +13,7 @@ from ...algebra.gamma import GAMMA5, spin_multiply
 from ...lattice.fields import gaussian_field
 from ...lattice.kinds import SPINOR
 from ...parameters import Parameter, one_of
-from .. import identities
+from .. import glossary, identities
 from ..actions import ACTIONS, PREPARED_ACTIONS
 from ..entry import CATALOGUE, Call, Entry, Identity, Stages
 from ..even_odd_forms import FULL, WHOLE_FORMS
@@ -46,6 +46,7 @@ def _gamma5_entry(operator: Entry) -> Entry:
         | {"form": Parameter(one_of(*WHOLE_FORMS), FULL), "gamma5_sign": Parameter(one_of(1, -1), 1)},
         settings={name: operator.settings[name] for name in parameters}
         | {"form": Role.FORM(*WHOLE_FORMS), "gamma5_sign": Role.GAMMA5_SIGN(1)},
+        uses=[operator.name, glossary.GAMMA],
         stages=Stages(are_own_forms=False),
         identities=[
             identities.GAUGE_COVARIANCE,

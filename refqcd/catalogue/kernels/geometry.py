@@ -25,6 +25,7 @@ from ...lattice.ranks import (
 )
 from ...lattice.tables import SiteTables
 from ...parameters import Count, Flag, Integers, one_of
+from .. import glossary
 from ..entry import CATALOGUE, ONE_STAGE, UNBOUNDED, Call, Identity, Params, entry, formula_of
 from ..inputs import Lattice
 from ..roles import Role
@@ -131,6 +132,7 @@ def _conflict(params: Params, _: Lattice) -> str:
 
 @entry(
     "geometry",
+    uses=[glossary.RANK_DIVISION, "gather"],
     outputs={"r*_*": TABLE},
     settings=_SETTINGS,
     normalisation=Normalisation.NONE,
@@ -168,6 +170,7 @@ CATALOGUE["gather"] = replace(
     function=_shifted,
     formula=formula_of(_shifted),
     identities=[Identity("equals shift", _equals_shift)],
+    uses=[glossary.GATHERED],
     execution="movement",
     part_of=("geometry", "r*_shifted"),
 )

@@ -15,7 +15,7 @@ from ...lattice.fields import DIRECTIONS
 from ...lattice.kinds import ANY_FIELD
 from ...operators.laplacian import DIFFERENCES, SPACE, Diffusion, NeighbourSum
 from ...parameters import Boundary, Count, Flag, Integers, Real, one_of
-from .. import identities
+from .. import glossary, identities
 from ..actions import action
 from ..entry import NEIGHBOURS, ONE_STAGE, Call, Identity, Params, Reach, entry
 from ..inputs import AnyField, Links
@@ -71,6 +71,7 @@ def _of_smearing(params: Params, momentum: Any) -> float:
 
 @entry(
     "laplacian",
+    uses=[glossary.U, glossary.PSI],
     settings={"direction": Role.DIRECTIONS(3, 0, 1, 2), **_OPTIONS},
     identities=_identities(_of_shift),
     **_ON_ANY_FIELD,
@@ -85,6 +86,7 @@ def covariant_shift(
 
 @entry(
     "laplacian",
+    uses=["covariant_shift", glossary.DIFFERENCE],
     settings={
         "direction": Role.DIRECTIONS(2, 1, 0, 3),
         "difference": Role.OPTION("symmetric", "forward", "backward"),
@@ -109,6 +111,7 @@ def covariant_derivative(
 
 @entry(
     "laplacian",
+    uses=[glossary.SHIFT],
     settings={"directions": Role.DIRECTIONS(DIRECTIONS, SPACE, (1, 3)), **_OPTIONS},
     identities=_identities(_of_laplacian),
     **_ON_ANY_FIELD,
@@ -128,6 +131,7 @@ def laplacian(
 
 @entry(
     "laplacian",
+    uses=["laplacian"],
     settings={**_WIDTH, **_SMEARING},
     identities=_identities(_of_smearing),
     **_ON_ANY_FIELD,
@@ -162,6 +166,7 @@ def _of_two_links(params: Params, momentum: Any) -> float:
 
 @entry(
     "laplacian",
+    uses=["covariant_shift"],
     settings={"direction": Role.DIRECTIONS(3, 0, 1, 2), **_OPTIONS},
     identities=_identities(lambda params, momentum: _of_shift(params, momentum).real, may_vanish=True),
     **_ON_ANY_FIELD,
@@ -176,6 +181,7 @@ def symmetric_shift(
 
 @entry(
     "laplacian",
+    uses=["covariant_shift", glossary.SHIFT, glossary.DIRECTION_COUNT],
     settings={"alpha": Role.COUPLING(0.4, -0.03), **_SMEARING},
     identities=_identities(_of_wuppertal),
     **_ON_ANY_FIELD,
@@ -201,6 +207,7 @@ def wuppertal_smearing(
 
 @entry(
     "laplacian",
+    uses=["covariant_shift", glossary.SHIFT],
     settings={**_WIDTH, **_SMEARING},
     identities=_identities(_of_two_links),
     **{**_ON_ANY_FIELD, "reach": Reach(2)},
@@ -225,6 +232,7 @@ def two_link_smearing(
 @action(
     "laplacian",
     ANY_FIELD,
+    uses=["covariant_shift", glossary.SHIFT],
     settings={
         "kappa": Role.COUPLING(0.11, -0.07),
         "directions": Role.DIRECTIONS(DIRECTIONS, SPACE),

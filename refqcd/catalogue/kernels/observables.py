@@ -13,6 +13,7 @@ from ...gauge.loops import both_orientations, loop_trace, polyakov_lines
 from ...gauge.planes import PLANE_CHOICES, PLANES, Plane, chosen_planes
 from ...lattice.kinds import DENSITY, FIELD_STRENGTH, NUMBERS
 from ...parameters import Flag, one_of
+from .. import glossary
 from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, UNBOUNDED, Reach, Terms, entry
 from ..gauge_identities import CENTRE, GAUGE_SYMMETRY, GLOBAL_SYMMETRY, REFLECTION, on_uniform_flux
 from ..inputs import Links
@@ -65,6 +66,7 @@ def _plaquette_energy_terms(links: Array, planes: str) -> Terms:
 
 @entry(
     "observables",
+    uses=[glossary.U, glossary.PLANES],
     settings=_PLANES,
     reach=NEIGHBOURS,
     identities=(GAUGE_SYMMETRY, on_uniform_flux(lambda theta: np.cos(theta).mean())),
@@ -79,6 +81,7 @@ def plaquette(links: Links, *, planes: Planes = "all") -> Array:
 
 @entry(
     "observables",
+    uses=[glossary.LONG_LOOP, glossary.PLANES],
     settings=_PLANES,
     reach=Reach(2),
     identities=(GAUGE_SYMMETRY, on_uniform_flux(lambda theta: np.cos(2 * theta).mean())),
@@ -93,6 +96,7 @@ def rectangle(links: Links, *, planes: Planes = "all") -> Array:
 
 @entry(
     "observables",
+    uses=[glossary.U],
     settings={},
     reach=SITE_LOCAL,
     identities=[GLOBAL_SYMMETRY],
@@ -106,6 +110,7 @@ def link_trace(links: Links) -> Array:
 
 @entry(
     "observables",
+    uses=[glossary.U, glossary.EXTENT],
     settings={"direction": Role.DIRECTIONS(3, 0, 1, 2)},
     reach=UNBOUNDED,
     identities=(GAUGE_SYMMETRY, CENTRE),
@@ -120,6 +125,7 @@ def polyakov_loop(links: Links, *, direction: Direction = 3) -> Array:
 
 @entry(
     "observables",
+    uses=[glossary.LEAVES, glossary.TRACELESS],
     outputs={"out": FIELD_STRENGTH},
     settings=_TRACELESS,
     reach=NEIGHBOURS,
@@ -133,6 +139,7 @@ def field_strength(links: Links, *, traceless: Flag) -> Array:
 
 @entry(
     "observables",
+    uses=[glossary.TRACELESS, glossary.PLANES],
     settings={**_TRACELESS, **_PLANES},
     reach=NEIGHBOURS,
     identities=(GAUGE_SYMMETRY, on_uniform_flux(lambda theta: (np.sin(theta) ** 2).sum())),
@@ -146,6 +153,7 @@ def energy_density(links: Links, *, traceless: Flag, planes: Planes = "all") -> 
 
 @entry(
     "observables",
+    uses=[glossary.PLAQUETTE, glossary.PLANES],
     settings=_PLANES,
     reach=NEIGHBOURS,
     identities=(GAUGE_SYMMETRY, on_uniform_flux(lambda theta: 2 * (1 - np.cos(theta)).sum())),
@@ -159,6 +167,7 @@ def plaquette_energy_density(links: Links, *, planes: Planes = "all") -> Array:
 
 @entry(
     "observables",
+    uses=[glossary.TRACELESS, glossary.LEVI_CIVITA],
     outputs={"out": NUMBERS, "density": DENSITY},
     quantities={"out": Quantity.CHARGE, "density": Quantity.CHARGE},
     settings=_TRACELESS,
@@ -188,6 +197,7 @@ def _observables_terms(links: Array, *, traceless_energy: bool, traceless_charge
 
 @entry(
     "observables",
+    uses=[glossary.OBSERVABLES, "plaquette", "energy_density", "topological_charge", "polyakov_loop"],
     outputs={"charge_density": DENSITY, **dict.fromkeys(("plaquette", "energy", "charge", "polyakov_loop"), NUMBERS)},
     quantities={
         "plaquette": Quantity.PLAQUETTE,

@@ -12,6 +12,7 @@ from ... import lattice
 from ...conventions.normalisation import Normalisation
 from ...lattice.kinds import ANY_FIELD, KINDS_BY_WORD
 from ...parameters import Flag, Parity, Site, one_of
+from .. import glossary
 from ..entry import CATALOGUE, ONE_STAGE, UNBOUNDED, Call, Identity, Params, entry
 from ..inputs import AnyField, Lattice
 from ..options import PARITY
@@ -92,6 +93,7 @@ def _joins_again(call: Call) -> tuple[Any, ...]:
 
 @entry(
     "offset",
+    uses=[glossary.BLOCK_SITES],
     outputs={"out": ANY_FIELD},
     settings=_BLOCK,
     conflict=_block_conflict,
@@ -115,6 +117,7 @@ def extract_block(
 
 @entry(
     "offset",
+    uses=[glossary.BLOCK_SITES],
     outputs={"out": ANY_FIELD},
     settings={**_BLOCK, "zero_destination": Role.OPTION(False, True)},
     conflict=_block_conflict,
@@ -143,6 +146,7 @@ def insert_block(
 
 @entry(
     "offset",
+    uses=[glossary.SPLIT_BLOCKS, glossary.BLOCK_SITES],
     outputs={"block*": ANY_FIELD, "joined": ANY_FIELD},
     settings={"grid": Role.OPTION((1, 2, 1, 2), (2, 1, 2, 1), (3, 1, 1, 2)), **_OPTIONS},
     conflict=_grid_conflict,

@@ -10,7 +10,7 @@ from ...conventions.normalisation import Normalisation
 from ...lattice.fields import DIRECTIONS
 from ...lattice.kinds import LINKS
 from ...parameters import Count, Integers, Real, Reals
-from .. import identities
+from .. import glossary, identities
 from ..entry import NEIGHBOURS, ONE_STAGE, Params, Reach, entry
 from ..gauge_identities import SMALL_LATTICE
 from ..inputs import Lattice, Links
@@ -47,7 +47,12 @@ def smearing(
 
 
 @smearing(
-    "stout", "stout", lambda _: {"rho": 0.1}, settings={"rho": Role.COUPLING(0.1, -0.07), **_OPTIONS}, reach=NEIGHBOURS
+    "stout",
+    "stout",
+    lambda _: {"rho": 0.1},
+    uses=[glossary.SMEARING_STEP, glossary.RHO, glossary.STAPLES, glossary.TA],
+    settings={"rho": Role.COUPLING(0.1, -0.07), **_OPTIONS},
+    reach=NEIGHBOURS,
 )
 def stout(links: Links, *, rho: Real, steps: Count = 1, directions: Integers = DIRECTIONS) -> Array:
     """U ← exp(TA(ρ S U†)) U, where S is the sum of the staples within `directions`."""
@@ -58,6 +63,7 @@ def stout(links: Links, *, rho: Real, steps: Count = 1, directions: Integers = D
     "stout",
     "over-improved",
     lambda _: {"rho": 0.06, "epsilon": -0.25},
+    uses=[glossary.SMEARING_STEP, glossary.RHO, glossary.STAPLES, glossary.TA, glossary.EPSILON, glossary.RECTANGLES],
     settings={"rho": Role.COUPLING(0.06, -0.04), "epsilon": Role.COUPLING(-0.25, 0.4), **_OPTIONS},
     reach=Reach(2),
 )
@@ -72,6 +78,7 @@ def over_improved_stout(
     "smearing",
     "ape",
     lambda _: {"alpha": 0.5},
+    uses=[glossary.SMEARING_STEP, glossary.ALPHA, glossary.STAPLES, glossary.STAPLE_COUNT, glossary.PROJ],
     settings={"alpha": Role.COUPLING(0.55, -0.15), **_OPTIONS},
     reach=NEIGHBOURS,
 )
@@ -89,6 +96,7 @@ def _hyp_conflict(params: Params, _: Lattice) -> str:
     "smearing",
     "hyp",
     lambda directions: {"alphas": (0.75, 0.6, 0.3)[4 - directions :]},  # Fewer directions lose the outer levels.
+    uses=[glossary.HYP_LEVELS],
     settings={"alphas": Role.COUPLING((0.75, 0.6, 0.3), (0.6, 0.3), (-0.15, -0.2, -0.1)), **_OPTIONS},
     reach=NEIGHBOURS,
     conflict=_hyp_conflict,

@@ -14,7 +14,7 @@ from ...lattice.boundary import PERIODIC
 from ...lattice.fields import precision_of
 from ...lattice.kinds import NUMBERS, PROPAGATOR, SPINOR
 from ...parameters import Boundary, Count, Kind, PerSlice, Real, Site
-from .. import identities
+from .. import glossary, identities
 from ..actions import HEAVY_QUARKS, SOLVE_LATTICE, parity_to_solve_on
 from ..entry import ONE_STAGE, SITE_LOCAL, SOLVE_STAGES, UNBOUNDED, Call, Identity, Terms, entry
 from ..inputs import Links, Spinor
@@ -58,6 +58,7 @@ def _gauge_invariance(call: Call) -> tuple[Array, Array]:
 
 @entry(
     "solve",
+    uses=["wilson", glossary.POINT_SOURCE],
     outputs={"out": NUMBERS},
     settings={**_HEAVY, **_SITE},
     identities=[Identity("gauge invariance", _gauge_invariance)],
@@ -68,7 +69,14 @@ def wilson_pion(links: Links, *, mass: Real, site: Site = (0, 0, 0, 0), boundary
     return measurements.pion_correlator(_point_propagator(Wilson(links, mass, boundary=boundary), links, site))
 
 
-@entry("solve", outputs={"out": SPINOR}, settings=_MOBIUS, identities=[identities.GAUGE_COVARIANCE], **_SOLVE)
+@entry(
+    "solve",
+    uses=["mobius", glossary.WALL_SOURCE],
+    outputs={"out": SPINOR},
+    settings=_MOBIUS,
+    identities=[identities.GAUGE_COVARIANCE],
+    **_SOLVE,
+)
 def mobius_propagator(
     links: Links,
     psi: Spinor,
@@ -85,7 +93,13 @@ def mobius_propagator(
     return measurements.propagator(dirac, psi, parity=parity_to_solve_on(links)).columns
 
 
-@entry("solve", outputs={"pion": NUMBERS, "j5q": NUMBERS}, settings={**_MOBIUS, **_SITE}, **_SOLVE)
+@entry(
+    "solve",
+    uses=["mobius_propagator", glossary.POINT_SOURCE],
+    outputs={"pion": NUMBERS, "j5q": NUMBERS},
+    settings={**_MOBIUS, **_SITE},
+    **_SOLVE,
+)
 def mobius_pion(
     links: Links,
     *,
@@ -117,6 +131,7 @@ def _pseudoscalar_is_pion(call: Call) -> tuple[Array, Array]:
 
 @entry(
     "solve",
+    uses=[glossary.PROPAGATORS],
     outputs={"out": NUMBERS},
     settings={"sink": Role.OPTION("gtg5", "g5", "gx"), "source": Role.OPTION("gy", "g5", "gxgz")},
     normalisation=Normalisation.NONE,

@@ -13,7 +13,7 @@ from ...dirac.staggered_phases import PHASE_ORDERS
 from ...lattice.boundary import PERIODIC
 from ...lattice.kinds import COLOUR_VECTOR, PREPARED_LINKS
 from ...parameters import Boundary, Complex, Flag, Parity, Real, Reals, one_of
-from .. import identities
+from .. import glossary, identities
 from ..actions import action, apply_on_parity
 from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, Call, Identity, Reach, entry
 from ..even_odd_forms import FULL
@@ -96,7 +96,13 @@ _LENGTHS = {"fat": Quantity.ONE_LINK, "long": Quantity.THREE_LINK}
 _LINK_COVARIANCE = identities.gauge_covariance(long=3)
 
 
-@entry("staggered", settings={**_PHASES, **HOP_OPTIONS}, reach=NEIGHBOURS, **_HOP)
+@entry(
+    "staggered",
+    uses=[glossary.U, glossary.PSI, glossary.ETA],
+    settings={**_PHASES, **HOP_OPTIONS},
+    reach=NEIGHBOURS,
+    **_HOP,
+)
 def staggered_hop(
     links: Links,
     psi: ColourVector,
@@ -116,6 +122,7 @@ def staggered_hop(
 
 @entry(
     "staggered",
+    uses=["staggered_hop", "hisq_links", "improved_staggered_hop"],
     settings={
         "naik_epsilon": Role.COUPLING(0.0, *_NAIK["naik_epsilon"].values),
         **_PROJECTION,
@@ -150,6 +157,7 @@ def hisq_hop(
 
 @entry(
     "staggered",
+    uses=["improved_staggered_hop", "asqtad_links"],
     settings={"u0": Role.POSITIVE_COUPLING(1.0, *_TADPOLE["u0"].values), **_PHASES, **HOP_OPTIONS},
     reach=Reach(3),
     **_HOP,
@@ -172,7 +180,13 @@ def asqtad_hop(
     return improved_staggered_hop(fat, long, psi, x, parity=parity, dagger=dagger, a=a)
 
 
-@entry("staggered", settings=PREPARED_HOP_OPTIONS, reach=NEIGHBOURS, **_HOP)
+@entry(
+    "staggered",
+    uses=[glossary.PHASED, glossary.PSI, "staggered_links"],
+    settings=PREPARED_HOP_OPTIONS,
+    reach=NEIGHBOURS,
+    **_HOP,
+)
 def prepared_staggered_hop(
     phased: PreparedLinks,
     psi: ColourVector,
@@ -189,7 +203,7 @@ def prepared_staggered_hop(
     return improved_staggered_hop(phased, None, psi, x, parity=parity, dagger=dagger, a=a)
 
 
-@entry("staggered", settings=PREPARED_HOP_OPTIONS, reach=Reach(3), **_HOP)
+@entry("staggered", uses=[glossary.FAT_AND_LONG, glossary.PSI], settings=PREPARED_HOP_OPTIONS, reach=Reach(3), **_HOP)
 def improved_staggered_hop(
     fat: PreparedLinks,
     long: PreparedLinks,
@@ -209,6 +223,7 @@ def improved_staggered_hop(
 
 @entry(
     "staggered",
+    uses=[glossary.U, glossary.ETA],
     outputs={"out": PREPARED_LINKS},
     quantities={"out": Quantity.ONE_LINK},
     settings=_PHASES,
@@ -225,6 +240,7 @@ def staggered_links(links: Links, *, phases: Phases = "milc", boundary: Boundary
 
 @entry(
     "staggered",
+    uses=[glossary.PATH_WEIGHTS, glossary.PATH_LENGTH],
     outputs=_FAT_AND_LONG,
     quantities=_LENGTHS,
     settings={**_TADPOLE, **_PHASES},
@@ -244,6 +260,7 @@ def asqtad_links(
 
 @entry(
     "staggered",
+    uses=[glossary.PATH_WEIGHTS, glossary.HISQ_LEVELS],
     outputs={"v": PREPARED_LINKS, "w": PREPARED_LINKS},
     quantities={"v": Quantity.ONE_LINK, "w": Quantity.ONE_LINK},
     settings={**_FIRST_LEVEL, **_PROJECTION, **_PHASES},
@@ -268,6 +285,7 @@ def hisq_level1(
 
 @entry(
     "staggered",
+    uses=["hisq_level1", glossary.NAIK_EPSILON],
     outputs=_FAT_AND_LONG,
     quantities=_LENGTHS,
     settings={**_NAIK, **_FIRST_LEVEL, **_SECOND_LEVEL, **_PROJECTION, **_PHASES},
@@ -303,6 +321,7 @@ def hisq_links(
 @action(
     "staggered",
     COLOUR_VECTOR,
+    uses=["staggered_hop"],
     settings=_OPERATOR,
     reach=NEIGHBOURS,
     identities=[*_IDENTITIES, _dispersion(0.0)],
@@ -318,7 +337,14 @@ def staggered(
 _IMPROVED: dict[str, Any] = {"identities": [*_IDENTITIES, _dispersion(-1 / 24)], **_STAGGERED}
 
 
-@action("staggered", COLOUR_VECTOR, settings={**_OPERATOR, **_TADPOLE}, reach=Reach(3), **_IMPROVED)
+@action(
+    "staggered",
+    COLOUR_VECTOR,
+    uses=["asqtad_links", "improved_staggered_hop"],
+    settings={**_OPERATOR, **_TADPOLE},
+    reach=Reach(3),
+    **_IMPROVED,
+)
 def asqtad(
     links: Array,
     *,
@@ -332,7 +358,14 @@ def asqtad(
     return dirac.Asqtad(links, mass, u0=u0, phases=phases, hop_factor=hop_factor, boundary=boundary)
 
 
-@action("staggered", COLOUR_VECTOR, settings={**_OPERATOR, **_NAIK, **_PROJECTION}, reach=_HISQ_REACH, **_IMPROVED)
+@action(
+    "staggered",
+    COLOUR_VECTOR,
+    uses=["hisq_hop"],
+    settings={**_OPERATOR, **_NAIK, **_PROJECTION},
+    reach=_HISQ_REACH,
+    **_IMPROVED,
+)
 def hisq(
     links: Array,
     *,
@@ -358,13 +391,22 @@ def hisq(
 _PREPARED: dict[str, Any] = {"settings": _PREPARED_OPERATOR, "identities": _IDENTITIES, **_STAGGERED}
 
 
-@action("staggered", COLOUR_VECTOR, prepared={"phased": PREPARED_LINKS}, reach=NEIGHBOURS, **_PREPARED)
+@action(
+    "staggered",
+    COLOUR_VECTOR,
+    uses=["prepared_staggered_hop"],
+    prepared={"phased": PREPARED_LINKS},
+    reach=NEIGHBOURS,
+    **_PREPARED,
+)
 def prepared_staggered(phased: Array, *, mass: Real, hop_factor: Real = 1.0) -> dirac.ImprovedStaggered:
     """M = mass + hop_factor·D/2, with the D of `prepared_staggered_hop`."""
     return dirac.ImprovedStaggered(phased, None, mass, hop_factor=hop_factor)
 
 
-@action("staggered", COLOUR_VECTOR, prepared=_FAT_AND_LONG, reach=Reach(3), **_PREPARED)
+@action(
+    "staggered", COLOUR_VECTOR, uses=["improved_staggered_hop"], prepared=_FAT_AND_LONG, reach=Reach(3), **_PREPARED
+)
 def improved_staggered(fat: Array, long: Array, *, mass: Real, hop_factor: Real = 1.0) -> dirac.ImprovedStaggered:
     """M = mass + hop_factor·D/2, with the D of `improved_staggered_hop`."""
     return dirac.ImprovedStaggered(fat, long, mass, hop_factor=hop_factor)

@@ -7,6 +7,7 @@ from refqcd_backends import Array, lattice_extents
 from ... import gauge
 from ...conventions.normalisation import Normalisation
 from ...lattice.kinds import GAUGE_TRANSFORMATION, LINKS, SPINOR
+from .. import glossary
 from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, Call, Identity, entry
 from ..identities import Sides
 from ..inputs import Links, Spinor
@@ -33,6 +34,7 @@ _PLAIN: dict[str, Any] = {"settings": {}, "normalisation": Normalisation.NONE, "
 
 @entry(
     "transformation",
+    uses=[glossary.U],
     outputs={"out": LINKS},
     reach=NEIGHBOURS,
     identities=(_COMPOSITION, Identity("plaquette invariance", _plaquette_invariance)),
@@ -43,7 +45,14 @@ def transform_links(g: Transformation, links: Links) -> Array:
     return gauge.transform_links(g, links)
 
 
-@entry("transformation", outputs={"out": SPINOR}, reach=SITE_LOCAL, identities=[_COMPOSITION], **_PLAIN)
+@entry(
+    "transformation",
+    uses=[glossary.PSI],
+    outputs={"out": SPINOR},
+    reach=SITE_LOCAL,
+    identities=[_COMPOSITION],
+    **_PLAIN,
+)
 def transform_spinor(g: Transformation, psi: Spinor) -> Array:
     """g(x) ψ(x)."""
     return gauge.transform_spinor(g, psi)

@@ -13,7 +13,7 @@ from ...dirac import Wilson, WilsonHop
 from ...lattice.boundary import PERIODIC
 from ...lattice.kinds import PHASED_LINKS, PREPARED_LINKS, SPINOR, TABLE
 from ...parameters import Boundary, Complex, Flag, Parity, Real
-from .. import identities
+from .. import glossary, identities
 from ..actions import action, apply_on_parity
 from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, Call, Identity, Stages, entry
 from ..inputs import Links, PhasedLinks, Spinor
@@ -41,6 +41,7 @@ def _clifford_algebra(call: Call) -> tuple[Array, Array]:
 
 @entry(
     "wilson",
+    uses=[glossary.GAMMA],
     outputs={"out": TABLE},
     settings={},
     normalisation=Normalisation.NONE,
@@ -57,6 +58,7 @@ def gamma_matrices() -> Array:
 
 @entry(
     "wilson",
+    uses=[glossary.U, glossary.PSI, glossary.GAMMA],
     outputs={"out": SPINOR},
     settings=HOP_OPTIONS,
     normalisation=Normalisation.WILSON_HOP,
@@ -89,6 +91,7 @@ def _plane_wave(call: Call) -> tuple[Array, Array]:
 @action(
     "wilson",
     SPINOR,
+    uses=[glossary.WILSON_HOP],
     settings={**WILSON_MASS, **BOUNDARY},
     reach=NEIGHBOURS,
     methods=("bicgstab",),
@@ -106,6 +109,7 @@ def wilson(links: Array, *, mass: Real, boundary: Boundary = PERIODIC) -> Wilson
 
 @entry(
     "wilson",
+    uses=[glossary.U],
     outputs={"out": PREPARED_LINKS},
     quantities={"out": Quantity.ONE_LINK},
     settings={**ANISOTROPY, **BOUNDARY},
@@ -121,6 +125,7 @@ def wilson_links(links: Links, *, xi_0: Real = 1.0, nu: Real = 1.0, boundary: Bo
 
 @entry(
     "wilson",
+    uses=[glossary.PHASED, glossary.PSI, glossary.GAMMA, "wilson_links"],
     outputs={"out": SPINOR},
     settings=PREPARED_HOP_OPTIONS,
     normalisation=Normalisation.WILSON_HOP,
@@ -148,6 +153,7 @@ def prepared_wilson_hop(
 @action(
     "wilson",
     SPINOR,
+    uses=["prepared_wilson_hop"],
     prepared={"phased": PHASED_LINKS},
     settings=WILSON_MASS,
     normalisation=Normalisation.WILSON_OPERATOR,
@@ -162,6 +168,7 @@ def prepared_wilson(phased: Array, *, mass: Real) -> Wilson:
 
 @entry(
     "wilson",
+    uses=["wilson_hop"],
     outputs={"out": SPINOR},
     settings={"xi_0": Role.POSITIVE_COUPLING(2.4, 0.7, 1.0), "nu": ANISOTROPY["nu"], **HOP_OPTIONS},
     normalisation=Normalisation.WILSON_HOP,
