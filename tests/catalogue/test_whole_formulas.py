@@ -77,8 +77,8 @@ def test_an_undefined_symbol_or_reference_is_noticed(addition, missing):
     assert undefined(replace(wilson, formula=f"{wilson.formula} {addition}")) == {missing}
 
 
-def test_an_entry_that_declares_no_needs_is_noticed():
-    assert undefined(replace(CATALOGUE["twisted_clover"], name="new")) >= {"clover", "γ5"}
+def test_an_entry_that_leaves_out_what_it_uses_is_noticed():
+    assert undefined(replace(CATALOGUE["twisted_clover"], uses=())) >= {"clover", "γ5"}
 
 
 def test_no_kernel_gives_a_symbol_two_meanings():
