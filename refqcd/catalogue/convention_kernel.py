@@ -248,7 +248,7 @@ def resolve_kernel(convention: Convention, kernel: str | Entry, params: Params, 
         entry = CATALOGUE[name] if isinstance(kernel, str) else kernel
         native, angles = _native_parameters(entry, formulas, params, shapes)
         translation, count = Translation(name, native), count or count_in(entry.inputs_for(native).values(), shapes)
-    if not any(kind.is_on_links for kind in entry.inputs.values()):
+    if not (entry.has_wilson_hops and any(kind.is_on_links for kind in entry.inputs.values())):
         formulas = replace(formulas, hop_sign=Formulas.hop_sign)
     frame = Frame.of(formulas, angles)
     # Copies and BLAS treat spin as any other index, and the largest element is not the same in another basis.

@@ -206,6 +206,8 @@ class Entry:
     """Where `validate` draws its seeded inputs."""
     part_of: tuple[str, str] | None = None
     """A kernel with the same parameters, and a glob on those of its outputs that this one gives. They share gold."""
+    has_wilson_hops: bool = True
+    """Whether each γ_μ that stands beside a link is that of a Wilson hop, whose sign a convention may reverse."""
     is_users: bool = False
     """Whether it is a user's own reference, which nothing in refqcd confirms."""
 

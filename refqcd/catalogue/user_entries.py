@@ -57,6 +57,7 @@ def user_entry(
     roles: Mapping[str, str] | None = None,
     values: Mapping[str, Sequence[Any]] | None = None,
     flips_parity: bool | None = None,
+    wilson_hops: bool | None = None,
     normalisation: str | None = None,
     quantities: Mapping[str, str] | None = None,
     stages: int | None = None,
@@ -103,6 +104,7 @@ def user_entry(
             stages=model.stages._replace(hop=None, numerator=None) if model and stages is None else Stages(per_step),
             reach=model.reach if model and reach is None else Reach(reach and whole_number("reach", reach)),
             execution="host",
+            has_wilson_hops=bool(model and model.has_wilson_hops) if wilson_hops is None else wilson_hops,
             is_users=True,
         )
     except TypeError as error:
@@ -188,6 +190,7 @@ def register_kernel(**declarations: Any) -> Callable[[_F], _F]:
     - `values`: those to try, the plain one first, as in `{"r": [0.8, -1.3]}`. A role brings its own.
     - `quantities`: what inputs and outputs are, as in `{"out": "charge"}`, where conventions give them a factor.
     - `like`: a kernel of the catalogue, which lends its kinds, and its roles and values to parameters of the same name.
+    - `wilson_hops`: whether a convention whose forward hop has 1 + γ reverses the reference's γ_μ.
     - `flips_parity`, if it has a parity; `name`, `normalisation`, `stages` and `reach`.
     """
 

@@ -7,6 +7,7 @@ import typer
 
 from ..conventions.named import NATIVE, get_convention
 from ..lattice.kinds import DECLARABLE_KINDS
+from ..parameters import read_as, whole_numbers
 from ..validation.checking.baselines import compare_folders
 from ..validation.checking.several_folders import joint_report
 from .assignments import assignments
@@ -14,6 +15,7 @@ from .check import PrecisionOption, ToleranceOption, print_and_finish
 from .common import HtmlOption, JsonOption, JunitOption, OnlyOption
 from .destinations import check_reports
 from .gauge_files import parse_extents
+from .user_entries import LoadOption
 
 _BARE = "Files without a manifest"
 
@@ -38,6 +40,9 @@ def command(
     raw_type: Annotated[
         str | None, typer.Option(metavar="TYPE", help="That of .bin files, such as float32.", rich_help_panel=_BARE)
     ] = None,
+    rhs: Annotated[int | None, typer.Option(min=1, help="Their right-hand sides.", rich_help_panel=_BARE)] = None,
+    ranks: Annotated[str | None, typer.Option(metavar="X,Y,Z,T", help="The rank grid.", rich_help_panel=_BARE)] = None,
+    load: LoadOption = None,
     json: JsonOption = None,
     junit: JunitOption = None,
     html: HtmlOption = None,
@@ -47,6 +52,7 @@ def command(
     parts = assignments("--override", override)
     layout = get_convention(convention or NATIVE, **parts) if convention or parts else None
     described = {"kind": kind, "convention": layout, "extents": parse_extents(extents), "ls": ls, "parity": parity}
+    described |= {"rhs": rhs, "ranks": ranks and read_as(whole_numbers(4, 1), "--ranks", ranks)}
     report = joint_report(
         [folder],
         lambda own: compare_folders(

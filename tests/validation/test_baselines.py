@@ -10,7 +10,7 @@ from refqcd import ParameterError
 from refqcd.catalogue.entry import Call
 from refqcd.conventions import to_convention
 from refqcd.lattice import random_spinor
-from refqcd.validation import CaseFolderError, compare_arrays, compare_folders, evaluate, export
+from refqcd.validation import CaseFolderError, compare_arrays, compare_folders, evaluate, export, export_cases
 
 EXTENTS = (4, 2, 2, 6)
 PSI = random_spinor(EXTENTS, seed=0)
@@ -77,6 +77,52 @@ def test_files_without_a_manifest_are_paired_by_name(run_refqcd, tmp_path):
     options = ("--kind", "spinor", "--convention", "quda", "--extents", "4x2x2x6", "--parity", "odd")
     run = run_refqcd("compare", *folders, "--only", "mine", "--raw-type", "complex128", *options)
     assert (run.returncode, "t = 5" in run.stdout) == (1, True)
+
+
+def test_files_in_subfolders_are_compared_and_others_are_listed(tmp_path):
+    for name, field in (("old", PSI), ("new", ON_A_FACE)):
+        (tmp_path / name / "rank1").mkdir(parents=True)
+        np.save(tmp_path / name / "rank1" / "out.npy", field)
+        (tmp_path / name / "log.txt").write_text(name)
+    report = compare_folders(tmp_path / "new", tmp_path / "old")
+    assert [(result.case, result.status) for result in report.results] == [("rank1/out.npy", "fail")]
+    assert "not log.txt" in report.unchecked[1]
+
+
+def test_a_baseline_that_is_not_finite_is_named(tmp_path):
+    np.full(PSI.size, np.nan, complex).tofile(filled(tmp_path / "old", "wilson_hop") / "wilson_hop.out.bin")
+    with pytest.raises(CaseFolderError, match="the baseline's output in"):
+        compare_folders(filled(tmp_path / "new", "wilson_hop"), tmp_path / "old")
+
+
+def test_a_kernel_that_refqcd_does_not_know_is_compared_all_the_same(tmp_path):
+    manifest = filled(tmp_path / "old", "wilson_hop", override={"files": "npy"}) / "manifest.json"
+    manifest.write_text(manifest.read_text().replace('"kernel": "wilson_hop"', '"kernel": "mine"'))
+    new = shutil.copytree(tmp_path / "old", tmp_path / "new")
+    assert compare_folders(new, tmp_path / "old")
+    with np.load(new / "wilson_hop.npz") as stored:
+        out = stored["out"]
+    np.savez(new / "wilson_hop.npz", out=-out)
+    assert compare_folders(new, tmp_path / "old").results[0].causes[0].id == "scale"
+    np.save(new / "inputs/psi.npy", PSI)
+    with pytest.raises(CaseFolderError, match="the same parameters, layout and input files"):
+        compare_folders(new, tmp_path / "old")
+
+
+@pytest.mark.parametrize(
+    ("layout", "parts"), [("quda", {"link_reals": 8, "type": "float32"}), ("quda-device", {"basis": "ukqcd"})]
+)
+def test_a_folder_that_is_exported_from_another_agrees_with_it(tmp_path, layout, parts):
+    old = filled(tmp_path / "old", "wilson_hop", convention="quda", params={"parity": 0})
+    export_cases(old, tmp_path / "new", layout=layout, override=parts)
+    evaluate(tmp_path / "new", tmp_path / "new")
+    assert compare_folders(tmp_path / "new", old)
+
+
+def test_two_arrays_may_have_right_hand_sides():
+    want = np.stack([PSI, 1e-20 * PSI])
+    assert compare_arrays(want, want.copy(), kind="spinor", rhs=2)
+    assert not compare_arrays(np.stack([PSI, -1e-20 * PSI]), want, kind="spinor", rhs=2)
 
 
 def test_two_arrays_in_a_convention_are_located_on_the_lattice():

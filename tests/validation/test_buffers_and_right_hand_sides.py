@@ -82,6 +82,11 @@ def test_each_right_hand_side_differs_so_that_mixing_them_shows():
     assert "confined to rhs 2" in " ".join(result.observations)
 
 
+def test_right_hand_sides_in_another_place_are_named():
+    result = verdict(lambda links, psi: np.moveaxis(code.dslash(links, psi), 0, -1).reshape(psi.shape), rhs=3)
+    assert "in the order [t, z, y, x, spin, colour, rhs]" in result.causes[0].text
+
+
 def test_right_hand_sides_come_before_the_slices_and_keep_the_diagnosis():
     def hop(links, psi, dagger=False):
         assert psi.shape[:2] == (2, 4)

@@ -79,7 +79,8 @@ def test_a_convention_changes_the_layout_and_the_hop_for_a_callable():
         return users_kernel(links, psi.mT, m=m, r=r, adjoint=not adjoint).mT
 
     convention = get_convention(hop_sign=1, spinor="site colour spin")
-    assert check_kernel(in_milc_signs, wilson_r, convention=convention, **DECLARED, **QUICK)
+    assert check_kernel(in_milc_signs, wilson_r, convention=convention, wilson_hops=True, **DECLARED, **QUICK)
+    assert check_kernel(users_kernel, wilson_r, convention=get_convention(hop_sign=1), **DECLARED, **QUICK)
 
 
 def test_a_kernel_of_the_catalogue_lends_its_declarations():

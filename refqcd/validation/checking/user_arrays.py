@@ -10,6 +10,7 @@ import numpy as np
 from refqcd_backends import Array, FieldError, ParameterError, to_numpy
 
 from ...catalogue.entry import ONE_STAGE, SITE_LOCAL, Call, Entry
+from ...catalogue.right_hand_sides import read_count
 from ...conventions.allocation import Allocation
 from ...conventions.arrangement import Arrangement
 from ...conventions.conversion import native_shape
@@ -46,12 +47,13 @@ def compare_arrays(
     extents: Sequence[int] | None = None,
     ls: int | None = None,
     parity: int | str | None = None,
+    rhs: int | None = None,
 ) -> Result:
     """Compare two arrays of any library, and say where and why they differ. The result is true if they agree.
 
     `kind` says what they hold. Without it, fields are known by their native axes. Arrays in the layout of a
-    `convention` need their `extents` (x, y, z, t), perhaps `ls`, and the `parity` if they have one. In an array that
-    is no field, such as a correlator, each entry is judged by the size of its neighbours. Integers must be equal.
+    `convention` need their `extents` (x, y, z, t), perhaps `ls` and `rhs`, and the `parity` if they have one. In an
+    array that is no field, such as a correlator, each entry is judged by its neighbours. Integers must be equal.
 
     The tolerance is that of one kernel stage in `precision`, which is by default the lower of the arrays' own.
     `ranks` is the rank grid (x, y, z, t), if there was one.
@@ -69,8 +71,9 @@ def compare_arrays(
     stored = [QUDA_HALF if name == "int16" and own_type == QUDA_HALF else name for name in stored]
     precision = find_name("precision", precision or coarsest_precision(*stored), PRECISIONS)
     own = None if kind is None else DECLARABLE_KINDS[find_name("kind", kind, DECLARABLE_KINDS)]
-    if (convention, extents, ls, parity) != (None,) * 4:
-        got, want = (_native(array, own, convention, extents, ls, parity) for array in (got, want))
+    if (convention, extents, ls, parity, rhs) != (None,) * 5:
+        got, want = (_native(x, own, convention, extents, ls, parity, read_count(rhs)) for x in (got, want))
+        own = own.with_right_hand_sides() if own and rhs else own
     elif own and own.is_field and own != DENSITY:
         own.check("want", want.shape)
     own = default_kind(want.shape) if own in (None, ANY_FIELD) else own
@@ -102,6 +105,7 @@ def _native(
     extents: Sequence[int] | None,
     ls: int | None,
     parity: int | str | None,
+    right_hand_sides: int,
 ) -> Values:
     """Give an array native axes. Its spins stay in the convention's basis, and the locations that are reported too."""
     if kind is None or kind == ANY_FIELD or not kind.is_field:
@@ -110,8 +114,10 @@ def _native(
     if extents is None and not (layout.has_native_axes and array.ndim >= 6):
         raise ParameterError("arrays that are flat or in another layout need the lattice's `extents` (x, y, z, t)")
     if extents is None:
-        extents, ls = array.shape[-6:-2][::-1], ls or array.shape[0]
+        extents, ls = array.shape[-6:-2][::-1], ls or array.shape[-7:][0]
     shape = tuple(extents)[::-1] if kind == DENSITY else native_shape(kind, extents, ls)
+    if right_hand_sides:
+        kind, shape = kind.with_right_hand_sides(), (right_hand_sides, *shape)
     arrangement = Arrangement(replace(layout, ranks=(1, 1, 1, 1)), kind, shape, side, real=kind == DENSITY)
     return native_field("one array", array, Allocation(arrangement))
 

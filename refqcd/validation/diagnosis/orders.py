@@ -48,7 +48,8 @@ class Order:
         return field.ravel()[self.position(field.shape, np.arange(field.size))].reshape(field.shape)
 
     def describe(self, kind: ArrayKind) -> str:
-        names = {"s": "s" if kind.leading_axis else "", "i": "spin", "j": "colour", "p": ""}
+        leading = ["rhs"] * kind.has_right_hand_sides + ["s"] * bool(kind.leading_axis)
+        names = {"s": ", ".join(leading), "i": "spin", "j": "colour", "p": ""}
         names |= {"s": "direction", "i": "row", "j": "column"} if kind.is_on_links else {}
         names |= {"p": "parity (odd first)" if self.odd_first else "parity", "x": "x/2"} if self.even_odd else {}
         order = f"[{', '.join(filter(None, (names.get(axis, axis) for axis in self.axes)))}]"

@@ -16,7 +16,7 @@ from ...catalogue.inputs import ROUGH, Lattice
 from ...catalogue.right_hand_sides import RHS, count_in, read_count
 from ...catalogue.variants import combinations_to_check, other_link_types
 from ...conventions.arrangement import HostArray
-from ...conventions.named import NATIVE, Convention, get_convention
+from ...conventions.named import NATIVE, Convention, get_convention, split_parts
 from ...conventions.registry import kernel_word
 from ...lattice.kinds import ANY_FIELD, LINKS, default_kind
 from ...parameters import find_name, is_selected, not_among, read_as, read_parameters, whole_numbers
@@ -97,17 +97,25 @@ def export_cases(
     """Export the cases of an existing manifest with their inputs, in the layout of the convention `layout`.
 
     By default that is the manifest's own convention. This gives cases in QUDA's or Grid's own kernel names.
+    Of the formulas, `override` may change the `basis`, into which the inputs are then converted.
     """
     cases, requested = selected_cases(Path(folder), only), []
-    stored = _for_export(layout or cases[0].convention, {}).layout.overridden(override or {})
+    formulas, parts = split_parts(override or {})
+    if formulas.keys() - {"basis"}:
+        raise ParameterError(f"a manifest's cases keep their formulas, so {', '.join(formulas)} cannot be overridden")
+    stored = _for_export(layout or cases[0].convention, {}).layout.overridden(parts)
     fields: dict[Any, HostArray] = {}
     for case in cases:
         with case.naming_errors():
             kernel = case.resolve()
             arrays, parities = case.read_inputs(kernel)[0], kernel.input_parities
+            case = replace(case, formulas=case.formulas.overridden(formulas))
+            if formulas:
+                frame, described = case.resolve().frame, zip(arrays, kernel.input_kinds, strict=True)
+                arrays = [frame.from_native(kernel.frame.to_native(array, kind), kind) for array, kind in described]
         halves = [(parity, kernel.five_dimensional) if case.storage.inputs.half else None for parity in parities]
         inputs = tuple(
-            (key, fields.setdefault((key, half), array))
+            (key, array if formulas else fields.setdefault((key, half), array))
             for key, half, array in zip(case.inputs, halves, arrays, strict=True)
         )
         convention = Convention(case.convention, case.formulas)
