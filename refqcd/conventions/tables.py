@@ -20,33 +20,36 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def _spelt(value: Any) -> str:
     text = ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
-    return f"`{text.lower() if isinstance(value, bool) else text}`"
+    return text.lower() if isinstance(value, bool) else text
 
 
 def _cell(convention: str, group: str, part: str) -> str:
-    value, evidence = _spelt(getattr(getattr(CONVENTIONS[convention], group), part)), EVIDENCE[convention]
-    if convention == NATIVE:
-        return value
+    """A confirmed value is bold, and an assumed one has a question mark."""
+    value = f"`{_spelt(getattr(getattr(CONVENTIONS[convention], group), part))}`"
+    evidence = EVIDENCE[convention]
     if part in evidence.confirmed.split():
-        return f"{value} **confirmed**"
-    return f"{value} {'assumed' if part in evidence.assumed.split() else 'read'}"
+        return f"**{value}**"
+    return f"{value}?" if part in evidence.assumed.split() else value
 
 
 def _values(group: str, parts: type[Parts]) -> str:
-    """Only the parts in which some convention differs from another are shown."""
+    """Only the parts in which some convention differs from another are shown. The native ones are the defaults."""
     own = [getattr(convention, group) for convention in CONVENTIONS.values()]
     differing = [part for part in parts.names() if len({getattr(one, part) for one in own}) > 1]
-    return _table(
-        ["Part", *CONVENTIONS], ([f"`{p}`", *(_cell(name, group, p) for name in CONVENTIONS)] for p in differing)
-    )
+    others = [name for name in CONVENTIONS if name != NATIVE]
+    return _table(["Part", *others], ([f"`{p}`", *(_cell(name, group, p) for name in others)] for p in differing))
 
 
 def _meanings(parts: type[Parts]) -> str:
     rows = (
-        [f"`{field.name}`", _spelt(field.default), field.metadata["kind"].description, field.metadata["meaning"]]
+        [
+            f"`{field.name}={_spelt(field.default)}`",
+            field.metadata["kind"].description.removeprefix("one of "),
+            field.metadata["meaning"],
+        ]
         for field in dataclasses.fields(parts)
     )
-    return _table(["Part", "Default", "Values", "Meaning"], rows)
+    return _table(["Part and default", "Values", "Meaning"], rows)
 
 
 def with_current_tables(page: str) -> str:

@@ -13,5 +13,10 @@ def test_the_page_is_current():
     assert PAGE.read_text(encoding="utf-8") == kernel_table(), f"run {command}"
 
 
+def test_the_page_names_every_kernel():
+    page = kernel_table()
+    assert [name for name in CATALOGUE if f"`{name}`" not in page] == []
+
+
 def test_every_kernel_has_a_formula():
     assert [name for name, entry in CATALOGUE.items() if not entry.formula] == []

@@ -5,83 +5,72 @@ import sys
 import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from ...catalogue import CATALOGUE, Entry
-from ...catalogue.actions import apply_form
 from ...catalogue.even_odd_forms import FORMS_IN_WORDS
 from ...catalogue.roles import Role
 from ...files import write_text
-from ...parameters import Parameter, parameters_of
 from ..folders.gold import gold_cases, gold_sources, packaged_gold
+
+_Sources = Mapping[str, Sequence[str]]
 
 _INTRODUCTION = f"""\
 # The kernels
 
-Every kernel that `validate`, `evaluate`, `export`, `check` and `check_kernel` know, in refqcd's own convention.
-Fields are defined in [fields.md](fields.md), the hop D in [fermions.md](fermions.md), and S, R, TA and Proj in
-[gauge.md](gauge.md).
+This generated page gives every kernel in refqcd's own convention. `refqcd list KERNEL` adds its inputs, parameters,
+defaults and variants. Symbols are defined there, and in [fields](fields.md), [fermions](fermions.md) and
+[gauge fields](gauge.md).
 
-- **Inputs** bind by position. One in brackets is taken only with the flag named there.
-- **Parameters** show their defaults, and those without one are required. `parity` is that of the result: 0 for even,
-  1 for odd, none for all sites.
-- **Gold** names the programs whose output confirms the kernel. With **none**, it is checked only by its identities
-  and across backends.
+**Gold** names the programs whose output confirms a kernel. With **none**, it is checked only by its identities and
+across backends.
 
-Each Dirac operator NAME also takes `form=full`, `parity=none`, `dagger=false`, `normal=false` and `scale=1`.
 {textwrap.fill(FORMS_IN_WORDS, 120)}
-
-The kernel NAME_solve, in the family `solve`, gives the solution x of scale·M x = ψ, or of its adjoint with `dagger`. It
-takes the operator's own parameters, `dagger`, `scale` and `method` (cg, cgnr, bicgstab). Its gold is in the
-operator's row.
-
-In BLAS routines a prime marks a new value, and ⟨x, y⟩ = Σ conj(x) y.
-
-This page is generated: `python -m refqcd.validation.selftest.kernel_table docs/catalogue.md`.
 """
+
+_BLAS = "These are QUDA's routines, under its names. `refqcd list blas` gives their formulas."
+_SOLVES = (
+    "NAME_solve gives the solution x of scale·M x = ψ for the operator NAME, or of its adjoint with `dagger`. "
+    "NAME_multishift solves [shifted systems](fermions.md#checking-a-multishift-solver)."
+)
+_GAMMA5 = "These are [γ5 times](fermions.md#γ5m) the operator of their name, or times one of its Schur forms."
 
 
 def kernel_table() -> str:
-    """Return the page in Markdown, with a table for each family."""
-    sources, lines = gold_sources(gold_cases(packaged_gold())), [_INTRODUCTION]
-    for family in dict.fromkeys(entry.family for entry in CATALOGUE.values()):
-        lines += [f"## {family}\n", "| Kernel | Formula | Inputs | Parameters | Gold |", "|---|---|---|---|---|"]
-        lines += [
-            _row(entry, sources)
-            for entry in CATALOGUE.values()
-            if entry.family == family and not _is_plain_solve(entry)
-        ]
-        lines.append("")
-    return "\n".join(lines)
+    """Return the page in Markdown, with a section for each family."""
+    sources, sections = gold_sources(gold_cases(packaged_gold())), [_INTRODUCTION]
+    with_gamma5 = {name: entry for name, entry in CATALOGUE.items() if entry.name_of(Role.GAMMA5_SIGN)}
+    others = [entry for name, entry in CATALOGUE.items() if name not in with_gamma5]
+    for family in dict.fromkeys(entry.family for entry in others):
+        entries = [entry for entry in others if entry.family == family]
+        sections.append(f"## {family}\n")
+        if family == "blas":
+            sections.append(_names_by_gold(_BLAS, entries, sources))
+            continue
+        if solves := [entry for entry in entries if entry.inverts]:
+            sections.append(_names_by_gold(_SOLVES, solves, sources))
+        sections.append(_formulas([entry for entry in entries if not entry.inverts], sources))
+    return "\n".join([*sections, "## γ5·M\n", _names_by_gold(_GAMMA5, list(with_gamma5.values()), sources)])
 
 
-def _is_plain_solve(entry: Entry) -> bool:
-    return bool(entry.inverts) and not entry.name_of(Role.SHIFTS)
+def _gold(entry: Entry, sources: _Sources) -> str:
+    return ", ".join(sources.get(entry.name, ())) or "**none**"
 
 
-def _row(entry: Entry, sources: Mapping[str, Sequence[str]]) -> str:
-    flag = entry.name_of(Role.ADDEND)
-    inputs = (f"[{name} with `{flag}`]" if name == entry.addend else name for name in entry.inputs)
-    shared = parameters_of(apply_form) if entry.name_of(Role.NORMAL) else {}
-    parameters = (_parameter(name, parameter) for name, parameter in entry.parameters.items() if name not in shared)
-    solves = [other.name for other in CATALOGUE.values() if other.inverts == entry.name and _is_plain_solve(other)]
-    gold = "; its solve: ".join(", ".join(sources.get(name, ())) or "**none**" for name in (entry.name, *solves))
-    formula = re.sub(r"([|*<])", r"\\\1", entry.formula)
-    return f"| {' | '.join((f'`{entry.name}`', formula, ', '.join(inputs), ', '.join(parameters), gold))} |"
+def _names_by_gold(introduction: str, entries: Sequence[Entry], sources: _Sources) -> str:
+    names: dict[str, list[str]] = {}
+    for entry in entries:
+        names.setdefault(_gold(entry, sources), []).append(f"`{entry.name}`")
+    rows = "".join(f"| {', '.join(group)} | {gold} |\n" for gold, group in names.items())
+    return f"{textwrap.fill(introduction, 120, break_on_hyphens=False)}\n\n| Kernels | Gold |\n|---|---|\n{rows}"
 
 
-def _parameter(name: str, parameter: Parameter) -> str:
-    words = [choice for choice in parameter.kind.choices if isinstance(choice, str)]
-    choices = f" ({', '.join(words)})" if words else ""
-    return (f"`{name}`" if parameter.required else f"`{name}={_value(parameter.default)}`") + choices
+def _formulas(entries: Sequence[Entry], sources: _Sources) -> str:
+    rows = "".join(f"| `{entry.name}` | {_escaped(entry.formula)} | {_gold(entry, sources)} |\n" for entry in entries)
+    return f"| Kernel | Formula | Gold |\n|---|---|---|\n{rows}"
 
 
-def _value(value: Any) -> str:
-    if np.ndim(value):
-        return f"[{','.join(map(_value, value))}]"
-    return f"{value:g}" if isinstance(value, float) else str(value).lower()
+def _escaped(text: str) -> str:
+    return re.sub(r"([|*<])", r"\\\1", text)
 
 
 if __name__ == "__main__":
