@@ -1,6 +1,7 @@
 """A site order that is given as a table: reading it, and saying why one is no permutation."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from refqcd_backends import FieldError, ParameterError
+
+_OTHER_TYPES = {"<i8": "int64", ">i8": "big-endian int64", ">i4": "big-endian int32"}
 
 
 @dataclass(frozen=True)
@@ -68,8 +71,29 @@ def _read(path: Path) -> NDArray[Any]:
         # A mapped file allocates nothing on its header's word.
         return np.array(np.lib.format.open_memmap(path, mode="r"))
     if path.suffix == ".bin":
-        return np.frombuffer(path.read_bytes(), "<i4")
-    return np.array(path.read_text(encoding="utf-8").replace(",", " ").split(), np.int64)
+        return _from_bytes(path.read_bytes())
+    words = re.sub("#.*", "", path.read_text(encoding="utf-8-sig")).replace(",", " ").split()
+    numbers = np.array(words, np.float64)  # np.savetxt writes whole numbers as floats.
+    if (wrong := np.flatnonzero((numbers != np.rint(numbers)) | (np.abs(numbers) > 2**53))).size:
+        raise ValueError(f"its entry {wrong[0]} is {words[wrong[0]]}, which is no index")
+    return numbers.astype(np.int64)
+
+
+def _from_bytes(data: bytes) -> NDArray[Any]:
+    """Read little-endian int32, and name the type of a table that makes sense only as another."""
+
+    def are_indices(dtype: str) -> bool:
+        if len(data) % np.dtype(dtype).itemsize:
+            return False
+        values = np.frombuffer(data, dtype)
+        return bool(values.size > 1 and values.min() >= 0 and 1 < values.max() <= values.size)
+
+    for dtype, name in _OTHER_TYPES.items():
+        if are_indices(dtype):
+            raise ValueError(
+                f"a .bin file holds little-endian int32, and this looks like {name}; convert it, or use .npy"
+            )
+    return np.frombuffer(data, "<i4")
 
 
 def _why_no_permutation(row: NDArray[Any]) -> str:

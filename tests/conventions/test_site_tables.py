@@ -127,3 +127,23 @@ def test_the_c_header_reads_each_ranks_table(tmp_path):
     subprocess.run(["cc", "-std=c99", "-Wall", "-Werror", "main.c", "-o", "main"], cwd=tmp_path, check=True)
     printed = subprocess.run([tmp_path / "main"], cwd=tmp_path, check=True, capture_output=True).stdout
     assert np.array_equal(np.frombuffer(printed, np.intc), tables.ravel())
+
+
+def test_a_text_table_is_read_as_programs_save_it(tmp_path):
+    indices, path = SHUFFLED.ravel(), tmp_path / "table.txt"
+    for options in ({}, {"header": "ipt, 192 sites", "fmt": "%d # a site"}, {"encoding": "utf-8-sig"}):
+        np.savetxt(path, indices, **options)
+        assert get_convention(site_table=path).layout == get_convention(site_table=indices).layout
+    for word in ("1.5", "nan", "inf", "1e300"):
+        path.write_text(f"0 {word}")
+        with pytest.raises(ParameterError, match=f"entry 1 is {word}, which is no index"):
+            get_convention(site_table=path)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "name"), [("<i8", "int64"), (">i8", "big-endian int64"), (">i4", "big-endian int32")]
+)
+def test_a_binary_table_of_another_type_is_named(tmp_path, dtype, name):
+    SHUFFLED.astype(dtype).tofile(tmp_path / "table.bin")
+    with pytest.raises(ParameterError, match=f"little-endian int32, and this looks like {name};"):
+        get_convention(site_table=tmp_path / "table.bin")
