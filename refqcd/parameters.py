@@ -213,12 +213,12 @@ def parameters_of(function: Callable[..., Any]) -> dict[str, Parameter]:
 
 
 def not_among(what: str, word: str, known: Collection[str]) -> ParameterError:
-    """Make the error for an unknown name, with the nearest known ones. All are listed if few, or if none is near."""
+    """Make the error for an unknown name, with the nearest known ones. All are listed if they are few."""
     lowered = {name.lower(): name for name in known}
     close = [repr(lowered[name]) for name in difflib.get_close_matches(str(word).lower(), lowered, n=_MOST_GUESSES)]
     guess = f" Did you mean {close[0]}?" if close else ""
     guess += f" Or {' or '.join(close[1:])}?" if close[1:] else ""
-    names = "" if close and len(known) > _MOST_LISTED else f" Known: {', '.join(known) or 'none'}"
+    names = "" if len(known) > _MOST_LISTED else f" Known: {', '.join(known) or 'none'}"
     return ParameterError(f"unknown {what} {word!r}.{guess}{names}")
 
 

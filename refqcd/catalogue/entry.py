@@ -15,10 +15,11 @@ import numpy as np
 from refqcd_backends import Array, Backend, FieldError, get_backend, persist, to_numpy, use_backend
 
 from ..conventions.normalisation import Normalisation, Quantity
+from ..conventions.registry import find_kernel_name
 from ..conventions.translation import Outputs, Shapes
 from ..lattice.fields import complex_type
 from ..lattice.kinds import ANY_FIELD, KINDS_BY_WORD, LINKS, NUMBERS, ArrayKind, default_kind
-from ..parameters import Parameter, find_name, metadata_of, parameters_of, read_parameters
+from ..parameters import Parameter, metadata_of, parameters_of, read_parameters
 from .even_odd_forms import FORMS, FULL, OFF_DIAGONAL, parity_conflict
 from .glossary import Term
 from .inputs import ROUGH, Lattice, seeded_input, seeded_operand
@@ -390,4 +391,4 @@ def formula_of(function: Callable[..., Any]) -> str:
 
 def find_entry(name: str) -> Entry:
     """Look a kernel up, and suggest the likeliest if there is none of that name."""
-    return CATALOGUE[find_name("kernel", name, CATALOGUE)]
+    return CATALOGUE[find_kernel_name(name, CATALOGUE)]

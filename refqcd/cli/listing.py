@@ -12,7 +12,9 @@ from ..catalogue.roles import Role
 from ..catalogue.whole_formula import whole_formula
 from ..conventions.formulas import Formulas
 from ..conventions.named import NATIVE, get_convention
-from ..parameters import is_selected, not_among, to_json
+from ..conventions.registry import ADAPTERS, unknown_kernel
+from ..conventions.translation import adapter_parameters
+from ..parameters import Parameter, is_selected, to_json
 from ..validation.checking.function_variants import VariantPlan, plan_variants
 from ..validation.exporting.instructions import formula_notes
 from .common import ConventionOption, console
@@ -39,15 +41,43 @@ def command(
         return
     text = word.strip().lower()
     found = [entry for entry in CATALOGUE.values() if _mentions(entry, text)]
-    if not found:
-        raise not_among("kernel", word, CATALOGUE)
-    named = next((entry for entry in found if entry.name.lower() == text), found[0] if len(found) == 1 else None)
-    if named is None:
-        _print(line for entry in found for line in (_signature(entry, chosen.formulas), f"    {entry.formula}"))
-        return
-    _print(_description(named, chosen.name, chosen.formulas))
-    if others := [entry.name for entry in found if entry is not named]:
-        _print(["", f"Also matching {word}: {', '.join(others)}"])
+    codes = [chosen.name] if chosen.name in ADAPTERS else list(ADAPTERS)
+    # A routine that only passes its parameters on to its namesake has nothing of its own to show.
+    theirs = [
+        (code, name)
+        for code in codes
+        for name, adapter in ADAPTERS[code].items()
+        if name not in CATALOGUE or any(adapter_parameters(adapter))
+    ]
+    matching = [(code, name) for code, name in theirs if text in name.lower() or is_selected([text], name)]
+    if not found and not matching:
+        raise unknown_kernel(word, dict.fromkeys([*CATALOGUE, *(name for _, name in theirs)]))
+    named = next((entry for entry in found if entry.name.lower() == text), None)
+    exact = [(code, name) for code, name in matching if name.lower() == text and (not named or code == chosen.name)]
+    if named is None and not exact and len(found) == 1:
+        named = found[0]
+    described = exact or (matching if not found and len(matching) == 1 else [])
+    sections = [list(_description(named, chosen.name, chosen.formulas))] if named else []
+    sections += [list(_codes_own(code, name)) for code, name in described]
+    others = [entry for entry in found if entry is not named]
+    if others and sections:
+        sections.append([f"Also matching {word}: {', '.join(entry.name for entry in others)}"])
+    elif others:
+        sections.append([line for one in others for line in (_signature(one, chosen.formulas), f"    {one.formula}")])
+    for code in codes:
+        if names := [name for owner, name in matching if owner == code and (owner, name) not in described]:
+            sections.append([f"In a manifest with the convention {code}: {', '.join(names)}"])
+    _print(["\n\n".join(map("\n".join, sections))])
+
+
+def _codes_own(code: str, name: str) -> Iterator[str]:
+    yield f"{code}: {name}, for a manifest with the convention {code}"
+    parameters = list(adapter_parameters(ADAPTERS[code][name]))
+    if not parameters:
+        yield "No parameters"
+    for condition in dict.fromkeys(condition for condition, _, _ in parameters):
+        yield f"With {condition}:" if condition else "Parameters:"
+        yield from (_parameter(key, parameter) for when, key, parameter in parameters if when == condition)
 
 
 def print_kernels(patterns: Sequence[str], convention: str) -> None:
@@ -55,7 +85,7 @@ def print_kernels(patterns: Sequence[str], convention: str) -> None:
     formulas = get_convention(convention).formulas
     entries = [entry for entry in CATALOGUE.values() if is_selected(patterns, entry.name, entry.family)]
     if not entries:
-        raise not_among("kernel or family", patterns[0], CATALOGUE)
+        raise unknown_kernel(patterns[0], CATALOGUE, "kernel or family")
     for entry in entries:
         _print([_signature(entry, formulas), *[f"    {entry.formula}"] * bool(patterns)])
 
@@ -88,9 +118,13 @@ def _description(entry: Entry, convention: str, formulas: Formulas) -> Iterator[
 
 def _parameters(plan: VariantPlan) -> Iterator[str]:
     for name, parameter in plan.parameters.items():
-        default = "required" if parameter.required else f"by default {_as_typed(parameter.default)}"
-        yield f"  {name}: {parameter.kind.description}; {default}"
+        yield _parameter(name, parameter)
         yield f"      tried with {', '.join(map(_as_typed, plan.values[name]))}"
+
+
+def _parameter(name: str, parameter: Parameter) -> str:
+    default = "required" if parameter.required else f"by default {_as_typed(parameter.default)}"
+    return f"  {name}: {parameter.kind.description}; {default}"
 
 
 def _as_typed(value: Any) -> str:

@@ -3,7 +3,9 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ..parameters import find_name
+from refqcd_backends import ParameterError
+
+from ..parameters import find_name, not_among
 from . import grid, hila, quda
 from .named import NATIVE
 from .translation import Adapter, Shapes, Translation, call_adapter
@@ -15,12 +17,32 @@ CATALOGUE_PREFIX = f"{NATIVE}."
 """Marks a kernel of the catalogue, where a code may have one of its own with that name."""
 
 
+def unknown_kernel(word: str, known: Collection[str], what: str = "kernel") -> ParameterError:
+    """Make the error for a word that names no kernel, with the nearest names and where to look."""
+    owners = [code for code, names in ADAPTERS.items() if word.strip().lower() in map(str.lower, names)]
+    elsewhere = f" It is a name that {' and '.join(owners)} manifests use, and not the catalogue." if owners else ""
+    return ParameterError(
+        f"{not_among(what, word, known)}{elsewhere} `refqcd list` shows the kernels; one of your own needs "
+        "--load FILE.py, or register_kernel in Python"
+    )
+
+
+def find_kernel_name(word: str, known: Collection[str], what: str = "kernel") -> str:
+    """Return the kernel's name that a word spells."""
+    try:
+        return find_name(what, word, known)
+    except ParameterError:
+        raise unknown_kernel(str(word), known, what) from None
+
+
 def find_kernel(convention: str, kernel: str, catalogue: Collection[str]) -> tuple[str, bool]:
     """Return the kernel that a word names, and whether it is the code's own. Its own come before the catalogue's."""
     word, adapters = kernel.strip(), ADAPTERS.get(convention, {})
     if word.lower().startswith(CATALOGUE_PREFIX):
-        return find_name("kernel", word[len(CATALOGUE_PREFIX) :], catalogue), False
-    name = find_name(f"{convention} kernel" if adapters else "kernel", word, dict.fromkeys([*adapters, *catalogue]))
+        return find_kernel_name(word[len(CATALOGUE_PREFIX) :], catalogue), False
+    name = find_kernel_name(
+        word, dict.fromkeys([*adapters, *catalogue]), f"{convention} kernel" if adapters else "kernel"
+    )
     return name, name in adapters
 
 

@@ -1,15 +1,16 @@
 """What an adapter returns: another code's call, restated as a kernel of refqcd's catalogue."""
 
+import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from refqcd_backends import ParameterError
 
-from ..parameters import parameters_of, read_parameters
+from ..parameters import Parameter, parameters_of, read_parameters
 
 Shapes: TypeAlias = Sequence[tuple[int, ...]]
 Outputs: TypeAlias = dict[str, np.ndarray[Any, Any]]
@@ -64,6 +65,38 @@ def call_adapter(adapter: Callable[..., Any], shapes: Shapes, given: Mapping[str
     rest = {word: value for word, value in given.items() if passes_on and word.strip().lower() not in own}
     values = read_parameters(parameters, {w: v for w, v in given.items() if w not in rest}, shapes)
     return adapter(shapes, **values, **rest)
+
+
+_A = TypeVar("_A", bound=Adapter)
+_Receivers: TypeAlias = Callable[..., Mapping[str, Callable[..., Any]]]
+_RECEIVERS: dict[Callable[..., Any], _Receivers] = {}
+
+
+def passes_rest_to(receivers: _Receivers) -> Callable[[_A], _A]:
+    """Declare who reads an adapter's `**rest`, each under a condition, or always under "".
+
+    `receivers` takes the arguments that `functools.partial` binds.
+    """
+
+    def declare(adapter: _A) -> _A:
+        _RECEIVERS[adapter] = receivers
+        return adapter
+
+    return declare
+
+
+def by_action(actions: Mapping[str, Callable[..., Any]]) -> _Receivers:
+    """Name the receivers among which the parameter `action` chooses."""
+    return lambda: {f"action={name}": action for name, action in actions.items()}
+
+
+def adapter_parameters(adapter: Callable[..., Any], condition: str = "") -> Iterator[tuple[str, str, Parameter]]:
+    """List all that an adapter takes: the condition under which it does, the name, and the parameter."""
+    own = parameters_of(adapter)
+    yield from ((condition, name, parameter) for name, parameter in own.items())
+    function, bound = (adapter.func, adapter.args) if isinstance(adapter, functools.partial) else (adapter, ())
+    for further, receiver in (_RECEIVERS[function](*bound) if function in _RECEIVERS else {}).items():
+        yield from (found for found in adapter_parameters(receiver, further or condition) if found[1] not in own)
 
 
 def check_ls(shapes: Shapes, ls: int | None) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from refqcd.catalogue import CATALOGUE
-from refqcd.validation import export
+from refqcd.validation import evaluate, export
 from refqcd.validation.checking.user_function import plan_function_checks
 
 
@@ -80,3 +80,34 @@ def test_a_users_formula_stays_text_and_its_letters_are_not_guessed(run_refqcd, 
     text = run_refqcd("list", "mine").stdout
     assert f"\n    {formula}\n" in text
     assert "Wilson hop" not in text
+
+
+@pytest.mark.parametrize("flags", [(), ("--convention", "quda")])
+def test_a_codes_own_kernels_are_found_with_their_parameters(run_refqcd, flags):
+    text = run_refqcd("list", "dslash", *flags).stdout
+    assert text.startswith("quda: dslash, ")
+    assert "With action=clover:\n  kappa: a real number; required\n  csw: " in text
+    assert text.endswith("quda: dslash5\n")
+    assert "\n  dir: " in run_refqcd("list", "covdev", *flags).stdout
+    assert "Did you mean 'covdev'?" in run_refqcd("list", "covdv", *flags).stderr
+
+
+def test_parameters_that_a_codes_kernel_passes_on_are_shown(run_refqcd):
+    for name, parameter in [("mobius_mooee_inv", "M5"), ("invert", "eofa_pm"), ("matdagmat", "t_boundary")]:
+        assert f"\n  {parameter}: " in run_refqcd("list", name).stdout
+    assert "\n  source_xyzt: " in run_refqcd("list", "mobius_pion", "--convention", "grid").stdout
+    assert ": mobius(" not in run_refqcd("list", "*_dhop").stdout
+    assert "grid: wilson_dhop, dwf_dhop" in run_refqcd("list", "*_dhop").stdout
+
+
+@pytest.mark.parametrize("command", ["list zzz", "export --list zzz", "export --out new zzz", "check ."])
+def test_an_unknown_kernel_gets_advice_and_not_every_name(run_refqcd, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    export("plaquette", tmp_path, extents=(2, 2, 2, 2))
+    evaluate(tmp_path, tmp_path)
+    manifest = tmp_path / "manifest.json"
+    manifest.write_text(manifest.read_text().replace('"kernel": "plaquette"', '"kernel": "zzz"'))
+    run = run_refqcd(*command.split())
+    assert run.returncode == 2
+    assert all(words in run.stderr for words in ("'zzz'", "`refqcd list`", "--load"))
+    assert "blas" not in run.stderr

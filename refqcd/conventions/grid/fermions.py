@@ -9,7 +9,7 @@ from refqcd_backends import ParameterError
 from ...dirac.fifth_dimension import zmobius_coefficients
 from ...lattice.boundary import PERIODIC
 from ...parameters import Boundary, Complexes, Count, Parity, PerSlice, Real, positive_number
-from ..translation import Adapter, Shapes, Translation, call_adapter, check_ls
+from ..translation import Adapter, Shapes, Translation, call_adapter, check_ls, passes_rest_to
 
 
 def _dhop(kernel: str, shapes: Shapes, *, boundary_phases: Boundary = PERIODIC, Ls: Count | None = None) -> Translation:
@@ -72,6 +72,7 @@ _OPERATORS: dict[str, dict[str, Any]] = {
 }
 
 
+@passes_rest_to(lambda action, _operator: {"": ACTIONS[action]})
 def _operator(
     action: str,
     operator: str,

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...lattice.boundary import PERIODIC
 from ...parameters import Boundary, Count, PerSlice, Real, Site
-from ..translation import Adapter, Shapes, Translation, call_adapter
+from ..translation import Adapter, Shapes, Translation, call_adapter, passes_rest_to
 
 
 def _wilson(_: Shapes, *, mass: Real, boundary_phases: Boundary = PERIODIC) -> dict[str, Any]:
@@ -18,10 +18,12 @@ def _mobius(
     return {"mass": mass, "m5": M5, "ls": Ls, "b": b, "c": c, "boundary": boundary_phases}
 
 
+@passes_rest_to(lambda: {"": _mobius})
 def _mobius_propagator(shapes: Shapes, **rest: Any) -> Translation:
     return Translation("mobius_propagator", call_adapter(_mobius, shapes, rest))
 
 
+@passes_rest_to(lambda _kernel, action: {"": action})
 def _pion(kernel: str, action: Any, shapes: Shapes, *, source_xyzt: Site = (0, 0, 0, 0), **rest: Any) -> Translation:
     return Translation(kernel, {**call_adapter(action, shapes, rest), "site": source_xyzt})
 

@@ -9,7 +9,7 @@ from refqcd_backends import ParameterError
 from ...dirac.fat_links import path_weights
 from ...parameters import Complex, Flag, Kind, Parity, PerSlice, Real, Reals, find_name, one_of, positive_number
 from ..normalisation import kappa_b, staggered_factors, wilson_in_kappa
-from ..translation import Adapter, Shapes, Translation, call_adapter
+from ..translation import Adapter, Shapes, Translation, by_action, call_adapter, passes_rest_to
 from .laplacian import Dimensions
 
 Name = Annotated[str, Kind("a name", str)]
@@ -135,6 +135,7 @@ def _boundary(kernel: str, t_boundary: complex | None) -> tuple[complex, ...]:
     return (1, 1, 1, 1 if t_boundary is None else t_boundary)
 
 
+@passes_rest_to(by_action(ACTIONS))
 def _mat(
     shapes: Shapes,
     *,
@@ -153,6 +154,7 @@ def _mat(
     return Translation(kernel, params | common)
 
 
+@passes_rest_to(lambda: {"": _mat})
 def _matdagmat(shapes: Shapes, **rest: Any) -> Translation:
     mat = call_adapter(_mat, shapes, rest)
     if mat.params.get("normal"):
@@ -230,6 +232,7 @@ HOPS: dict[str, Callable[..., Action]] = {
 }
 
 
+@passes_rest_to(by_action(HOPS))
 def _dslash(
     shapes: Shapes,
     *,

@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from ..translation import Adapter, Shapes, Translation, call_adapter
+from ..translation import Adapter, Shapes, Translation, call_adapter, passes_rest_to
 from . import fermions
 
 
+@passes_rest_to(lambda: {"": fermions.KERNELS["mat"]})
 def _invert(shapes: Shapes, *, matpc: fermions.Matpc = None, **rest: Any) -> Translation:
     """The solution is that of the whole system, whichever preconditioner `matpc` names."""
     mat: Translation = call_adapter(fermions.KERNELS["mat"], shapes, rest)
