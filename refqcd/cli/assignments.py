@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from refqcd_backends import Array, ParameterError
+from refqcd_backends import ParameterError
 
-from ..io import read_gauge
+from ..validation.folders.user_fields import UserLinks, read_user_links
 from .gauge_files import parse_extents
 
 RanksOption = Annotated[
@@ -32,6 +32,6 @@ def assignments(flag: str, typed: Sequence[str] | None, **shortcuts: str | None)
     return values
 
 
-def gauge_links(path: Path | None, extents: str | None, no_verify: bool) -> Array:
+def gauge_links(path: Path | None, extents: str | None, no_verify: bool) -> UserLinks | None:
     """Read the configuration of `--gauge`, if there is one."""
-    return None if path is None else read_gauge(path, extents=parse_extents(extents), verify=not no_verify)
+    return None if path is None else read_user_links(path, parse_extents(extents), verify=not no_verify)

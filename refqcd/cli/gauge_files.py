@@ -77,16 +77,8 @@ def open_su3(path: Path, extents: str | None) -> StoredField:
     return stored
 
 
-def load_links(path: Path, extents: str | None, no_verify: bool, backend: Backend) -> Array:
-    """Read a file's links in double precision."""
-    with progress_display("verifying") as progress:
-        return read_gauge(
-            path, extents=parse_extents(extents), verify=not no_verify, backend=backend, progress=progress
-        )
-
-
 def load_periodic_links(path: Path, extents: str | None, no_verify: bool, backend: Backend) -> Array:
-    """Do as `load_links`, and refuse a boundary, which may show only in the header's plaquette."""
+    """Read links in double precision, and refuse a boundary, which may show only in the header's plaquette."""
     stored = open_gauge(path, parse_extents(extents))
     with progress_display("verifying") as progress:
         _check_periodic(path, find_boundaries(stored, backend, progress, verified=not no_verify).boundaries)

@@ -11,7 +11,7 @@ from ..validation.reports.terminal import print_matrix
 from ..validation.selftest.running import validate
 from .common import BackendsOption, HtmlOption, JsonOption, JunitOption, OnlyOption, console, finish, progress_display
 from .destinations import check_reports
-from .gauge_files import ExtentsOption, NoVerifyOption, load_links
+from .gauge_files import ExtentsOption, NoVerifyOption, load_periodic_links
 
 _MOST_JOBS = 8
 
@@ -38,7 +38,7 @@ def command(
     check_reports(json, junit, html)
     if gauge is None and (extents or no_verify):
         raise ParameterError("--extents and --no-verify describe the file of --gauge, which is not given")
-    links = None if gauge is None else load_links(gauge, extents, no_verify, get_backend("numpy"))
+    links = None if gauge is None else load_periodic_links(gauge, extents, no_verify, get_backend("numpy"))
     with progress_display("validating") as progress:
         jobs = jobs or min(thread_count(), _MOST_JOBS)
         report = validate(backends=backend or (), only=only or (), full=full, gauge=links, jobs=jobs, progress=progress)

@@ -8,6 +8,7 @@ import numpy as np
 
 from refqcd_backends import Backend
 
+from .boxes import Host
 from .payload import Payload
 from .samples import Layer, layer, links_in, noise, patch
 from .slabs import over_slabs, slabs
@@ -25,6 +26,8 @@ _DESCRIPTIONS = {
 }
 _CONSTANT = 1e-6
 """Above the rounding of single precision."""
+_EXACTLY = 1e-12
+"""Above the rounding of a mean plaquette in double precision."""
 _CLEARLY = 0.15
 """More than a periodic field in any gauge gains, on average, by having its last plaquettes closed in another way."""
 
@@ -51,6 +54,10 @@ class Boundaries(NamedTuple):
         return set(self) == {PERIODIC}
 
     @property
+    def are_periodic_or_open(self) -> bool:
+        return set(self) <= {PERIODIC, OPEN}
+
+    @property
     def conjugated(self) -> tuple[int, ...]:
         """The directions with a C* boundary."""
         return tuple(mu for mu, kind in enumerate(self) if kind == CONJUGATE)
@@ -69,12 +76,17 @@ def boundaries_in(payload: Payload) -> Boundaries:
     return Boundaries(*(_boundary(payload, mu) for mu in range(4)))
 
 
+def open_boundaries(links: Host) -> Boundaries:
+    """Tell the open boundaries of links that are in memory."""
+    return Boundaries(*(OPEN if links.any() and not links[mu].take(-1, 3 - mu).any() else PERIODIC for mu in range(4)))
+
+
 def _boundary(payload: Payload, mu: int) -> str:
     last = patch(payload, mu, -1)
     links = links_in(payload, last)
     if not links[mu].any() and links.any():
         return OPEN
-    if mu == _TIME and _is_fixed(payload, 0) and not _is_fixed(payload, 1) and not _is_fixed(payload, -1):
+    if mu == _TIME and (_is_only_the_first_fixed(payload) or _is_sf_background(payload)):
         return SF
     seam = layer(payload, mu, last)
     if not seam.is_unitary:
@@ -83,29 +95,68 @@ def _boundary(payload: Payload, mu: int) -> str:
     smoother = abs(seam.periodic) + seam.sites * (_CLEARLY + 6 * noise(seam.sites))
     if abs(seam.conjugated) > smoother:
         return CONJUGATE
-    if mu == _TIME and seam.fixed > smoother and abs(layer(payload, mu, patch(payload, mu, -2)).periodic) > smoother:
+    # Damage to the first slice spoils the last plaquettes too, but then also those that leave that slice.
+    if mu == _TIME and seam.fixed > smoother and all(abs(_leaving(payload, t).periodic) > smoother for t in (-2, 0)):
         return OPEN_SF
     return PERIODIC
 
 
-def _is_fixed(payload: Payload, time: int) -> bool:
-    """Say whether the spatial links of a slice are constant and diagonal."""
+def _leaving(payload: Payload, time: int) -> Layer:
+    return layer(payload, _TIME, patch(payload, _TIME, time))
+
+
+def _corner(payload: Payload, time: int) -> Host:
     x, y, z, _ = (min(extent, 4) for extent in payload.extents)
-    links = links_in(payload, (slice(time, time + 1), slice(0, z), slice(0, y), slice(0, x)))[:_TIME]
+    return links_in(payload, (slice(time, time + 1), slice(0, z), slice(0, y), slice(0, x)))
+
+
+def _are_constant_and_diagonal(links: Host) -> bool:
     with np.errstate(all="ignore"):
         diagonal = links[:, :1, :1, :1, :1] * np.eye(links.shape[-1])
         return bool(diagonal.any() and np.abs(links - diagonal).max() <= _CONSTANT)
 
 
-def boundary_of_plaquette(payload: Payload, backend: Backend, excess: float, known: str) -> str | None:
-    """Return the time boundary, SF or open-SF, with which openQCD's plaquette can exceed the periodic one so much.
+def _is_fixed(payload: Payload, time: int) -> bool:
+    """Say whether the spatial links of a slice are constant and diagonal."""
+    return _are_constant_and_diagonal(_corner(payload, time)[:_TIME])
+
+
+def _is_only_the_first_fixed(payload: Payload) -> bool:
+    return _is_fixed(payload, 0) and not _is_fixed(payload, 1) and not _is_fixed(payload, -1)
+
+
+def _is_sf_background(payload: Payload) -> bool:
+    """Recognise the classical field, or a cold start: diagonal links that turn evenly in time, but for the boundary."""
+    diagonals = []
+    for time in range(payload.extents[_TIME]):
+        if not _are_constant_and_diagonal(links := _corner(payload, time)):
+            return False
+        diagonals.append(np.diagonal(links[:_TIME, 0, 0, 0, 0], axis1=-2, axis2=-1))
+    if len(diagonals) < 4:
+        return False
+    with np.errstate(all="ignore"):
+        turns = np.roll(diagonals, -1, axis=0) / np.array(diagonals)
+        is_even = np.abs(turns - turns[1]).max(axis=(1, 2)) <= 4 * _CONSTANT
+    return bool(np.isfinite(turns).all() and is_even[1:-1].all() and not is_even.all())
+
+
+class MissingSlice(NamedTuple):
+    """A time boundary whose slice t = Lt can account for openQCD's plaquette."""
+
+    kind: str
+    is_shown: bool
+    """Whether more speaks for it than a number that damage could give as well."""
+
+
+def missing_slice(payload: Payload, backend: Backend, excess: float, known: str) -> MissingSlice | None:
+    """Find the time boundary, SF or open-SF, with which openQCD's plaquette can exceed the periodic one so much.
 
     openQCD closes the last temporal plaquettes with constant diagonal links at t = Lt, which the file lacks, and
     counts that slice's spatial plaquettes, which are 1. The mean of the former follows from the excess. No choice of
-    links can make it larger than `Layer.fixed`, and the true choice comes close to that. Damage lowers the
-    plaquette of the stored links, and so would need a larger mean.
+    links can make it larger than `Layer.fixed`, and the true choice comes close to that. Damage to a periodic field
+    gives an excess too, so the number alone shows a boundary only if it is exactly that of unit links on the slice.
     """
-    last = payload.lattice[0] - 1
+    last, slices = payload.lattice[0] - 1, 2 * payload.lattice[0]
     boxes = [(slice(last, last + 1), *box[1:]) for box in slabs((1, *payload.lattice[1:]), payload.second_axis)]
     parts = over_slabs(functools.partial(layer, payload, _TIME), boxes, backend, None)
     seam = Layer(
@@ -115,12 +166,13 @@ def boundary_of_plaquette(payload: Payload, backend: Backend, excess: float, kno
         np.sum([part.diagonals for part in parts], axis=0),
         all(part.is_unitary for part in parts),
     )
-    needed = 2 * payload.lattice[0] * excess + seam.periodic / seam.sites - 1
-    if not abs(needed) <= seam.fixed / seam.sites + 2 * payload.lattice[0] * _CONSTANT:
+    needed, most = slices * excess + seam.periodic / seam.sites - 1, seam.fixed / seam.sites
+    if not abs(needed) <= most + slices * _CONSTANT:
         return None
-    if known in (SF, OPEN_SF):
-        return known
-    if _is_fixed(payload, 0):
-        return SF
-    # Only the number speaks for this boundary, so it must not close the plaquettes much worse than t = 0 does.
-    return OPEN_SF if needed > seam.periodic / seam.sites / 2 - 4 * noise(seam.sites) else None
+    kind = known if known in (SF, OPEN_SF) else SF if _is_fixed(payload, 0) else OPEN_SF
+    if abs(needed - seam.diagonals.real.mean() / seam.sites) <= slices * _EXACTLY:
+        return MissingSlice(kind, is_shown=True)
+    # A slice that was really there has drawn the links beside it towards itself.
+    inner = _leaving(payload, -2)
+    is_drawn = most > inner.periodic / inner.sites / 2 - 4 * noise(inner.sites)
+    return MissingSlice(kind, is_shown=kind == known and is_drawn)

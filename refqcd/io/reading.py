@@ -12,6 +12,7 @@ from refqcd_backends import Array, Backend, ParameterError, get_backend
 
 from ..lattice.fields import complex_type, field_shape
 from . import verification
+from .boundaries import Boundaries
 from .boxes import Box, Host, lengths, sites_in
 from .errors import FileFormatError
 from .format import StoredField, lattice_name
@@ -64,6 +65,15 @@ def read_gauge(
     worker that needs it, so the file must stay as it is until then.
     """
     return _load(open_gauge(path, extents), precision, verify, get_backend(backend), progress)
+
+
+def read_gauge_and_boundaries(
+    path: PathName, extents: Sequence[int] | None, *, verify: bool
+) -> tuple[Array, Boundaries]:
+    """Do as `read_gauge` does on NumPy, and tell the boundaries too."""
+    stored, backend = open_gauge(path, extents), get_backend("numpy")
+    boundaries = verification.find_boundaries(stored, backend, None, verified=verify).boundaries
+    return _load(stored, "double", False, backend, None), boundaries
 
 
 def read_fermion(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from refqcd_backends import Backend
 
-from .boundaries import OPEN_SF, PERIODIC, SF, Boundaries, boundaries_in, boundary_of_plaquette
+from .boundaries import OPEN_SF, PERIODIC, SF, Boundaries, MissingSlice, boundaries_in, missing_slice
 from .checksums import Sums, hexadecimal
 from .errors import VerificationError
 from .format import StoredField
@@ -72,6 +72,8 @@ class Findings(NamedTuple):
     means: Means | None = None
     comparisons: tuple[Comparison, ...] = ()
     sums: Sums | None = None
+    doubt: str = ""
+    """Says so if a bad plaquette may be that of a sound file."""
 
 
 def evident_boundaries(stored: StoredField) -> Boundaries:
@@ -82,7 +84,7 @@ def evident_boundaries(stored: StoredField) -> Boundaries:
 def _compare_means(stored: StoredField, backend: Backend, progress: Progress | None) -> Findings:
     payload, boundaries = stored.payload, evident_boundaries(stored)
     means = measure_means(payload, backend, progress, boundaries.conjugated)
-    comparisons, sf_plaquette = [], None
+    comparisons, sf_plaquette, doubt = [], None, ""
     for stated in stored.statements:
         # tmLQCD's writer of openQCD's layout stores the plaquette as it is given, and tmLQCD normalises it to 1.
         is_of_unit_1 = stated.is_openqcd and stated._replace(unit=1).matches(means.plaquette)
@@ -94,25 +96,28 @@ def _compare_means(stored: StoredField, backend: Backend, progress: Progress | N
             measured = periodic if statement.matches(periodic) else measured
         verdict = "ok" if statement.matches(measured) else "bad"
         if verdict == "bad" and is_plaquette:
-            if kind := _boundary_behind(statement, payload, boundaries, means, backend):
-                boundaries, verdict = boundaries._replace(t=kind), "possible"
-            if boundaries.t in (SF, OPEN_SF) and (kind or statement.is_openqcd):
+            missing = _boundary_behind(statement, payload, boundaries, means, backend)
+            if missing and missing.is_shown:
+                boundaries, verdict = boundaries._replace(t=missing.kind), "possible"
+            elif missing:
+                doubt = f"either the file is damaged, or it has an {missing.kind} boundary that its links do not prove"
+            if boundaries.t in (SF, OPEN_SF) and (missing or statement.is_openqcd):
                 sf_plaquette = sf_plaquette or statement
         elif verdict == "bad" and boundaries.t == SF and statement.quantity in (Quantity.SPATIAL, Quantity.TEMPORAL):
             verdict = "not comparable"  # MILC counts the slices in a way of its own.
         comparisons.append(Comparison(statement.source, statement.quantity.value, statement.value, measured, verdict))
-    return Findings(boundaries, sf_plaquette, means, tuple(comparisons))
+    return Findings(boundaries, sf_plaquette, means, tuple(comparisons), doubt=doubt)
 
 
 def _boundary_behind(
     plaquette: Statement, payload: Payload, boundaries: Boundaries, means: Means, backend: Backend
-) -> str | None:
+) -> MissingSlice | None:
     """Return the time boundary, if any, whose missing slice explains why a plaquette is not that of the links."""
     is_candidate = boundaries.t in (SF, OPEN_SF) or (plaquette.is_openqcd and boundaries.t == PERIODIC)
     # Such a plaquette is only checked against a range, so the links must show no sign of damage themselves.
     if not (is_candidate and means.unitarity_deviation <= UNITARY):
         return None
-    return boundary_of_plaquette(payload, backend, plaquette.value - means.plaquette, boundaries.t)
+    return missing_slice(payload, backend, plaquette.value - means.plaquette, boundaries.t)
 
 
 def compute_sums(payload: Payload, backend: Backend, progress: Progress | None = None) -> Sums:
@@ -145,7 +150,8 @@ def _problems(stored: StoredField, findings: Findings) -> list[str]:
         if found.verdict == "bad":
             stated, measured = (n if isinstance(n, str) else f"{n:.12g}" for n in (found.stated, found.measured))
             name = found.quantity.replace("_", " ")
-            problems.append(f"bad {name}: {found.source} states {stated}, the links give {measured}")
+            doubt = f": {findings.doubt}" if findings.doubt and found.quantity == Quantity.PLAQUETTE else ""
+            problems.append(f"bad {name}: {found.source} states {stated}, the links give {measured}{doubt}")
     return problems
 
 

@@ -247,6 +247,10 @@ def convert_gauge(
             "header's plaquette, which the links alone do not give; openQCD cannot import a file without it",
             stacklevel=2,
         )
+    elif found.doubt and sf_plaquette is None:
+        warnings.warn(
+            f"{stored.payload.path} is written as periodic, without its header's plaquette: {found.doubt}", stacklevel=2
+        )
     replace(target, carried=Summary(found.boundaries, sf_plaquette)).copy(stored.payload.read, chosen, copying)
 
 

@@ -1,6 +1,7 @@
 """Configurations with open, Schrödinger-functional and charge-conjugate boundaries."""
 
 import itertools
+import re
 import struct
 
 import numpy as np
@@ -8,9 +9,11 @@ import pytest
 
 from foreign_files import nersc, openqcd
 from real_files import gold_file, real_file
-from refqcd import gauge
+from refqcd import FieldError, gauge
+from refqcd.catalogue import CATALOGUE
 from refqcd.dirac import with_staggered_phases
 from refqcd.io import VerificationError, convert_gauge, inspect_gauge, read_gauge, write_gauge
+from refqcd.validation import check_folder, check_kernel, evaluate, export, validate
 
 EXTENTS = (4, 4, 4, 6)
 SMOOTH = gauge.random_links(EXTENTS, seed=1, roughness=0.3)
@@ -29,9 +32,9 @@ def with_slice(links, time, angles):
     return links
 
 
-def sf_header(links):
+def sf_header(links, angles=PHI_PRIME):
     """Sum Re tr over the plaquettes of 0 ≤ t ≤ Lt as openQCD does. A further zero link ends the lattice."""
-    longer = with_slice(np.concatenate([links, 0 * links[:, :1]], axis=1), -1, PHI_PRIME)
+    longer = with_slice(np.concatenate([links, 0 * links[:, :1]], axis=1), -1, angles)
     return 3 * float(gauge.plaquette(longer)) * longer.shape[1] / links.shape[1]
 
 
@@ -108,8 +111,12 @@ def test_commands_with_periodic_formulas_refuse(saved, run_refqcd, tmp_path, mon
 @pytest.mark.parametrize(
     ("links", "kind"), [(SMOOTH, OPEN_SF), (gauge.unit_links(EXTENTS), SF)], ids=["near the unit field", "a cold start"]
 )
-def test_only_the_header_may_show_the_boundary(saved, run_refqcd, tmp_path, links, kind):
-    path = saved(openqcd(links, sf_header(links)))
+def test_a_header_alone_shows_the_boundary_only_if_it_is_exact(saved, run_refqcd, tmp_path, links, kind):
+    (problem,) = inspect_gauge(path := saved(openqcd(links, sf_header(links)))).problems
+    assert f"either the file is damaged, or it has an {'open-SF' if kind == OPEN_SF else 'SF'} boundary" in problem
+    with pytest.warns(UserWarning, match="written as periodic"):
+        convert_gauge(path, tmp_path / "doubtful.ildg", verify=False)
+    path = saved(openqcd(links, sf_header(links, angles=(0, 0, 0))))
     assert run_refqcd("measure", path, "--backend", "numpy", "--no-verify").returncode == 2
     convert_gauge(path, tmp_path / "a.ildg")
     for info in map(inspect_gauge, (path, tmp_path / "a.ildg")):
@@ -180,3 +187,68 @@ def test_a_charge_conjugate_boundary(saved, run_refqcd, monkeypatch, sites_per_s
         assert (info.boundaries, info.problems) == ("C* (charge-conjugate, as for G-parity) in z", ())
         assert info.plaquette == pytest.approx(true, abs=1e-14)
         assert run_refqcd("measure", saved(content), "--backend", "numpy").returncode == 2
+
+
+@pytest.mark.parametrize("roughness", [0, 0.1, 0.3])
+@pytest.mark.parametrize("place", [0, 0.5, 1])
+def test_a_periodic_file_with_damaged_records_never_verifies(saved, roughness, place):
+    links = gauge.random_links((6, 6, 6, 8), seed=1, roughness=roughness)
+    content = openqcd(links, 3 * gauge.plaquette(links))
+    sound, junk = np.frombuffer(content[24:], "<c16").reshape(-1, 72), gauge.random_links((6, 6, 6, 8), seed=3)
+    for count in (9, 18, 26, 35, 44, 52, 70, 108):
+        records, first = sound.copy(), int(place * (len(sound) - count))
+        records[first : first + count] = junk.reshape(-1, 72)[:count]
+        assert inspect_gauge(saved(content[:24] + records.tobytes())).problems, count
+
+
+def background(angles_at):
+    links = gauge.unit_links(EXTENTS)
+    for time in range(EXTENTS[3]):
+        links = with_slice(links, time, angles_at(time / EXTENTS[3]))
+    return links
+
+
+@pytest.mark.parametrize(
+    "angles_at",
+    [lambda t: (1 - t) * np.array(PHI) + t * np.array(PHI_PRIME), lambda t: (t == 0) * np.array(PHI)],
+    ids=["classical", "a cold start"],
+)
+def test_an_sf_background_shows_in_the_links(saved, angles_at):
+    links = background(angles_at)
+    for content in (nersc(links), openqcd(links, sf_header(links))):
+        info = inspect_gauge(saved(content))
+        assert (info.boundaries, info.problems) == (SF, ())
+
+
+@pytest.mark.parametrize("profile", [lambda _: 1, lambda t: 8 * np.pi * t, lambda t: np.cos(2 * np.pi * t)])
+def test_a_periodic_abelian_field_is_no_sf_background(saved, profile):
+    links = background(lambda t: profile(t) * np.array([1, -1, 0]))
+    assert inspect_gauge(saved(nersc(links))).boundaries == "periodic"
+
+
+@pytest.mark.parametrize(
+    ("kind", "kernel"), [("open in t", "stout"), ("open in t", "hisq_hop"), (SF, "wilson_hop"), (OPEN_SF, "plaquette")]
+)
+def test_checks_refuse_boundaries_that_a_kernel_would_take_as_periodic(saved, run_refqcd, tmp_path, kind, kernel):
+    path, folder = saved(openqcd(*configuration(kind))), tmp_path / "cases"
+    export(kernel, folder, extents=EXTENTS)
+    for command in (("export", kernel, "--out", tmp_path / "new"), ("check", folder), ("validate", "--only", kernel)):
+        result = run_refqcd(*command, "--gauge", path)
+        assert (result.returncode, kind in " ".join(result.stderr.split())) == (2, True)
+    for given in (path, *[read_gauge(path)] * (kind == "open in t")):
+        with pytest.raises(FieldError, match=re.escape(kind)):
+            check_kernel(lambda *fields: fields[-1], kernel, gauge=given)
+        with pytest.raises(FieldError, match=re.escape(kind)):
+            validate(only=[kernel], gauge=given)
+
+
+def test_a_hop_is_checked_on_open_links(saved, tmp_path):
+    path, folder = saved(openqcd(*configuration("open in t"))), tmp_path / "cases"
+    export("wilson_hop", folder, gauge=path)
+    evaluate(folder, folder)
+    assert check_folder(folder, gauge=path)
+    wilson_hop = CATALOGUE["wilson_hop"].function
+    plain = {"gauge": path, "precisions": "double", "variants": {"parity": None, "dagger": False, "xpay": False}}
+    assert check_kernel(lambda links, psi: wilson_hop(links, psi), "wilson_hop", **plain)
+    with pytest.raises(AssertionError):
+        assert check_kernel(lambda links, psi: wilson_hop(links + (links == 0), psi), "wilson_hop", **plain)

@@ -1,16 +1,17 @@
 """Checking the outputs that someone's code left in a case folder."""
 
+import contextlib
 import json
 import os
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from refqcd_backends import Array, Backend, RefqcdError, get_backend
 
-from ...catalogue import CATALOGUE
+from ...catalogue import CATALOGUE, Entry
 from ...catalogue.entry import Params
 from ...catalogue.variants import declared_values
 from ...conventions.named import split_parts
@@ -69,7 +70,8 @@ def check_folder(
     options = {name: value for name, value in options.items() if value is not None}
     formulas, parts = split_parts(override)
     cases = selected_cases(folder, only)
-    links = None if gauge is None else read_user_links(gauge)
+    configuration = None if gauge is None else read_user_links(gauge)
+    links = None if configuration is None else configuration.links
     cases = [
         replace(
             case,
@@ -82,6 +84,8 @@ def check_folder(
     ]
     if links is not None and not any(case.takes_gauge for case in cases):
         raise CaseFolderError(f"a gauge field is given, but no selected case of {folder} takes links")
+    if configuration is not None:
+        configuration.check_boundaries(_entries_taking_gauge(cases))
     if newer_than is not None and not Path(newer_than).exists():
         raise CaseFolderError(f"{newer_than} does not exist, so the outputs' age cannot be compared with it")
     kernels = {case.name: case.resolve() for case in cases}  # Look for slips in all cases before any is computed.
@@ -117,6 +121,13 @@ def check_folder(
     if report.errors:
         raise IncompleteCheckError(report)
     return report
+
+
+def _entries_taking_gauge(cases: Sequence[Case]) -> Iterator[Entry]:
+    for case in cases:
+        with contextlib.suppress(RefqcdError):  # The case's own result reports that.
+            if case.takes_gauge:
+                yield case.resolve().entry
 
 
 def _flags(options: Mapping[str, Any], override: Mapping[str, Any], gauge: Any) -> list[str]:

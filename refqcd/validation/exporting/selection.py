@@ -17,9 +17,9 @@ from ...catalogue.right_hand_sides import RHS, count_in, read_count
 from ...catalogue.variants import combinations_to_check, other_link_types
 from ...conventions.arrangement import HostArray
 from ...conventions.named import NATIVE, Convention, get_convention, split_parts
-from ...conventions.registry import kernel_word
+from ...conventions.registry import kernel_word, unknown_kernel
 from ...lattice.kinds import ANY_FIELD, LINKS, default_kind
-from ...parameters import find_name, is_selected, not_among, read_as, read_parameters, whole_numbers
+from ...parameters import find_name, is_selected, read_as, read_parameters, whole_numbers
 from ..folders.cases import selected_cases
 from ..folders.stored_arrays import LARGEST_ARRAY_BYTES
 from ..folders.user_fields import read_user_field, read_user_links
@@ -69,7 +69,9 @@ def export(
                 f"the input {min(of_links & set(own))} is given too" if of_links else "no chosen kernel takes links"
             )
             raise ParameterError(f"a gauge field is given, but {problem}")
-        own |= dict.fromkeys(of_links, read_user_links(gauge))
+        configuration = read_user_links(gauge)
+        configuration.check_boundaries(entries)
+        own |= dict.fromkeys(of_links, configuration.links)
     known = dict.fromkeys(name for entry in entries for name in stated_parameters(entry, convention.formulas))
     params = {find_name("parameter", name, known): value for name, value in (params or {}).items()}
     requested = []
@@ -138,7 +140,7 @@ def _entries(patterns: Sequence[str]) -> list[Entry]:
         exact = [entry for entry in CATALOGUE.values() if entry.name.lower() == pattern.strip().lower()]
         matches = exact or [entry for entry in CATALOGUE.values() if is_selected([pattern], entry.name, entry.family)]
         if not matches:
-            raise not_among("kernel", pattern, CATALOGUE)
+            raise unknown_kernel(pattern, CATALOGUE)
         chosen |= {entry.name: entry for entry in matches}
     return list(chosen.values())
 

@@ -19,14 +19,16 @@ _FARTHEST_FROM_SU3 = 1e-4
 
 @dataclass(frozen=True, eq=False)
 class UserConfiguration:
-    """Links that are in SU(3) to double precision, as the identities assume. It can be the key of a cache."""
+    """Links that are in SU(3) to double precision, or zero at an open boundary. It can be the key of a cache."""
 
     links: HostArray
 
     @classmethod
-    def of(cls, source: str | os.PathLike[str] | Array) -> "UserConfiguration":
-        """Read a file or take an array, and remove the rounding errors of its storage."""
-        links = read_user_links(source)
+    def of(cls, source: str | os.PathLike[str] | Array, entry: Entry | None = None) -> "UserConfiguration":
+        """Read a file or take an array, for one kernel or for all, and remove the rounding errors of its storage."""
+        given = read_user_links(source)
+        given.check_boundaries(None if entry is None else [entry])
+        links = given.links
         extents = lattice_extents(links)
         if any(extent % 2 or extent < 4 for extent in extents):
             raise FieldError(
@@ -35,6 +37,8 @@ class UserConfiguration:
             )
         with np.errstate(all="ignore"):
             projected = project_su3(links)
+        if not given.boundaries.are_periodic:
+            projected = np.where(links.any(axis=(-2, -1), keepdims=True), projected, 0)
         if not (distance := np.abs(projected - links).max()) < _FARTHEST_FROM_SU3:
             raise FieldError(f"the configuration's links are not in SU(3): one is {distance:.1g} away from it")
         return cls(projected)

@@ -1,26 +1,75 @@
 """Fields that the user brings, as arrays or as files."""
 
 import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from refqcd_backends import Array, FieldError, to_numpy
 
+from ...catalogue.entry import SITE_LOCAL, Entry
 from ...conventions.arrangement import HostArray
 from ...lattice.fields import check_links
+from ...lattice.kinds import LINKS
 from .stored_arrays import read_npy
 
+if TYPE_CHECKING:
+    from ...io.boundaries import Boundaries
 
-def read_user_links(gauge: str | os.PathLike[str] | Array) -> HostArray:
-    """Return links in double precision, from an array or from a configuration in any format that refqcd reads."""
+_QUARK_FAMILIES = ("wilson", "clover", "twisted_mass", "domain_wall", "eofa", "staggered", "laplacian", "solve")
+
+
+@dataclass(frozen=True, eq=False)
+class UserLinks:
+    """A user's links in double precision, and their boundaries."""
+
+    links: HostArray
+    boundaries: "Boundaries"
+    label: str
+
+    def check_boundaries(self, entries: Iterable[Entry] | None = None) -> None:
+        """Refuse the boundaries unless the formulas of these kernels, or by default of all, hold with them."""
+        if self.boundaries.are_periodic:
+            return
+        if entries is None:
+            subject = "this check has"
+        elif unsuited := [entry.name for entry in entries if not _holds_with(entry, self.boundaries)]:
+            subject = f"{unsuited[0]} has"
+        else:
+            return
+        raise FieldError(
+            f"the boundaries of {self.label} are {self.boundaries}, and {subject} only the formulas for periodic links"
+        )
+
+
+def _holds_with(entry: Entry, boundaries: "Boundaries") -> bool:
+    """Zero links stop a quark as they should. The gauge side needs other weights at any boundary."""
+    if entry.is_users or LINKS not in entry.inputs.values() or entry.reach == SITE_LOCAL:
+        return True
+    # A fat link across an open boundary is zero, and has no unitary projection.
+    is_projected = "projection" in entry.parameters
+    return boundaries.are_periodic_or_open and entry.family in _QUARK_FAMILIES and not is_projected
+
+
+def read_user_links(
+    gauge: str | os.PathLike[str] | Array, extents: Sequence[int] | None = None, *, verify: bool = True
+) -> UserLinks:
+    """Take an array, or a configuration in any format that refqcd reads. An array shows only open boundaries."""
+    from ...io.boundaries import open_boundaries
+    from ...io.reading import read_gauge_and_boundaries
+
+    if isinstance(gauge, UserLinks):
+        return gauge
+    label, boundaries = "the configuration", None
     if isinstance(gauge, str | os.PathLike):
-        from ...io import read_gauge
-
-        gauge = read_gauge(gauge)
+        label = os.fspath(gauge)
+        gauge, boundaries = read_gauge_and_boundaries(gauge, extents, verify=verify)
     links = read_user_field(gauge)
     check_links(links, colours=3)
-    return links
+    return UserLinks(links, boundaries or open_boundaries(links), label)
 
 
 def read_user_field(field: str | os.PathLike[str] | Array) -> HostArray:
