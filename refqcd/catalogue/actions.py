@@ -189,6 +189,7 @@ def _solve_entry(listed: Action, operator: Entry, settings: Mapping[str, Setting
         function=listed.solve,
         formula=f"The solution x of scale·M x = ψ, or of its adjoint with `dagger`, for the M of {listed.name}.",
         inputs=operator.inputs,
+        built_by=operator.built_by,
         outputs=operator.outputs,
         parameters=listed.parameters | parameters_of(solve_system),
         settings={**heavy, **DAGGER, **SCALE, "method": Role.METHOD(None, *methods)},

@@ -55,6 +55,14 @@ class Reach(NamedTuple):
     """How much farther than that the links are read, by a clover term or by fattening."""
 
 
+class BuiltBy(NamedTuple):
+    """How a prepared input is made of links: by these kernels in turn, with their plain parameters."""
+
+    kernels: tuple[str, ...]
+    output: str = "out"
+    """Which of the last kernel's outputs it is."""
+
+
 ONE_STAGE, SOLVE_STAGES = Stages(), Stages(None, are_own_forms=False)
 SITE_LOCAL, NEIGHBOURS, UNBOUNDED = Reach(0), Reach(1), Reach(None)
 
@@ -185,6 +193,8 @@ class Entry:
     parity_counts_s: bool = False
     quantities: Mapping[str, Quantity] = field(default_factory=dict)
     """Names the inputs and outputs to which conventions give a sign or a factor of their own."""
+    built_by: Mapping[str, BuiltBy] = field(default_factory=dict)
+    """For each prepared input, how it is built when a user brings a configuration."""
     defaults_to: Mapping[str, str] = field(default_factory=dict)
     """For each number that may be left unset, the parameter whose value it then has."""
     identities: Sequence[Identity] = ()
@@ -224,6 +234,7 @@ class Entry:
             "gives no role to {}": [name for name in self.parameters if name not in self.settings],
             "has no parameter {}": [name for name in self.settings if name not in self.parameters],
             "has no input or output {}": [n for n in self.quantities if n not in {*self.inputs, *self.outputs}],
+            "has no input {} to build": [name for name in self.built_by if name not in self.inputs],
             "gives no value to {}": [name for name, setting in self.settings.items() if not setting.values],
             "gives the role {} twice": [r.name for r, count in roles.items() if count > 1 and r not in SHARED_ROLES],
             "does not say what {} is when unset": [

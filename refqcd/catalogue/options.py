@@ -21,4 +21,4 @@ SCALE = {"scale": Role.SCALE(1.0, 0.4, -1.7)}
 PREPARED_HOP_OPTIONS = {**PARITY, **DAGGER, **ADDEND, "a": Role.FACTOR(1.0, -0.37, 0.62)}
 """For links that already hold the boundary phases."""
 HOP_OPTIONS = {**PREPARED_HOP_OPTIONS, **BOUNDARY}
-ANISOTROPY = {"xi_0": Role.POSITIVE_COUPLING(1.0, 2.4, 0.7), "nu": Role.POSITIVE_COUPLING(1.0, 1.15, 0.85)}
+ANISOTROPY = {"xi_0": Role.ANISOTROPY(1.0, 2.4, 0.7), "nu": Role.SPEED_OF_LIGHT(1.0, 1.15, 0.85)}

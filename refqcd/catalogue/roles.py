@@ -14,6 +14,8 @@ class Role(enum.Enum):
     MOBIUS_C = "the Möbius coefficient c(s)"
     BETA = "the coupling β of a gauge action"
     RECTANGLE_WEIGHT = "the weight c₁ of the rectangles in a gauge action"
+    ANISOTROPY = "the bare anisotropy ξ₀, by which spatial hops are divided"
+    SPEED_OF_LIGHT = "the bare speed of light ν, by which spatial hops are multiplied"
     COUPLING = "any other number of the formula, of either sign"
     POSITIVE_COUPLING = "any other number of the formula, which is positive"
     SCALE = "a factor of the whole operator, applied before a form is taken"

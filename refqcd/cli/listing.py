@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ..catalogue import CATALOGUE, Entry
+from ..catalogue.convention_departures import exemptions, subjects_of
 from ..catalogue.convention_kernel import stated_parameters
 from ..catalogue.roles import Role
 from ..catalogue.whole_formula import whole_formula
@@ -107,7 +108,9 @@ def _description(entry: Entry, convention: str, formulas: Formulas) -> Iterator[
     plan = plan_variants(entry, formulas, entry.lattice, None, {}, seeded_links=True)
     yield from (_signature(entry, formulas), "", *whole_formula(entry), "")
     yield f"In the convention {convention}:"
-    yield from (f"- {note}" for note in formula_notes(formulas))
+    yield from (
+        f"- {note}" for note in (*formula_notes(formulas, {entry: subjects_of(entry)}), *exemptions(entry, formulas))
+    )
     yield from ("", "Inputs:")
     for name, kind in entry.inputs.items():
         yield f"  {name}: {kind.name}" + f", only with {entry.name_of(Role.ADDEND)}" * (name == entry.addend)

@@ -47,7 +47,7 @@ class Formulas(Parts):
         "their diagonal blocks are divided by b(4 − M5) + 1",
     )
     m5_sign: int = part(1, _SIGN, "The sign of the parameter `m5` for a wall of positive height")
-    twist_sign: int = part(1, _SIGN, "The sign of γ5 in a twisted mass, beside γx γy γz γt")
+    twist_sign: int = part(1, _SIGN, "The sign of γ5 in a twisted mass and in γ5·M, beside γx γy γz γt")
     boundary: str = part(
         EDGE,
         PLACEMENT,

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from refqcd.catalogue import CATALOGUE, Entry, glossary
+from refqcd.catalogue.convention_departures import subjects_of
 from refqcd.catalogue.glossary import Term
 from refqcd.catalogue.whole_formula import relied_on, whole_formula
 from refqcd.conventions.formulas import Formulas
@@ -40,7 +41,7 @@ def undefined(entry):
     kernels = [entry, *(other for other in needed if isinstance(other, Entry))]
     terms = [glossary.NOTATION, *(term for term in needed if isinstance(term, Term))]
     texts = [*(kernel.formula for kernel in kernels), *(term.text for term in terms)]
-    shown = "\n".join([*formula_notes(Formulas()), *whole_formula(entry)])
+    shown = "\n".join([*formula_notes(Formulas(), {entry: subjects_of(entry)}), *whole_formula(entry)])
     assert all(text in shown for text in texts)
 
     known = {symbol for term in terms for symbol in term.symbols.split()}

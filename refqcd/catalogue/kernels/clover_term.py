@@ -12,18 +12,21 @@ from ...lattice.kinds import CLOVER_TERM, PHASED_LINKS, SPINOR
 from ...parameters import Complex, Flag, Parity, Real
 from .. import glossary, identities
 from ..actions import action, apply_on_parity
-from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, Call, Identity, Reach, entry
+from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, BuiltBy, Call, Identity, Reach, entry
 from ..inputs import CloverBlocks, Links, PhasedLinks, Spinor
 from ..options import PARITY, PREPARED_HOP_OPTIONS, SCALE
 from ..roles import Role
 from .clover import CLOVER_TERM_SETTINGS, TWIST, TWISTED_HERMITICITY
+from .wilson import WILSON_LINKS
 
 _AS_GIVEN: dict[str, Any] = {"normalisation": Normalisation.NONE, "stages": ONE_STAGE}
 """A given term is in the code's own normalisation already."""
-_INVERSE: dict[str, Any] = {"outputs": {"out": CLOVER_TERM}, "reach": SITE_LOCAL, **_AS_GIVEN}
+_TERM = {"clover": BuiltBy(("clover_term",))}
+_INVERSE: dict[str, Any] = {"outputs": {"out": CLOVER_TERM}, "built_by": _TERM, "reach": SITE_LOCAL, **_AS_GIVEN}
 _KAPPA = {"kappa": Role.COUPLING(0.5, 0.12, -0.3)}
 _OPERATOR: dict[str, Any] = {
     "prepared": {"phased": PHASED_LINKS, "clover": CLOVER_TERM},
+    "built_by": WILSON_LINKS | _TERM,
     "reach": NEIGHBOURS,
     **_AS_GIVEN,
 }
@@ -93,6 +96,7 @@ def _is_hermitian(call: Call) -> tuple[Array, ...]:
     "clover",
     uses=[glossary.GIVEN_CLOVER, glossary.PSI],
     outputs={"out": SPINOR},
+    built_by=_TERM,
     settings=PARITY,
     reach=SITE_LOCAL,
     flips_parity=False,
@@ -108,6 +112,7 @@ def apply_clover_term(clover: CloverBlocks, psi: Spinor, *, parity: Parity = Non
     "clover",
     uses=["prepared_wilson_hop", glossary.BLOCKS],
     outputs={"out": SPINOR},
+    built_by={**WILSON_LINKS, "inverse": BuiltBy(("clover_term", "clover_term_inverse"))},
     settings=PREPARED_HOP_OPTIONS,
     reach=NEIGHBOURS,
     flips_parity=True,

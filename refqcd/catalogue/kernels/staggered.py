@@ -15,7 +15,7 @@ from ...lattice.kinds import COLOUR_VECTOR, PREPARED_LINKS
 from ...parameters import Boundary, Complex, Flag, Parity, Real, Reals, one_of
 from .. import glossary, identities
 from ..actions import action, apply_on_parity
-from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, Call, Identity, Reach, entry
+from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, BuiltBy, Call, Identity, Reach, entry
 from ..even_odd_forms import FULL
 from ..inputs import ColourVector, Links, PreparedLinks
 from ..options import BOUNDARY, HOP_OPTIONS, PREPARED_HOP_OPTIONS
@@ -92,6 +92,8 @@ def _special_determinant(call: Call) -> tuple[Array, Array]:
 
 _LINKS: dict[str, Any] = {"normalisation": Normalisation.NONE, "stages": ONE_STAGE}
 _FAT_AND_LONG = {"fat": PREPARED_LINKS, "long": PREPARED_LINKS}
+_STAGGERED_LINKS = {"phased": BuiltBy(("staggered_links",))}
+_HISQ_LINKS = {name: BuiltBy(("hisq_links",), name) for name in _FAT_AND_LONG}
 _LENGTHS = {"fat": Quantity.ONE_LINK, "long": Quantity.THREE_LINK}
 _LINK_COVARIANCE = identities.gauge_covariance(long=3)
 
@@ -183,6 +185,7 @@ def asqtad_hop(
 @entry(
     "staggered",
     uses=[glossary.PHASED, glossary.PSI, "staggered_links"],
+    built_by=_STAGGERED_LINKS,
     settings=PREPARED_HOP_OPTIONS,
     reach=NEIGHBOURS,
     **_HOP,
@@ -203,7 +206,14 @@ def prepared_staggered_hop(
     return improved_staggered_hop(phased, None, psi, x, parity=parity, dagger=dagger, a=a)
 
 
-@entry("staggered", uses=[glossary.FAT_AND_LONG, glossary.PSI], settings=PREPARED_HOP_OPTIONS, reach=Reach(3), **_HOP)
+@entry(
+    "staggered",
+    uses=[glossary.FAT_AND_LONG, glossary.PSI],
+    built_by=_HISQ_LINKS,
+    settings=PREPARED_HOP_OPTIONS,
+    reach=Reach(3),
+    **_HOP,
+)
 def improved_staggered_hop(
     fat: PreparedLinks,
     long: PreparedLinks,
@@ -396,6 +406,7 @@ _PREPARED: dict[str, Any] = {"settings": _PREPARED_OPERATOR, "identities": _IDEN
     COLOUR_VECTOR,
     uses=["prepared_staggered_hop"],
     prepared={"phased": PREPARED_LINKS},
+    built_by=_STAGGERED_LINKS,
     reach=NEIGHBOURS,
     **_PREPARED,
 )
@@ -405,7 +416,13 @@ def prepared_staggered(phased: Array, *, mass: Real, hop_factor: Real = 1.0) -> 
 
 
 @action(
-    "staggered", COLOUR_VECTOR, uses=["improved_staggered_hop"], prepared=_FAT_AND_LONG, reach=Reach(3), **_PREPARED
+    "staggered",
+    COLOUR_VECTOR,
+    uses=["improved_staggered_hop"],
+    prepared=_FAT_AND_LONG,
+    built_by=_HISQ_LINKS,
+    reach=Reach(3),
+    **_PREPARED,
 )
 def improved_staggered(fat: Array, long: Array, *, mass: Real, hop_factor: Real = 1.0) -> dirac.ImprovedStaggered:
     """M = mass + hop_factor·D/2, with the D of `improved_staggered_hop`."""

@@ -15,7 +15,7 @@ from ...lattice.kinds import PHASED_LINKS, PREPARED_LINKS, SPINOR, TABLE
 from ...parameters import Boundary, Complex, Flag, Parity, Real
 from .. import glossary, identities
 from ..actions import action, apply_on_parity
-from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, Call, Identity, Stages, entry
+from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, BuiltBy, Call, Identity, Stages, entry
 from ..inputs import Links, PhasedLinks, Spinor
 from ..options import ANISOTROPY, BOUNDARY, HOP_OPTIONS, PREPARED_HOP_OPTIONS
 from ..roles import Role
@@ -26,6 +26,7 @@ HOP_IDENTITIES = (
     identities.GAUGE_COVARIANCE,
     identities.HOP_PLANE_WAVE,
 )
+WILSON_LINKS = {"phased": BuiltBy(("wilson_links",))}
 WILSON_MASS = {"mass": Role.MASS(0.1, -0.35)}
 WILSON_TYPE: dict[str, Any] = {
     "normalisation": Normalisation.WILSON_OPERATOR,
@@ -127,6 +128,7 @@ def wilson_links(links: Links, *, xi_0: Real = 1.0, nu: Real = 1.0, boundary: Bo
     "wilson",
     uses=[glossary.PHASED, glossary.PSI, glossary.GAMMA, "wilson_links"],
     outputs={"out": SPINOR},
+    built_by=WILSON_LINKS,
     settings=PREPARED_HOP_OPTIONS,
     normalisation=Normalisation.WILSON_HOP,
     stages=ONE_STAGE,
@@ -155,6 +157,7 @@ def prepared_wilson_hop(
     SPINOR,
     uses=["prepared_wilson_hop"],
     prepared={"phased": PHASED_LINKS},
+    built_by=WILSON_LINKS,
     settings=WILSON_MASS,
     normalisation=Normalisation.WILSON_OPERATOR,
     stages=Stages(hop="prepared_wilson_hop"),
@@ -170,7 +173,7 @@ def prepared_wilson(phased: Array, *, mass: Real) -> Wilson:
     "wilson",
     uses=["wilson_hop"],
     outputs={"out": SPINOR},
-    settings={"xi_0": Role.POSITIVE_COUPLING(2.4, 0.7, 1.0), "nu": ANISOTROPY["nu"], **HOP_OPTIONS},
+    settings={"xi_0": Role.ANISOTROPY(2.4, 0.7, 1.0), "nu": ANISOTROPY["nu"], **HOP_OPTIONS},
     normalisation=Normalisation.WILSON_HOP,
     stages=ONE_STAGE,
     reach=NEIGHBOURS,

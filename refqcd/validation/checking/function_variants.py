@@ -15,6 +15,7 @@ from ...catalogue.convention_kernel import stated_parameters, stated_values
 from ...catalogue.entry import Params
 from ...catalogue.even_odd_forms import FORMS, FULL
 from ...catalogue.inputs import LINK_TYPES, ROUGH, Lattice
+from ...catalogue.layout_parameters import check_agrees_with_layout, fixed_by_layout
 from ...catalogue.roles import Role
 from ...catalogue.variants import (
     LINKS_OPTION,
@@ -27,6 +28,7 @@ from ...catalogue.variants import (
     variant_called,
 )
 from ...conventions.formulas import Formulas
+from ...conventions.layout import Layout
 from ...parameters import PER_SLICE, Parameter, find_name, read_parameter
 
 Selection: TypeAlias = Mapping[str, Any] | Callable[[Params], bool] | str | None
@@ -97,11 +99,29 @@ def _variant_called(
 
 
 def plan_variants(
-    entry: Entry, formulas: Formulas, lattice: Lattice, selection: Selection, params: Params, *, seeded_links: bool
+    entry: Entry,
+    formulas: Formulas,
+    lattice: Lattice,
+    selection: Selection,
+    params: Params,
+    *,
+    seeded_links: bool,
+    layout: Layout | None = None,
 ) -> VariantPlan:
-    """Generate the variants that `selection` chooses, with `params` fixed in all of them."""
+    """Generate the variants that `selection` chooses, with `params` and what the `layout` holds fixed in all."""
     parameters, values = stated_parameters(entry, formulas), stated_values(entry, formulas, lattice)
     stated = dict(read_parameter(parameters, word, value) for word, value in params.items())
+    if layout is not None and (held := fixed_by_layout(entry, layout)):
+        wishes = _wished_values(entry, parameters, values, stated, selection, lattice)
+        for combination in itertools.product(*wishes.values()):
+            check_agrees_with_layout(entry, layout, stated | dict(zip(wishes, combination, strict=True)))
+        # A variant's name may spell out the value, and can then be read only while that is free.
+        agreed = {
+            name: value
+            for name, value in held.items()
+            if name not in wishes or (not isinstance(selection, str) and all(is_same(value, w) for w in wishes[name]))
+        }
+        stated = agreed | stated
     plain, allows = _plain(values, stated), selection if callable(selection) else lambda _: True
     if isinstance(selection, str):
         named = _variant_called(selection, entry, parameters, values, stated, lattice)
@@ -130,6 +150,22 @@ def plan_variants(
             refused.append((variant, entry.why_invalid(variant.params, lattice)))
     planned = tuple(variants), tuple(refused), tuple(combinations)
     return VariantPlan(entry, lattice, parameters, values, stated, frozenset(asked), allows, *planned)
+
+
+def _wished_values(
+    entry: Entry,
+    parameters: Mapping[str, Parameter],
+    values: Values,
+    stated: Params,
+    selection: Selection,
+    lattice: Lattice,
+) -> Values:
+    """Return the values that a selection spells out."""
+    if isinstance(selection, str):
+        named, plain = _variant_called(selection, entry, parameters, values, stated, lattice), _plain(values, stated)
+        return {n: (value,) for n, value in named.params.items() if not is_same(value, plain[n])} if named else {}
+    chosen = {w: own for w, own in selection.items() if w != LINKS_OPTION} if isinstance(selection, Mapping) else {}
+    return dict(_asked_values(parameters, word, own, stated, values, lattice.ls) for word, own in chosen.items())
 
 
 def _link_types(wanted: Any, available: tuple[str, ...]) -> list[str]:

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from refqcd_backends import Array, ParameterError, get_backend
 
+from ...catalogue.built_inputs import built_inputs
 from ...catalogue.entry import Params
 from ...catalogue.inputs import Lattice
 from ...catalogue.right_hand_sides import check_takes_several, read_count
@@ -44,7 +46,7 @@ def plan_function_checks(
     rhs: int | None = None,
     **declarations: Any,
 ) -> list[FunctionCheck]:
-    """List what `check_kernel` tries, without computing anything."""
+    """List what `check_kernel` tries, without computing any reference."""
     if unknown := declarations.keys() - DECLARATIONS:
         raise TypeError(f"check_kernel has no option {', '.join(sorted(unknown))}")
     if (kernel is None and reference is None) or (kernel and reference):
@@ -65,16 +67,29 @@ def plan_function_checks(
     if convention.layout.type == QUDA_HALF and precisions != [QUDA_HALF]:
         raise ParameterError(f"`precisions` sets the type of a function's arrays; give precisions={QUDA_HALF!r}")
     configuration = None if gauge is None else UserConfiguration.of(gauge, entry)
-    if configuration and (extents is not None or not entry.takes_links):
-        raise ParameterError("`gauge` needs a kernel that takes links, and it brings its own `extents`")
+    if configuration and (extents is not None or not (entry.takes_links or entry.built_by)):
+        raise ParameterError(
+            "`gauge` needs a kernel that takes links or fields built of them, and it brings its own `extents`"
+        )
     lattice = Lattice(Lattice().extents if extents is None else tuple(extents), ls)
     field_shape(lattice.extents, (ls,), ())
-    plan = plan_variants(entry, convention.formulas, lattice, variants, params or {}, seeded_links=gauge is None)
+    plan = plan_variants(
+        entry,
+        convention.formulas,
+        lattice,
+        variants,
+        params or {},
+        seeded_links=gauge is None,
+        layout=convention.layout,
+    )
     if not plan.variants or not precisions:
         reasons = "".join(dict.fromkeys(f"; {reason}" for _, reason in plan.refused if reason))
         raise ParameterError(
             f"no variant of {entry.name} is selected by variants={variants!r} and {precisions=}{reasons}"
         )
+    if configuration:
+        prepared = built_inputs(entry, configuration.links, convention, get_backend("numpy"))
+        configuration = replace(configuration, prepared=prepared)
     settings = (convention, backend, seed, configuration, tolerance, count, DiagnosisBudget())
     return [FunctionCheck(plan, variant, precision, *settings) for variant in plan.variants for precision in precisions]
 
@@ -93,7 +108,8 @@ def check_kernel(function: Callable[..., Any], kernel: str | Callable[..., Any],
     - `variants`: the values to combine, as in `{"parity": [0, 1], "xpay": False}`; or a predicate on the parameters;
       or a name.
     - `params`: values that hold in all variants.
-    - `extents` (x, y, z, t), `ls` and `seed` of the inputs; `gauge`, a file or an array to use as the links.
+    - `extents` (x, y, z, t), `ls` and `seed` of the inputs; `gauge`, a file or an array to use as the links, or
+      to build prepared fields from.
     - `rhs`: the number of right-hand sides, which fermion fields then have as one more axis.
     - `tolerance`: replaces the one that follows from the precision and the kernel.
     """

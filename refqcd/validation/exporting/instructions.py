@@ -1,18 +1,19 @@
 """What an exported folder tells people, in its README."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ...algebra.gamma import GAMMA, GAMMA5
-from ...catalogue import CATALOGUE
+from ...catalogue import CATALOGUE, Entry
+from ...catalogue.convention_departures import exemptions, subjects_of
 from ...catalogue.convention_kernel import ConventionKernel
 from ...catalogue.glossary import NOTATION
 from ...catalogue.whole_formula import whole_formula
-from ...conventions.departures import departures
+from ...conventions.departures import Feature, Subject, departures
 from ...conventions.formulas import BASES, Formulas
 from ...conventions.layout import Layout
 from ...conventions.layout_notes import encoding_notes
@@ -80,27 +81,31 @@ def instructions(cases: Sequence[Exported], layout: Layout, inputs: str, *, has_
             "    gfortran refqcd.f90 starter.f90 -o starter",
             "    ./starter . && refqcd check .",
         ]
+    subjects: dict[Entry, set[Subject]] = {case.kernel.entry: set() for case in cases}
+    for case in cases:
+        subjects[case.kernel.entry] |= subjects_of(case.kernel.entry, with_native_parameters=case.is_own)
     lines += [
         "",
         f"## Formulas ({convention.name})",
         "",
-        *(f"- {note}" for note in formula_notes(convention.formulas)),
+        *(f"- {note}" for note in formula_notes(convention.formulas, subjects)),
     ]
     lines += ["", "## Files", "", *(f"- {note}" for note in _storage_notes(layout))]
     fields = [stored for case in cases for stored in (*case.inputs, *case.outputs) if stored.kind.is_field]
     lines += [f"- {note}" for note in encoding_notes(stored.allocation for stored in fields)]
-    for entry in dict.fromkeys(case.kernel.entry for case in cases):
+    for entry in subjects:
         lines += ["", f"## The kernel {entry.name}", "", *whole_formula(entry)]
+        lines += [f"- {note}" for note in exemptions(entry, convention.formulas)]
     for case in cases:
         lines += ["", *_case_notes(case, layout, inputs)]
     return "\n".join(lines) + "\n"
 
 
-def formula_notes(formulas: Formulas) -> Iterator[str]:
-    """Say what holds for all kernels in a convention."""
+def formula_notes(formulas: Formulas, subjects: Mapping[Entry, Collection[Subject]]) -> Iterator[str]:
+    """Say what holds in a convention for these kernels, each of which comes with what conventions change in it."""
     yield NOTATION.text
     yield "Lists run x, y, z, t, or along s. A complex number is [re, im]."
-    if formulas.boundary == "edge":
+    if formulas.boundary == "edge" and any(Feature.BOUNDARY in own for own in subjects.values()):
         yield "The U of `links` carries no phase: multiply U_μ on the last slice of direction μ by `boundary[μ]`."
     change = BASES[formulas.basis]
     for letter, gamma in zip("xyzt5", np.round(change.T @ [*GAMMA, GAMMA5] @ change), strict=True):
@@ -109,8 +114,10 @@ def formula_notes(formulas: Formulas) -> Iterator[str]:
     if formulas.basis != Formulas.basis:
         rows = (" ".join(f"{number + 0:.17g}" for number in row) for row in change.tolist())
         yield f"The matrix that takes a spinor to the DeGrand-Rossi basis, row by row: {'; '.join(rows)}"
-    for note in departures(formulas):
-        yield f"**Unlike the formulas shown with the kernels:** {note}"
+    for subject, sentence in departures(formulas):
+        if names := [f"`{entry.name}`" for entry, own in subjects.items() if subject in own]:
+            kernels = "the kernels" if len(names) == len(subjects) else ", ".join(names)
+            yield f"**Unlike the formulas shown with {kernels}:** {sentence}"
 
 
 def _storage_notes(layout: Layout) -> Iterator[str]:

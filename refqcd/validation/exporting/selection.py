@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,11 @@ from typing import Any
 from refqcd_backends import Array, Backend, FieldError, ParameterError, get_backend, lattice_extents
 
 from ...catalogue import CATALOGUE, Entry
+from ...catalogue.built_inputs import built_inputs
 from ...catalogue.convention_kernel import stated_parameters, stated_values
 from ...catalogue.entry import Params
 from ...catalogue.inputs import ROUGH, Lattice
+from ...catalogue.layout_parameters import check_agrees_with_layout, fixed_by_layout
 from ...catalogue.right_hand_sides import RHS, count_in, read_count
 from ...catalogue.variants import combinations_to_check, other_link_types
 from ...conventions.arrangement import HostArray
@@ -53,37 +55,48 @@ def export(
 
     `kernels` are names from the catalogue, or globs on kernel or family. Each gives one case with its plain
     parameters, or with `variants` one for each of its variants; `params` replace values, as the convention names
-    them. Inputs are rough seeded fields, unless `gauge` or `inputs` (by name, with native axes) bring others. Files
-    are raw unless `override` has `files="npy"`. With `stages`, each stage of a composed operator is a case too.
-    With `rhs`, fermion fields hold so many right-hand sides. Your own `inputs` may bring them as a first axis.
+    them. Inputs are rough seeded fields, unless `gauge` or `inputs` (by name, with native axes) bring others;
+    prepared fields are built from `gauge`. Files are raw unless `override` has `files="npy"`. With `stages`, each
+    stage of a composed operator is a case too. With `rhs`, fermion fields hold so many right-hand sides.
+    Your own `inputs` may bring them as a first axis.
     """
     convention = _for_export(convention, override)
     entries, backend = _entries([kernels] if isinstance(kernels, str) else kernels), get_backend(backend)
     seed = read_as(whole_numbers(1, 0), "the seed", seed)
     names = dict.fromkeys(name for entry in entries for name in entry.inputs)
     own = {find_name("input", name, names): read_user_field(field) for name, field in (inputs or {}).items()}
+    links = None
     if gauge is not None:
-        of_links = {name for entry in entries for name, kind in entry.inputs.items() if kind == LINKS}
-        if not of_links or of_links & set(own):
-            problem = (
-                f"the input {min(of_links & set(own))} is given too" if of_links else "no chosen kernel takes links"
-            )
-            raise ParameterError(f"a gauge field is given, but {problem}")
+        of_links = _inputs_of_links(entries, own)
         configuration = read_user_links(gauge)
         configuration.check_boundaries(entries)
-        own |= dict.fromkeys(of_links, configuration.links)
+        links = configuration.links
+        own |= dict.fromkeys(of_links, links)
     known = dict.fromkeys(name for entry in entries for name in stated_parameters(entry, convention.formulas))
     params = {find_name("parameter", name, known): value for name, value in (params or {}).items()}
     requested = []
     for entry in entries:
         given = [name for name in entry.inputs if name in own]
         count = read_count(rhs) or count_in((entry.inputs[name] for name in given), [own[name].shape for name in given])
-        lattice = _lattice(entry, extents, ls, own, count)
-        for one in _cases_of(entry, convention, params, lattice, seed, own, count, variants=variants):
+        lattice = _lattice(entry, extents, ls, own, links, count)
+        built = {} if links is None else built_inputs(entry, links, convention, backend, given=own)
+        fields = own | {name: convention.layout.suited(field, entry.inputs[name]) for name, field in built.items()}
+        for one in _cases_of(entry, convention, params, lattice, seed, fields, count, variants=variants):
             requested += [one, *(stages_of(one, backend) if stages else ())]
     if unused := [name for name in own if not any(own[name] is field for one in requested for field in one.fields)]:
         raise ParameterError(f"with these parameters no case takes the input {unused[0]}")
     return write_folder(Path(out), requested, convention.layout, backend, overwrite=overwrite)
+
+
+def _inputs_of_links(entries: Sequence[Entry], given: Collection[str]) -> set[str]:
+    """Name the inputs that a gauge field is. Refuse one that nothing would be made of."""
+    of_links = {name for entry in entries for name, kind in entry.inputs.items() if kind == LINKS}
+    wanted = of_links or {name for entry in entries for name in entry.built_by}
+    if not wanted:
+        raise ParameterError("a gauge field is given, but no chosen kernel takes links, or fields built of them")
+    if of_links.intersection(given) or wanted.issubset(given):
+        raise ParameterError(f"a gauge field is given, but the input {min(wanted.intersection(given))} is given too")
+    return of_links
 
 
 def export_cases(
@@ -110,6 +123,8 @@ def export_cases(
     for case in cases:
         with case.naming_errors():
             kernel = case.resolve()
+            if not kernel.frame.angles:  # Otherwise the native boundary holds the code's further angles too.
+                check_agrees_with_layout(kernel.entry, stored, kernel.params)
             arrays, parities = case.read_inputs(kernel)[0], kernel.input_parities
             case = replace(case, formulas=case.formulas.overridden(formulas))
             if formulas:
@@ -146,10 +161,15 @@ def _entries(patterns: Sequence[str]) -> list[Entry]:
 
 
 def _lattice(
-    entry: Entry, extents: Sequence[int] | None, ls: int | None, own: Mapping[str, HostArray], right_hand_sides: int
+    entry: Entry,
+    extents: Sequence[int] | None,
+    ls: int | None,
+    own: Mapping[str, HostArray],
+    links: HostArray | None,
+    right_hand_sides: int,
 ) -> Lattice:
     """The user's own fields set the extents and Ls, and must agree with each other and with what is asked for."""
-    all_extents = {tuple(lattice_extents(field)) for field in own.values()}
+    all_extents = {tuple(lattice_extents(field)) for field in (*own.values(), links) if field is not None}
     sliced = [own[name] for name, kind in entry.inputs.items() if name in own and kind.has_slices]
     all_ls = {field.shape[-7] for field in sliced if field.ndim > 6}
     all_extents |= set() if extents is None else {read_as(whole_numbers(4, 1), "the extents", extents)}
@@ -182,9 +202,10 @@ def _cases_of(
         stated_parameters(entry, convention.formulas),
         stated_values(entry, convention.formulas, lattice),
     )
-    given = {name: value for name, value in params.items() if name in parameters}
+    given = fixed_by_layout(entry, convention.layout) | {n: value for n, value in params.items() if n in parameters}
     plain = {name: first for name, (first, *_) in values.items()} | given
     rows: list[Params] = [read_parameters(parameters, plain, [(lattice.ls, *lattice.extents, 4, 3)])]
+    check_agrees_with_layout(entry, convention.layout, rows[0])
     link_types = [ROUGH]
     if variants:
         rows = combinations_to_check(entry, values | {name: (rows[0][name],) for name in given}, lattice) or rows

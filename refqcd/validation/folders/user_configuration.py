@@ -1,7 +1,8 @@
 """A user's configuration in place of the seeded links."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -22,6 +23,8 @@ class UserConfiguration:
     """Links that are in SU(3) to double precision, or zero at an open boundary. It can be the key of a cache."""
 
     links: HostArray
+    prepared: Mapping[str, HostArray] = field(default_factory=dict)
+    """One kernel's prepared inputs by name, built from these links."""
 
     @classmethod
     def of(cls, source: str | os.PathLike[str] | Array, entry: Entry | None = None) -> "UserConfiguration":
@@ -53,11 +56,13 @@ def inputs_with(
     links: str = ROUGH,
     right_hand_sides: int = 0,
 ) -> tuple[HostArray, ...]:
-    """Draw a kernel's inputs. If it takes links and there is a `gauge`, it gets those, and fields on their lattice."""
-    if gauge is None or not entry.takes_links:
+    """Draw a kernel's inputs. A `gauge` brings the links or the prepared fields that it takes, and their lattice."""
+    if gauge is None or not (entry.takes_links or gauge.prepared):
         return entry.seeded_inputs(params, lattice, seed, links, right_hand_sides)
     seeded = entry.seeded_inputs(
         params, lattice._replace(extents=lattice_extents(gauge.links)), seed, ROUGH, right_hand_sides
     )
-    kinds = entry.inputs_for(params).values()
-    return tuple(gauge.links if kind == LINKS else field for kind, field in zip(kinds, seeded, strict=True))
+    return tuple(
+        gauge.links if kind == LINKS else gauge.prepared.get(name, drawn)
+        for (name, kind), drawn in zip(entry.inputs_for(params).items(), seeded, strict=True)
+    )

@@ -10,6 +10,7 @@ import numpy as np
 
 from refqcd_backends import Array, FieldError, to_numpy
 
+from ...catalogue import CATALOGUE
 from ...catalogue.entry import SITE_LOCAL, Entry
 from ...conventions.arrangement import HostArray
 from ...lattice.fields import check_links
@@ -47,6 +48,8 @@ class UserLinks:
 
 def _holds_with(entry: Entry, boundaries: "Boundaries") -> bool:
     """Zero links stop a quark as they should. The gauge side needs other weights at any boundary."""
+    if entry.built_by:
+        return all(_holds_with(CATALOGUE[own.kernels[0]], boundaries) for own in entry.built_by.values())
     if entry.is_users or LINKS not in entry.inputs.values() or entry.reach == SITE_LOCAL:
         return True
     # A fat link across an open boundary is zero, and has no unitary projection.

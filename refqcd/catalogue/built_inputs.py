@@ -1,0 +1,48 @@
+"""A kernel's prepared inputs, built from a configuration's links."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from refqcd_backends import Backend, lattice_extents
+
+from ..conventions.arrangement import HostArray
+from ..conventions.formulas import Formulas
+from ..conventions.named import Convention
+from ..conventions.translation import Outputs
+from ..lattice.boundary import PERIODIC
+from ..lattice.kinds import LINKS, PHASED_LINKS
+from . import CATALOGUE, Entry
+from .convention_kernel import resolve_kernel, stated_values
+from .inputs import Lattice
+from .layout_parameters import fixed_by_layout
+from .roles import Role
+
+
+def built_inputs(
+    entry: Entry, links: HostArray, convention: Convention, backend: Backend, given: Collection[str] = ()
+) -> dict[str, HostArray]:
+    """Build those that are not `given`, in the convention's basis. Like seeded ones, they await `Layout.suited`."""
+    # With the mass normalisation, a clover term suits the plain kappa of the operators that take it.
+    formulas = replace(convention.formulas, normalisation=Formulas.normalisation)
+    convention, lattice = replace(convention, formulas=formulas), Lattice(tuple(lattice_extents(links)))
+    computed: dict[tuple[str, ...], Outputs] = {}
+    fields = {}
+    for name, (kernels, output) in entry.built_by.items():
+        if name in given:
+            continue
+        is_compressed = entry.inputs[name] == PHASED_LINKS and convention.layout.packing_of(PHASED_LINKS) is not None
+        if is_compressed and (packing := convention.layout.packing_of(LINKS)):
+            packing.check(links)  # `suited` would project the zero links of an open boundary without a word.
+        if kernels not in computed:
+            outputs = {"out": links}
+            for builder in map(CATALOGUE.__getitem__, kernels):
+                params = {key: own[0] for key, own in stated_values(builder, formulas, lattice).items()}
+                if is_compressed:  # The packing puts in the only factors that it can hold.
+                    params |= builder.named({Role.BOUNDARY: PERIODIC})
+                else:
+                    params |= fixed_by_layout(builder, convention.layout)
+                source = outputs["out"]
+                outputs = resolve_kernel(convention, builder, params, [source.shape]).compute([source], backend)
+            computed[kernels] = outputs
+        fields[name] = computed[kernels][output]
+    return fields
