@@ -105,6 +105,7 @@ def user_entry(
             reach=model.reach if model and reach is None else Reach(reach and whole_number("reach", reach)),
             execution="host",
             has_wilson_hops=bool(model and model.has_wilson_hops) if wilson_hops is None else wilson_hops,
+            built_by={key: own for key, own in model.built_by.items() if key in fields} if model else {},
             is_users=True,
         )
     except TypeError as error:

@@ -18,7 +18,8 @@ from refqcd.gauge import random_links, stout
 from refqcd.lattice import random_spinor, shift
 from refqcd.solvers import cg
 from refqcd.validation.comparison.difference import compare
-from refqcd.validation.folders.gold import checks_of, gold_cases, packaged_gold
+from refqcd.validation.folders.gold import gold_cases, packaged_gold
+from refqcd.validation.selftest.plan import checks_of
 from refqcd.validation.selftest.self_checks import GoldCheck
 from refqcd_backends import BACKENDS, repeat
 from refqcd_backends.blocked import checkpoints

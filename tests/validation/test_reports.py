@@ -140,9 +140,11 @@ def test_the_matrix_of_eight_backends_fits_80_columns():
     text = printed(print_matrix, Report(tuple(results), gold_sources={}))
     rows = [line.split() for line in text.splitlines()]
     assert "…" not in text
-    for kernel in (name for name in CATALOGUE if "." not in name):
-        assert [kernel, "none", *["15*"] * 8] in rows
-        assert [kernel, "none", *["10*"] * 8] in rows
+    kernels = [name for name in CATALOGUE if "." not in name]
+    for digits in ("15*", "10*"):
+        assert sum(row[1:] == ["none", *[digits] * 8] for row in rows) == len(kernels) + 1
+    names = "".join(row[0] for row in rows if row)  # The longest are folded.
+    assert [kernel for kernel in kernels if kernel not in names] == []
 
 
 def test_the_terminal_gives_causes_places_and_warnings():

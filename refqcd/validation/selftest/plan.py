@@ -3,6 +3,8 @@
 import functools
 from collections.abc import Iterator, Sequence
 
+from refqcd_backends import BACKENDS
+
 from ...catalogue import Entry
 from ...catalogue.entry import Call
 from ...catalogue.inputs import ROUGH
@@ -43,6 +45,8 @@ def checks_of(
         for case in gold:
             yield GoldCheck(case.name, case.family, entry.name, backend, precision, case.convention, case)
     usual = [variant for variant in _variants(entry) if gauge is None or variant.links == ROUGH]
+    if entry.long and not is_reference and (BACKENDS[backend].blocked or not BACKENDS[backend].fused):
+        usual = usual[:1]  # Each iteration is slow there, and the operator itself is checked on all its variants.
     quick, untried = max(usual, key=functools.partial(_worth_in_a_quick_run, entry)), set(range(len(entry.identities)))
     for variant in {variant.name: variant for variant in (*usual, *named)}.values():
         setting, is_named = (entry.family, entry.name, backend), any(variant is other for other in named)
