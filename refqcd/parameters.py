@@ -195,6 +195,12 @@ class Parameter(NamedTuple):
         return self.default is inspect.Parameter.empty
 
 
+def kind_of(alias: Any) -> Kind:
+    """Return the kind that one of the aliases above, such as `Real`, carries."""
+    kind: Kind = typing.get_args(alias)[1]
+    return kind
+
+
 def metadata_of(parameter: inspect.Parameter, wanted: type) -> Any:
     """Find the metadata of a given type in a parameter's annotation, which may be `Alias | None`."""
     hint = parameter.annotation

@@ -1,7 +1,6 @@
 """A kernel as someone's convention states it, and the catalogue's kernel that computes it."""
 
 import inspect
-import typing
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -27,22 +26,23 @@ from ..conventions.registry import CATALOGUE_PREFIX, find_kernel, means_catalogu
 from ..conventions.translation import Outputs, Shapes, Translation
 from ..lattice.boundary import PERIODIC
 from ..lattice.kinds import ANY_FIELD, ArrayKind, Shape, default_kind
-from ..parameters import Angles, Parameter, Real, read_parameter, read_parameters
+from ..parameters import Angles, Parameter, Real, kind_of, read_parameter, read_parameters
 from . import CATALOGUE, Entry, find_entry
 from .convention_factors import action_constants, link_phases, quantity_factors
 from .entry import Call, Params
 from .even_odd_forms import DIAGONAL, DIAGONAL_INVERSE
 from .inputs import Lattice
+from .options import WILSON_MASS
 from .right_hand_sides import count_in, shapes_of_one, split_count
 from .roles import Role
 from .variants import declared_values
 
 KAPPA = "kappa"
-_KAPPA_PARAMETER = Parameter(typing.get_args(Real)[1], inspect.Parameter.empty)
-_MASSES_OF_HOPS = (0.1, -0.35)
+_KAPPA_PARAMETER = Parameter(kind_of(Real), inspect.Parameter.empty)
+_MASSES_OF_HOPS = WILSON_MASS["mass"].values
 """They give the values of κ for a bare hop that carries it."""
 THETA = "theta"
-_THETA_PARAMETER = Parameter(typing.get_args(Angles)[1], (0.0, 0.0, 0.0, 0.0))
+_THETA_PARAMETER = Parameter(kind_of(Angles), (0.0, 0.0, 0.0, 0.0))
 _ANGLES = np.array([(3.9, -1.25, 0.54, -4.4), (-7.1, 4.6, -3.5, 0.8)])
 """In radians. Those beyond π tell an angle from its phase."""
 _FIELD_PARTS = ("basis", "hop_sign", "boundary", "link_boundary")

@@ -14,6 +14,7 @@ TWISTED_BOUNDARY = {
     "boundary": Role.BOUNDARY((1j, -1, 1, complex(np.exp(-2.1j))), ANTIPERIODIC_TIME, PERIODIC, _ALL_PHASES, _TWISTED)
 }
 """For kernels that may leave the time direction out."""
+WILSON_MASS = {"mass": Role.MASS(0.1, -0.35)}
 PARITY = {"parity": Role.PARITY(None, 0, 1)}
 DAGGER = {"dagger": Role.DAGGER(False, True)}
 ADDEND = {"xpay": Role.ADDEND(False, True)}

@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import typing
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -13,10 +12,10 @@ from refqcd_backends import ParameterError
 from .. import parameters as kinds_of_value
 from ..conventions.normalisation import Normalisation, Quantity
 from ..lattice.kinds import DECLARABLE_KINDS, DENSITY, ArrayKind
-from ..parameters import Kind, Parameter, find_name, one_of, read_parameter, whole_number
+from ..parameters import Kind, Parameter, find_name, kind_of, one_of, read_parameter, whole_number
 from . import CATALOGUE, Entry, find_entry
 from .entry import Reach, Stages, formula_of
-from .options import ADDEND, BOUNDARY, DAGGER, HOP_OPTIONS, PARITY, SCALE
+from .options import ADDEND, BOUNDARY, DAGGER, HOP_OPTIONS, PARITY, SCALE, WILSON_MASS
 from .roles import Role, Setting
 from .user_references import held_to_declarations
 
@@ -26,13 +25,8 @@ _NAME = re.compile(r"\w[\w.]{0,99}", re.ASCII)
 _REGISTERED: dict[Callable[..., Any], str] = {}
 
 
-def _kind_of(annotated: Any) -> Kind:
-    kind: Kind = typing.get_args(annotated)[1]
-    return kind
-
-
 _ROLES = {
-    "mass": (Role.MASS(0.1, -0.35), kinds_of_value.Real),
+    "mass": (WILSON_MASS["mass"], kinds_of_value.Real),
     "twist": (Role.TWIST(0.35, -0.2), kinds_of_value.Real),
     "wall_height": (Role.WALL_HEIGHT(1.4, -0.6), kinds_of_value.Real),
     "beta": (Role.BETA(5.7, -2.3), kinds_of_value.Real),
@@ -151,7 +145,7 @@ def _declared(
         raise ParameterError(f"`values` needs a list of values for {name}, not {values!r}")
     if role is not None:
         setting, annotated = _ROLES[find_name("role", role, _ROLES)]
-        kind = _kind_of(annotated)
+        kind = kind_of(annotated)
     elif model and name in model.parameters:
         setting, kind = model.settings[name], model.parameters[name].kind
     elif values or default is not argument.empty:
@@ -175,10 +169,10 @@ def _kind_for(values: Sequence[Any]) -> Kind:
             "f": (kinds_of_value.Real, kinds_of_value.Reals),
             "c": (kinds_of_value.Complex, kinds_of_value.Complexes),
         }[max(types, key="ifc".index)]
-        return _kind_of(several if ranks == {1} else scalar)
+        return kind_of(several if ranks == {1} else scalar)
     if not all(value is None or isinstance(value, str | int | float) for value in values):
         raise ParameterError(f"a parameter's values are numbers, lists of numbers, words or flags, not {values!r}")
-    return _kind_of(kinds_of_value.Flag) if types == {"b"} else one_of(*dict.fromkeys(values))
+    return kind_of(kinds_of_value.Flag) if types == {"b"} else one_of(*dict.fromkeys(values))
 
 
 def register_kernel(**declarations: Any) -> Callable[[_F], _F]:

@@ -165,11 +165,6 @@ class Arrangement:
         return self.layout.has_native_axes and self.layout.rank_count == 1
 
     @property
-    def interleaved(self) -> bool:
-        """Whether the last axis holds real and imaginary parts, so that the array can be seen as complex."""
-        return list(self.axes)[-1] == "reim"
-
-    @property
     def norms(self) -> "Arrangement":
         """The arrangement of one real number for each site and slice, as fixed point needs."""
         return replace(self, layout=replace(self.layout, vector=0), shape=(*self.shape[:-2], 1, 1), real=True)

@@ -12,7 +12,7 @@ from refqcd_backends import Array
 from ...conventions.normalisation import Normalisation
 from ...conventions.quda.blas import ROUTINES, blas_terms, coefficient_names, quda_blas
 from ...lattice.kinds import ANY_FIELD, NUMBERS, ArrayKind
-from ...parameters import Complex, Parameter
+from ...parameters import Complex, Parameter, kind_of
 from .. import glossary
 from ..entry import CATALOGUE, ONE_STAGE, SITE_LOCAL, Call, Entry, Identity
 from ..roles import Role
@@ -23,7 +23,7 @@ _TAKE_COMPLEX_COEFFICIENTS = {
     *("caxpy", "caxpby", "cxpaypbz", "caxpbypzYmbw", "caxpyBzpx", "caxpyBxpz", "cabxpyAx", "caxpyXmaz"),
     *("caxpbyNorm", "cabxpyzAxNorm", "caxpyDotzy", "caxpbypzYmbwcDotProductUYNormY"),
 }
-_COEFFICIENT = Parameter(Complex.__metadata__[0], inspect.Parameter.empty)  # type: ignore[attr-defined]
+_COEFFICIENT = Parameter(kind_of(Complex), inspect.Parameter.empty)
 
 # A prime marks a new value, and `result` lists the reduced numbers in their order.
 _FORMULAS = {

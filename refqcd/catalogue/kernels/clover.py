@@ -18,9 +18,9 @@ from .. import glossary, identities
 from ..actions import action, apply_on_parity
 from ..entry import NEIGHBOURS, ONE_STAGE, Call, Identity, Params, Reach, entry
 from ..inputs import Links, Spinor
-from ..options import ANISOTROPY, BOUNDARY, HOP_OPTIONS
+from ..options import ANISOTROPY, BOUNDARY, HOP_OPTIONS, WILSON_MASS
 from ..roles import Role
-from .wilson import WILSON_MASS, WILSON_TYPE
+from .wilson import WILSON_TYPE
 
 _ISOTROPIC = {**WILSON_MASS, "csw": Role.COUPLING(1.3, -0.8, 0.0)}
 _CLOVER = {**_ISOTROPIC, **BOUNDARY}

@@ -17,7 +17,7 @@ from .. import glossary, identities
 from ..actions import action, apply_on_parity
 from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, BuiltBy, Call, Identity, Stages, entry
 from ..inputs import Links, PhasedLinks, Spinor
-from ..options import ANISOTROPY, BOUNDARY, HOP_OPTIONS, PREPARED_HOP_OPTIONS
+from ..options import ANISOTROPY, BOUNDARY, HOP_OPTIONS, PREPARED_HOP_OPTIONS, WILSON_MASS
 from ..roles import Role
 
 HOP_IDENTITIES = (
@@ -27,7 +27,6 @@ HOP_IDENTITIES = (
     identities.HOP_PLANE_WAVE,
 )
 WILSON_LINKS = {"phased": BuiltBy(("wilson_links",))}
-WILSON_MASS = {"mass": Role.MASS(0.1, -0.35)}
 WILSON_TYPE: dict[str, Any] = {
     "normalisation": Normalisation.WILSON_OPERATOR,
     "stages": Stages(hop="wilson_hop"),

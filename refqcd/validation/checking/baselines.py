@@ -49,9 +49,8 @@ def compare_folders(
         arrays, others = files_in(folder, baseline, only)
         options = dict(description, precision=precision, tolerance=tolerance)
         results = list(compared_files(folder, baseline, arrays, raw_type, **options))
-        limits += [f"only .npy, .npz and .bin files were compared, not {some_of(list(map(str, others)))}"] * bool(
-            others
-        )
+        if others:
+            limits.append(f"only .npy, .npz and .bin files were compared, not {some_of(list(map(str, others)))}")
     elif description or raw_type:
         raise ParameterError(f"the manifest describes the files, so leave out {', '.join(description) or 'their type'}")
     else:

@@ -57,7 +57,9 @@ class FunctionCall:
         return stored_inputs(rounded, self._layout, self.kernel)
 
     def _reference_for(self, params: Params) -> Reference:
-        kernel = self._resolved(params)
+        return self._reference_of(self._resolved(params))
+
+    def _reference_of(self, kernel: ConventionKernel) -> Reference:
         return Reference(kernel.call(self._stored[1], quickest_host_backend(self.entry)), kernel.translation)
 
     @functools.cached_property
@@ -66,7 +68,7 @@ class FunctionCall:
 
     @functools.cached_property
     def reference(self) -> Reference:
-        return self._reference_for(self.params)
+        return self._reference_of(self.kernel)
 
     @property
     def takes_buffers(self) -> bool:

@@ -13,8 +13,10 @@ _COPYING_SECONDS = 2
 
 def check_newer(case: Case, mark: str | os.PathLike[str] | None) -> None:
     """Refuse outputs that were written before the file `mark` was."""
-    for path in case.output_files() if mark is not None else ():
-        if mark is not None and path.stat().st_mtime_ns < Path(mark).stat().st_mtime_ns:
+    if mark is None:
+        return
+    for path in case.output_files():
+        if path.stat().st_mtime_ns < Path(mark).stat().st_mtime_ns:
             raise CaseFolderError(f"{path} is older than {mark}, so an earlier run left it. Run your code again.")
 
 

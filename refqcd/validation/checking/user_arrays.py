@@ -1,7 +1,6 @@
 """Comparing two arrays, with no kernel that could be run again."""
 
 import functools
-import typing
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -19,7 +18,7 @@ from ...conventions.named import NATIVE, Convention, get_convention
 from ...conventions.normalisation import Normalisation
 from ...conventions.translation import Outputs
 from ...lattice.kinds import ANY_FIELD, DECLARABLE_KINDS, DENSITY, ArrayKind, default_kind
-from ...parameters import Parity, find_name, read_as
+from ...parameters import Parity, find_name, kind_of, read_as
 from ..comparison.precisions import PRECISIONS, coarsest_precision
 from ..comparison.reference import Reference, Values
 from ..comparison.results import Result
@@ -32,7 +31,7 @@ _NEIGHBOURHOOD_FACTOR = 100
 """An entry is judged by so many times its neighbours' size. One may be small by chance, but not three in a row."""
 _NOISE_FLOOR = 500
 """Entries within so many roundings of the reference's largest may be its own rounding errors."""
-_PARITY = typing.get_args(Parity)[1]
+_PARITY = kind_of(Parity)
 
 
 def compare_arrays(

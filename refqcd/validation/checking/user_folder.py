@@ -1,17 +1,17 @@
 """Checking the outputs that someone's code left in a case folder."""
 
-import contextlib
 import json
 import os
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from refqcd_backends import Array, Backend, RefqcdError, get_backend
 
-from ...catalogue import CATALOGUE, Entry
+from ...catalogue import CATALOGUE
+from ...catalogue.convention_kernel import ConventionKernel
 from ...catalogue.entry import Params
 from ...catalogue.variants import declared_values
 from ...conventions.named import split_parts
@@ -84,24 +84,24 @@ def check_folder(
     ]
     if links is not None and not any(case.takes_gauge for case in cases):
         raise CaseFolderError(f"a gauge field is given, but no selected case of {folder} takes links")
-    if configuration is not None:
-        configuration.check_boundaries(_entries_taking_gauge(cases))
     if newer_than is not None and not Path(newer_than).exists():
         raise CaseFolderError(f"{newer_than} does not exist, so the outputs' age cannot be compared with it")
     kernels = {case.name: case.resolve() for case in cases}  # Look for slips in all cases before any is computed.
+    if configuration is not None:
+        configuration.check_boundaries(kernels[case.name].entry for case in cases if case.takes_gauge)
     present = {case.name for case in cases if has_outputs(case)}
     # Stages do not stand in for their operator, so some other case needs outputs before any may be skipped.
     has_others = any(case.name in present and not case.stage_of for case in cases)
     flags, results, unchecked = _flags(options, override, gauge), {}, list[str]()
     for done, case in enumerate(cases, start=1):
+        kernel = kernels[case.name]
         if case.name in present:
-            result = _checked(case, backend, newer_than, unchecked)
+            result = _checked(case, kernel, backend, newer_than, unchecked)
         elif (skip_missing and has_others) or (case.stage_of and present):
-            result = _without_verdict(
-                case, backend, "skip", "no output was written" + " for this stage" * bool(case.stage_of)
-            )
+            reason = "no output was written for this stage" if case.stage_of else "no output was written"
+            result = _without_verdict(case, kernel, backend, "skip", reason)
         else:
-            result = _without_verdict(case, backend, *_missing(case, others_exist=has_others))
+            result = _without_verdict(case, kernel, backend, *_missing(case, others_exist=has_others))
         replay = shlex.join(["refqcd", "check", str(folder), "--only", case.name, *flags])
         results[case.name] = replace(result, replay=replay)
         if progress:
@@ -123,13 +123,6 @@ def check_folder(
     return report
 
 
-def _entries_taking_gauge(cases: Sequence[Case]) -> Iterator[Entry]:
-    for case in cases:
-        with contextlib.suppress(RefqcdError):  # The case's own result reports that.
-            if case.takes_gauge:
-                yield case.resolve().entry
-
-
 def _flags(options: Mapping[str, Any], override: Mapping[str, Any], gauge: Any) -> list[str]:
     flags = [f"--{name}={value}" for name, value in options.items()]
     for name, value in override.items():
@@ -149,22 +142,27 @@ def _missing(case: Case, *, others_exist: bool) -> tuple[Status, str]:
     return "error", f"{problem}. Run your code on the case {case.name}, and write its outputs there.{others}"
 
 
-def _checked(case: Case, backend: Backend, newer_than: str | os.PathLike[str] | None, unchecked: list[str]) -> Result:
+def _checked(
+    case: Case,
+    kernel: ConventionKernel,
+    backend: Backend,
+    newer_than: str | os.PathLike[str] | None,
+    unchecked: list[str],
+) -> Result:
     """Judge a case that has outputs, and add to `unchecked` those that it lacks."""
     try:
         with case.naming_errors():
             check_newer(case, newer_than)
-            output = _read_output(case, backend)
+            output = _read_output(case, kernel, backend)
             result = verdict_on(output)
     except RefqcdError as error:
-        return _without_verdict(case, backend, "error", str(error))
+        return _without_verdict(case, kernel, backend, "error", str(error))
     if absent := [name for name in output.reference.outputs if name not in output.got]:
         unchecked.append(f"the case {case.name} has no output {some_of(absent)}")
     return replace(result, warnings=(*result.warnings, *age_warnings(case)))
 
 
-def _read_output(case: Case, backend: Backend) -> UserOutput:
-    kernel = case.resolve()
+def _read_output(case: Case, kernel: ConventionKernel, backend: Backend) -> UserOutput:
     fields, input_types = case.read_inputs(kernel)
 
     def reference_for(params: Mapping[str, Any]) -> Reference:
@@ -172,7 +170,7 @@ def _read_output(case: Case, backend: Backend) -> UserOutput:
         changed = replace(case.resolve(params), frame=kernel.frame)
         return Reference(changed.call(fields, backend), changed.translation)
 
-    layout, reference = case.storage.outputs, reference_for(case.params)
+    layout, reference = case.storage.outputs, Reference(kernel.call(fields, backend), kernel.translation)
     got, precision = read_outputs(case, kernel, right_outputs(reference), input_types)
     ranks = layout.ranks if layout.rank_count > 1 else None
     allowance = packing_error(reference, case.storage.inputs, layout, precision, got)
@@ -181,8 +179,8 @@ def _read_output(case: Case, backend: Backend) -> UserOutput:
     )
 
 
-def _without_verdict(case: Case, backend: Backend, status: Status, reason: str) -> Result:
-    precision, entry = case.precision or coarsest_precision(case.storage.outputs.type), case.resolve().entry
+def _without_verdict(case: Case, kernel: ConventionKernel, backend: Backend, status: Status, reason: str) -> Result:
+    precision, entry = case.precision or coarsest_precision(case.storage.outputs.type), kernel.entry
     family = case.family or entry.family
     return Result(case.name, family, entry.name, backend.name, precision, reference_name(entry), status, message=reason)
 

@@ -2,18 +2,18 @@
 
 import re
 import textwrap
-import typing
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ... import parameters as kinds
 from ...catalogue.convention_kernel import stated_parameters
+from ...parameters import Kind, kind_of
 from .case_files import ArrayFiles, array_files, parameter_values, tokens
 from .instructions import Exported
 
 _WIDENING = ("int", "real", "complex", "word")
-_DECLARED_TYPES = {
-    typing.get_args(alias)[1]: declared
+_DECLARED_TYPES: dict[Kind | None, tuple[str, bool]] = {
+    kind_of(alias): declared
     for alias, declared in (
         (kinds.Real, ("real", False)),
         (kinds.Reals, ("real", True)),

@@ -12,6 +12,7 @@ from refqcd_backends import Array, FieldError, to_numpy
 
 from ...catalogue import CATALOGUE
 from ...catalogue.entry import SITE_LOCAL, Entry
+from ...catalogue.roles import Role
 from ...conventions.arrangement import HostArray
 from ...lattice.fields import check_links
 from ...lattice.kinds import LINKS
@@ -53,7 +54,7 @@ def _holds_with(entry: Entry, boundaries: "Boundaries") -> bool:
     if entry.is_users or LINKS not in entry.inputs.values() or entry.reach == SITE_LOCAL:
         return True
     # A fat link across an open boundary is zero, and has no unitary projection.
-    is_projected = "projection" in entry.parameters
+    is_projected = entry.name_of(Role.PROJECTION) is not None
     return boundaries.are_periodic_or_open and entry.family in _QUARK_FAMILIES and not is_projected
 
 
