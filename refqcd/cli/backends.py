@@ -1,7 +1,6 @@
 """Choosing where a command runs."""
 
 import importlib.util
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
@@ -11,6 +10,7 @@ import typer
 from refqcd_backends import BACKENDS, Backend, BackendUnavailableError, dask_is_set_up, get_backend, use_backend
 
 from .completion import backend_names
+from .outputs import print_warning
 
 FastestBackendOption = Annotated[
     str | None,
@@ -31,7 +31,7 @@ def fastest_backend() -> Backend:
         return get_backend("cupy-fused")
     except BackendUnavailableError as error:
         if importlib.util.find_spec("cupy"):  # Whoever installed CuPy expects the GPU to be used.
-            print(f"refqcd: warning: running on the CPU, since {error}", file=sys.stderr)
+            print_warning(f"running on the CPU, since {error}")
         return get_backend("numpy-fused")
 
 
