@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -59,6 +60,10 @@ class Explanation:
     parts: tuple[Part, ...]
     residual: float
     guesses: tuple[Guess, ...] = ()
+    where: Mapping[str, Any] = field(default_factory=dict)
+    """What it adds to the result's `where`."""
+    changes: int = 0
+    """How many independent slips it takes, if that is not the number of its causes."""
 
     @property
     def causes(self) -> frozenset[tuple[str, str]]:
@@ -142,13 +147,13 @@ def permutation(problem: Problem) -> Explanation | None:
     if not problem.finite.all() or np.count_nonzero(problem.wrong) < max(np.count_nonzero(want) / 4, 32):
         return None
     # A skew projection sorts complex numbers, and one sort for each part would miss a conjugation.
-    ordered = [np.sort((np.exp(0.6j) * field).real, axis=None) for field in (got, want)]
+    ordered = [np.sort((np.exp(0.6j) * x).real, axis=None) for x in (got, want)]
     residual = float(np.abs(ordered[0] - ordered[1]).max() / np.max(problem.scale))
     if residual > min(problem.tolerance, 1e-4, problem.error / _REDUCTION):
         return None
     text = "the output holds the right numbers in another order"
     if problem.is_field:
-        here, there = (np.unravel_index(np.abs(field).argmax(), field.shape)[-6:-2][::-1] for field in (got, want))
+        here, there = (np.unravel_index(np.abs(x).argmax(), x.shape)[-6:-2][::-1] for x in (got, want))
         steps = tuple(int(a - b) for a, b in zip(here, there, strict=True))
         if rms(np.roll(want, steps, (-3, -4, -5, -6)) - got) <= problem.tolerance * problem.scale:
             extents = want.shape[-6:-2][::-1]
