@@ -41,6 +41,8 @@ PUBLIC = {
         Propagator gamma_structure meson_correlator midpoint_correlator pion_correlator point_source propagator
         wall_source
     """,
+    "refqcd.dynamics": """
+    """,
     "refqcd.conventions": """
         CONVENTIONS Convention Formulas Layout convert from_convention get_convention to_convention
     """,

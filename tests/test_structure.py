@@ -15,7 +15,7 @@ import refqcd_pytest
 
 LAYERS = [
     *("files", "parameters", "lattice", "algebra", "gauge", "operators", "dirac", "solvers", "measurements"),
-    *("conventions", "io", "catalogue", "validation", "benchmark", "cli", "__main__"),
+    *("dynamics", "conventions", "io", "catalogue", "validation", "benchmark", "cli", "__main__"),
 ]
 VALIDATION_LAYERS = ["comparison", "catalogue", "reports", "folders", "diagnosis", "exporting", "checking", "selftest"]
 HEAVY = {"cupy", "dask", "distributed", "jax", "jinja2", "llvmlite", "matplotlib", "scipy", "torch"}

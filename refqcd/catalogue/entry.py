@@ -17,6 +17,7 @@ from refqcd_backends import Array, Backend, FieldError, get_backend, persist, to
 from ..conventions.normalisation import Normalisation, Quantity
 from ..conventions.registry import find_kernel_name
 from ..conventions.translation import Outputs, Shapes
+from ..dynamics.membership import membership_assumed
 from ..lattice.fields import complex_type
 from ..lattice.kinds import ANY_FIELD, KINDS_BY_WORD, LINKS, NUMBERS, ArrayKind, default_kind
 from ..parameters import Parameter, metadata_of, parameters_of, read_parameters
@@ -102,7 +103,8 @@ class Call:
         if self.right_hand_sides:
             return stacked([call.run(**changes) for call in self.separately(inputs)])
         dtype = complex_type(self.precision)
-        with use_backend(self.backend) as backend:
+        # Users' inputs are checked as they are read. Here they may be rounded, or disturbed on purpose.
+        with use_backend(self.backend) as backend, membership_assumed():
             fields = [backend.asarray(np.asarray(x, dtype)) for x in (self.inputs if inputs is None else inputs)]
             settings = {"backend": backend, "precision": self.precision} if self.entry.makes_fields else {}
             returned = self.entry.function(*fields, **{**self.params, **changes}, **settings)
@@ -110,7 +112,8 @@ class Call:
 
     def terms(self) -> Terms:
         """Return the terms of the outputs that are sums."""
-        return self.entry.terms(*self.inputs, **self.params) if self.entry.terms else {}
+        with membership_assumed():
+            return self.entry.terms(*self.inputs, **self.params) if self.entry.terms else {}
 
     def magnitudes(self) -> Outputs:
         """For the outputs that are sums, return the sums of their terms' absolute values."""

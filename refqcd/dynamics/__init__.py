@@ -1,0 +1,3 @@
+"""Actions with their forces, momenta, and the integrators of molecular dynamics."""
+
+__all__: list[str] = []
