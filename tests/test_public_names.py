@@ -42,6 +42,7 @@ PUBLIC = {
         wall_source
     """,
     "refqcd.dynamics": """
+        Action
     """,
     "refqcd.conventions": """
         CONVENTIONS Convention Formulas Layout convert from_convention get_convention to_convention

@@ -1,3 +1,7 @@
 """Actions with their forces, momenta, and the integrators of molecular dynamics."""
 
-__all__: list[str] = []
+from .action import Action
+
+__all__ = [
+    "Action",
+]

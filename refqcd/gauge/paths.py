@@ -5,6 +5,7 @@ placeholders stand for four different directions, which are chosen when a table 
 """
 
 import itertools
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -74,3 +75,33 @@ def staple_table(staple: float, rectangle: float | None = None) -> PathTable:
     """Return the table staple·S_μ + rectangle·R_μ. None leaves the rectangles out."""
     staples = WeightedPaths(staple, STAPLES)
     return (staples,) if rectangle is None else (staples, WeightedPaths(rectangle, RECTANGLE_STAPLES))
+
+
+def renaming(steps: Sequence[int]) -> dict[int, int]:
+    """Map each step to the one that it becomes when placeholders are named in the order in which `steps` has them."""
+    order = dict.fromkeys(map(abs, steps))
+    return {sign * old: sign * new for new, old in enumerate(order, MU) for sign in (1, -1)}
+
+
+def staples_of(loop: Path) -> list[Path]:
+    """List what is left of a closed path when each link in turn is taken out, as a path from x to x + μ̂."""
+    staples = []
+    for n, step in enumerate(loop):
+        rest = loop[n + 1 :] + loop[:n]
+        names = renaming((step, *(staple := backwards(rest) if step > 0 else rest)))
+        staples.append(tuple(names[step] for step in staple))
+    return staples
+
+
+def derivative_table(loops: PathTable) -> PathTable:
+    """Return the staples whose sum is the gradient G_μ of s = Σ_x Σ weight·Re tr(loop), with ds = Re Σ tr(G† dU).
+
+    Each loop is summed over all choices of different directions for its placeholders, so that s holds
+    `PLAQUETTE` twelve times at each site. Equal staples are merged.
+    """
+    table = []
+    for weight, paths in loops:
+        counts = Counter(staple for loop in paths for staple in staples_of(loop))
+        for count in dict.fromkeys(counts.values()):
+            table.append(WeightedPaths(count * weight, tuple(path for path in counts if counts[path] == count)))
+    return table

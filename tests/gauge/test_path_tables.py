@@ -8,7 +8,19 @@ import pytest
 import refqcd
 from gauge_paths import assert_close, gaussian_links, path
 from refqcd.gauge.path_sums import path_links
-from refqcd.gauge.paths import LINK, MU, NU, RHO, STAPLES, WeightedPaths, nested_staples
+from refqcd.gauge.paths import (
+    LINK,
+    MU,
+    NU,
+    PLAQUETTE,
+    RECTANGLE,
+    RECTANGLE_STAPLES,
+    RHO,
+    STAPLES,
+    WeightedPaths,
+    derivative_table,
+    nested_staples,
+)
 
 PARALLELOGRAMS = tuple((nu, rho, MU, -nu, -rho) for nu in (NU, -NU) for rho in (RHO, -RHO))
 TABLES = {
@@ -44,3 +56,9 @@ def test_any_table_gives_the_sum_of_its_walks(name, table):
 def test_a_table_that_has_no_meaning_is_refused(paths, words):
     with pytest.raises(refqcd.ParameterError, match=words):
         path_links(gaussian_links(2), [WeightedPaths(1.0, paths)])
+
+
+def test_the_derivative_of_a_table_of_loops_is_the_table_of_their_staples():
+    plaquettes, rectangles = derivative_table([WeightedPaths(0.5, (PLAQUETTE,)), WeightedPaths(3.0, (RECTANGLE,))])
+    assert (plaquettes.weight, set(plaquettes.paths)) == (1.0, set(STAPLES))
+    assert (rectangles.weight, set(rectangles.paths)) == (3.0, set(RECTANGLE_STAPLES))
