@@ -21,6 +21,9 @@ PUBLIC = {
         GAMMA GAMMA5 Max Sum abs_squared adjoint axpby axpy conj_times dot elementwise exp_su3 max_abs norm norm2 scale
         spin_multiply trace traceless_antihermitian xpay
     """,
+    "refqcd.generator": """
+        GeneratedField
+    """,
     "refqcd.gauge": """
         IWASAKI_C1 PLANES SYMANZIK_C1 ape energy_density field_strength flow_steps gauge_action gauge_force hyp
         link_trace over_improved_stout plaquette plaquette_energy_density polyakov_loop random_gauge_transformation
