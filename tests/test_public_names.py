@@ -28,7 +28,7 @@ PUBLIC = {
         IWASAKI_C1 PLANES SYMANZIK_C1 ape energy_density field_strength flow_steps gauge_action gauge_force hyp
         link_trace over_improved_stout plaquette plaquette_energy_density polyakov_loop random_gauge_transformation
         random_links rectangle scale_t0 scale_w0 stout symanzik_flow topological_charge topological_charge_density
-        transform_links transform_spinor unit_links wilson_flow
+        transform_links transform_spinor unit_links wilson_flow DBW2_C1
     """,
     "refqcd.dirac": """
         Asqtad Clover CloverTerm PreparedClover wilson_links
@@ -46,6 +46,8 @@ PUBLIC = {
     """,
     "refqcd.dynamics": """
         Action
+        GaugeAction Integrator force_gradient leapfrog minimum_norm momentum_action random_momenta update_links
+        update_momenta
     """,
     "refqcd.conventions": """
         CONVENTIONS Convention Formulas Layout convert from_convention get_convention to_convention

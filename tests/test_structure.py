@@ -14,7 +14,18 @@ import refqcd_backends
 import refqcd_pytest
 
 LAYERS = [
-    *("files", "parameters", "lattice", "algebra", "generator", "gauge", "operators", "dirac", "solvers", "measurements"),
+    *(
+        "files",
+        "parameters",
+        "lattice",
+        "algebra",
+        "generator",
+        "gauge",
+        "operators",
+        "dirac",
+        "solvers",
+        "measurements",
+    ),
     *("dynamics", "conventions", "io", "catalogue", "validation", "benchmark", "cli", "__main__"),
 ]
 VALIDATION_LAYERS = ["comparison", "catalogue", "reports", "folders", "diagnosis", "exporting", "checking", "selftest"]

@@ -38,6 +38,14 @@ def in_algebra(momenta: Array, farthest: float | None = None) -> Array:
     return checked(functools.partial(_check_algebra, *settings), momenta) if _CHECKS_VALUES.get() else momenta
 
 
+def in_phase_space(links: Array, momenta: Array) -> tuple[Array, Array]:
+    """Return links and momenta after both checks, and refuse them if they do not belong together."""
+    links, momenta = in_group(links), in_algebra(momenta)
+    if tuple(links.shape) != tuple(momenta.shape):
+        raise FieldError(f"momenta have the shape of the links, {tuple(links.shape)}, not {tuple(momenta.shape)}")
+    return links, momenta
+
+
 def membership_assumed() -> AbstractContextManager[None]:
     """Return a context in which values are not checked: they were before, or they are disturbed on purpose."""
     return setting(_CHECKS_VALUES, False)

@@ -1,6 +1,6 @@
 """Gauge fields: making, transforming, smearing, flowing and measuring them, and their actions."""
 
-from .actions import IWASAKI_C1, SYMANZIK_C1, gauge_action, gauge_force, plaquette_energy_density
+from .actions import DBW2_C1, IWASAKI_C1, SYMANZIK_C1, gauge_action, gauge_force, plaquette_energy_density
 from .ape import ape, hyp
 from .clover import energy_density, field_strength, topological_charge, topological_charge_density
 from .fields import random_gauge_transformation, random_links, transform_links, transform_spinor, unit_links
@@ -11,6 +11,7 @@ from .scales import scale_t0, scale_w0
 from .stout import over_improved_stout, stout
 
 __all__ = [
+    "DBW2_C1",
     "IWASAKI_C1",
     "PLANES",
     "SYMANZIK_C1",

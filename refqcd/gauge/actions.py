@@ -15,6 +15,8 @@ SYMANZIK_C1 = -1 / 12
 """The rectangles' weight in the tree-level Symanzik (Lüscher-Weisz) action."""
 IWASAKI_C1 = -0.331
 """The rectangles' weight in the Iwasaki action."""
+DBW2_C1 = -1.4088
+"""The rectangles' weight in the DBW2 action."""
 
 
 def gauge_action(links: Array, beta: float, *, c1: float = 0.0) -> Array:

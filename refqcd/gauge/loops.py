@@ -69,10 +69,10 @@ def polyakov_lines(links: Array, direction: int) -> Array:
 
 def loop_trace(links: Array, mu: int, nu: int, length: int) -> Array:
     """Return Re tr of the loop from each site with `length` steps along μ and one along ν, inside a kernel."""
-    return _closed_trace(links, rectangular_loop(length), mu, nu)
+    return closed_trace(links, rectangular_loop(length), mu, nu)
 
 
-def _closed_trace(links: Array, loop: Path, *directions: int) -> Array:
+def closed_trace(links: Array, loop: Path, *directions: int) -> Array:
     """Return Re tr of a closed path as the overlap of its two halves, which saves a matrix product."""
     half = len(loop) // 2
     return real_overlap(*(path_product(links, way, directions) for way in (backwards(loop[half:]), loop[:half])))
@@ -101,7 +101,7 @@ def as_array(number: Array) -> Array:
 
 @kernel
 def _sum_loops(links: Array, planes: tuple[Plane, ...], loop: Path, offset: float) -> Array:
-    return total(sum_over(planes, lambda mu, nu: _closed_trace(links, loop, mu, nu) - offset))
+    return total(sum_over(planes, lambda mu, nu: closed_trace(links, loop, mu, nu) - offset))
 
 
 @kernel

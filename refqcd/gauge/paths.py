@@ -83,14 +83,15 @@ def renaming(steps: Sequence[int]) -> dict[int, int]:
     return {sign * old: sign * new for new, old in enumerate(order, MU) for sign in (1, -1)}
 
 
+def opened(loop: Path) -> list[tuple[int, Path]]:
+    """Take each link of a closed path out in turn. Return its placeholder, and the rest as a path between its ends."""
+    rests = ((step, loop[n + 1 :] + loop[:n]) for n, step in enumerate(loop))
+    return [(abs(step), backwards(rest) if step > 0 else rest) for step, rest in rests]
+
+
 def staples_of(loop: Path) -> list[Path]:
     """List what is left of a closed path when each link in turn is taken out, as a path from x to x + μ̂."""
-    staples = []
-    for n, step in enumerate(loop):
-        rest = loop[n + 1 :] + loop[:n]
-        names = renaming((step, *(staple := backwards(rest) if step > 0 else rest)))
-        staples.append(tuple(names[step] for step in staple))
-    return staples
+    return [tuple(map(renaming((step, *staple)).__getitem__, staple)) for step, staple in opened(loop)]
 
 
 def derivative_table(loops: PathTable) -> PathTable:
