@@ -2,19 +2,43 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from refqcd_backends import FieldError
+from refqcd_backends import Array, FieldError, Region, per_slab, whole_region
 
-from .arrangement import Arrangement, HostArray, Shape, as_complex
+from .arrangement import Arrangement, HostArray, Numbers, Shape, as_complex
 from .encodings.fixed_point import FIXED16, LARGEST_INTEGER, QUDA_HALF, from_quda_half, to_integers, to_quda_half
 
 _INTEGERS_IN_NORM = 2
 _STAGGERED_REALS = 6
+
+
+@dataclass(frozen=True)
+class _Moved:
+    """Numbers that lie at other offsets than their arrangement gives them."""
+
+    numbers: Numbers
+    moved: Callable[[HostArray], HostArray]
+
+    def __getitem__(self, offsets: HostArray) -> HostArray:
+        return self.numbers[self.moved(offsets)]
+
+    def __setitem__(self, offsets: HostArray, values: HostArray) -> None:
+        self.numbers[self.moved(offsets)] = values
+
+
+class _Norms(_Moved):
+    """Single-precision numbers, each of which takes the place of two 16-bit integers."""
+
+    def __getitem__(self, offsets: HostArray) -> HostArray:
+        return super().__getitem__(offsets).view(np.float32)
+
+    def __setitem__(self, offsets: HostArray, values: HostArray) -> None:
+        super().__setitem__(offsets, values.astype(np.float32).view(np.int16))
 
 
 @dataclass(frozen=True)
@@ -92,15 +116,22 @@ class Allocation:
         """Return a rank's array as users get it: complex, if it ends in real and imaginary parts of such a type."""
         return as_complex(block) if list(self.axes)[-1] == "reim" and block.itemsize > 2 else block
 
-    def check(self, field: HostArray) -> None:
-        """Refuse a field that these numbers cannot hold."""
-        layout, kind, packing = self.arrangement.layout, self.arrangement.kind, self.arrangement.packing
-        if packing is not None:
-            packing.check(np.asarray(field, np.complex128))
-        if self.type != QUDA_HALF or self._has_norms:
+    def check(self, field: Array) -> None:
+        """Refuse a field that these numbers cannot hold. It may be lazy."""
+        layout, kind = self.arrangement.layout, self.arrangement.kind
+        is_scaled = self.type == QUDA_HALF and not self._has_norms
+        if self.arrangement.packing is None and not is_scaled:
             return
-        stored = field if packing is None else packing.pack(np.asarray(field, np.complex128))
-        largest = float(np.maximum(np.abs(stored.real), np.abs(stored.imag)).max())
+
+        def largest_stored(region: Region, part: HostArray) -> float:
+            part = np.asarray(part, np.complex128)
+            if (packing := self.arrangement.packing_in(region)) is not None:
+                packing.check(part)
+            return float(np.abs(self.arrangement.packed(part, region)).max()) if is_scaled else 0.0
+
+        largest = max(per_slab(largest_stored, field))
+        if not is_scaled:
+            return
         name, times = ("link_max", 1) if kind.is_matrices else ("clover_max", 2)
         stated = getattr(layout, name)
         if times * largest > stated * (1 + 1 / LARGEST_INTEGER):
@@ -119,42 +150,51 @@ class Allocation:
 
     def write(self, field: HostArray) -> list[HostArray]:
         """Return a new array of `axes` and `dtype` for each rank. What they cannot hold is dropped; see `check`."""
-        own, norms = self.arrangement, None
-        if self._has_norms:
-            field, site_norms = to_quda_half(field)
-            norms = [block.astype(np.float32).ravel().view(np.int16) for block in own.norms.arrange_all(site_norms)]
-        blocks = own.arrange_all(field)
-        if self.type == QUDA_HALF and norms is None:
-            blocks = [to_integers(block, 1 / self._unit) for block in blocks]
-        blocks = [block.astype(self.dtype, order="C") for block in blocks]
-        if self._is_bare:
-            return blocks
-        return [self._joined(block, None if norms is None else norms[rank]) for rank, block in enumerate(blocks)]
-
-    def _joined(self, numbers: HostArray, norms: HostArray | None) -> HostArray:
-        count = math.prod(self._sections.values())
-        if norms is not None:
-            rows = numbers.size // _STAGGERED_REALS if self._has_records else count
-            numbers = np.concatenate([numbers.reshape(rows, -1), norms.reshape(rows, -1)], axis=1)
-        return np.pad(numbers.reshape(count, -1), [(0, 0), (0, self._lengths[2])]).reshape(tuple(self.axes.values()))
-
-    def _split(self, block: HostArray) -> tuple[HostArray, HostArray]:
-        numbers, norms, _ = self._lengths
-        used = block.reshape(math.prod(self._sections.values()), -1)[:, : numbers + norms]
-        if self._has_records:
-            used, numbers = used.reshape(-1, _STAGGERED_REALS + _INTEGERS_IN_NORM), _STAGGERED_REALS
-        return used[:, :numbers], used[:, numbers:]
+        blocks = [np.zeros(tuple(self.axes.values()), self.dtype) for _ in range(self.arrangement.layout.rank_count)]
+        self.put(field, whole_region(field.shape), [block.reshape(-1) for block in blocks])
+        return blocks
 
     def read(self, blocks: Sequence[HostArray]) -> HostArray:
         """Undo `write`, given every rank's array."""
+        return self.take(whole_region(self.arrangement.shape), [block.reshape(-1) for block in blocks], blocks[0].dtype)
+
+    def put(self, part: HostArray, region: Region, ranks: Sequence[Numbers]) -> None:
+        """Store one box of a field in the ranks' arrays."""
         own = self.arrangement
-        numbers, norms = (blocks, ()) if self._is_bare else zip(*map(self._split, blocks), strict=True)
-        if self.type != QUDA_HALF:
-            return own.restore(numbers)
+        if self._has_norms:
+            part, norms = to_quda_half(part)
+            own.norms.put(own.norms.packed(norms, region), region, [_Norms(r, self._norm_offsets) for r in ranks])
+        reals = own.packed(part, region)
+        if self.type == QUDA_HALF and not self._has_norms:
+            reals = to_integers(reals, 1 / self._unit)
+        own.put(reals, region, self._bare(ranks))
+
+    def take(self, region: Region, ranks: Sequence[Numbers], dtype: np.dtype[Any]) -> HostArray:
+        """Undo `put`, given arrays of this type."""
+        own = self.arrangement
+        reals = own.take(region, self._bare(ranks), dtype)
         if not self._has_norms:
-            return own.restore([block * self._unit for block in numbers])
-        site_norms = own.norms.restore([np.ascontiguousarray(block).view(np.float32) for block in norms])
-        return from_quda_half(own.restore(numbers), site_norms)
+            return own.unpacked(reals * self._unit if self.type == QUDA_HALF else reals, region)
+        norms = own.norms.take(region, [_Norms(rank, self._norm_offsets) for rank in ranks], np.dtype(np.float32))
+        return from_quda_half(own.unpacked(reals, region), own.norms.unpacked(norms, region))
+
+    def _bare(self, ranks: Sequence[Numbers]) -> Sequence[Numbers]:
+        return ranks if self._is_bare else [_Moved(rank, self.offsets) for rank in ranks]
+
+    def offsets(self, arranged: HostArray) -> HostArray:
+        """Turn offsets in the arrangement into those in the array, which has norms and alignment in between."""
+        lengths = self._lengths
+        section, offset = np.divmod(arranged, lengths[0])
+        if self._has_records:
+            offset += _INTEGERS_IN_NORM * (offset // _STAGGERED_REALS)
+        return np.asarray(section * sum(lengths) + offset)
+
+    def _norm_offsets(self, arranged: HostArray) -> HostArray:
+        """Return the offsets `[site, 2]` of the two halves of the norms `[site, 1]`."""
+        lengths, between = self._lengths, _STAGGERED_REALS * self._has_records
+        section, number = np.divmod(arranged, lengths[1] // _INTEGERS_IN_NORM)
+        first = (between or lengths[0]) + number * (between + _INTEGERS_IN_NORM)
+        return np.asarray(section * sum(lengths) + first + np.arange(_INTEGERS_IN_NORM))
 
     def takes(self, reals: HostArray) -> bool:
         """Say whether an array has the right sort of number, and a shape that `fits`."""

@@ -1,14 +1,15 @@
-"""Moving one field between refqcd's axes and a layout's, on the host."""
+"""Moving one field, or any box of its sites, between refqcd's axes and a layout's, on the host."""
 
 import functools
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from refqcd_backends import FieldError
+from refqcd_backends import FieldError, Region
 
 from ..lattice.kinds import DENSITY, ArrayKind
 from .encodings.packing import Packing
@@ -17,6 +18,25 @@ from .site_order import SiteOrder
 
 HostArray: TypeAlias = np.ndarray[Any, Any]
 Shape: TypeAlias = tuple[int, ...]
+
+
+class Numbers(Protocol):
+    """One rank's reals or whole numbers in a row, in memory or in a file. They are indexed by arrays of offsets."""
+
+    def __getitem__(self, offsets: HostArray, /) -> HostArray: ...
+
+    def __setitem__(self, offsets: HostArray, values: HostArray, /) -> None: ...
+
+
+class Places(NamedTuple):
+    """Where one rank stores some sites of a box, for one index of the field's flattened leading axes."""
+
+    rank: int
+    leading: int
+    sites: HostArray
+    """Their numbers in the box, with x fastest."""
+    offsets: HostArray
+    """`[site, real]`: the place of each of their reals in the rank's array."""
 
 
 @dataclass(frozen=True)
@@ -160,22 +180,9 @@ class Arrangement:
         return axes
 
     @property
-    def _is_identity(self) -> bool:
-        """Native fields skip the tables of sites, and the copies that go with them."""
-        return self.layout.has_native_axes and self.layout.rank_count == 1
-
-    @property
     def norms(self) -> "Arrangement":
         """The arrangement of one real number for each site and slice, as fixed point needs."""
         return replace(self, layout=replace(self.layout, vector=0), shape=(*self.shape[:-2], 1, 1), real=True)
-
-    def _slices(self, rank: int) -> list[tuple[HostArray, HostArray]]:
-        """Return a rank's sites of the stored parities, and which are not halo, for each index of the leading axes."""
-        numbers, owned = self._sites.of_rank(rank)
-        flips = self.five_dimensional and self._sites.by_parity and self.kind.has_slices
-        kept = [np.array(self._parities) ^ flip for flip in range(1 + flips)]
-        tables = [(numbers[parities], owned[parities]) for parities in kept]
-        return [tables[index % math.prod(self._leading_lengths) % len(tables)] for index in self._leading()]
 
     def _leading(self) -> list[int]:
         """The native index of each stored index of the leading axes."""
@@ -183,70 +190,79 @@ class Arrangement:
             return ["xyzt".index(letter) for letter in self.layout.directions]
         return list(range(math.prod(self._packed_shape[:-6])))
 
-    def _permutation(self) -> tuple[Shape, list[int]]:
-        native = {name: length for name, length in self._native_axes.items() if length}
-        return tuple(native.values()), [list(native).index(name) for name in self._stored_axes]
+    @functools.cached_property
+    def _offsets_of_first_site(self) -> HostArray:
+        """`[side, leading, parity, lane, real]`. Each further index along `site` adds `reals_in_a_row`."""
+        lengths = {name: 1 if name == "site" else length or 1 for name, length in self._native_axes.items()}
+        index = dict(zip(lengths, np.indices(tuple(lengths.values()), sparse=True), strict=True))
+        outer, run, inner = (
+            functools.reduce(lambda number, name: number * section[name] + index[name], section, np.zeros((), int))
+            for section in self._sections
+        )
+        row, run_length = self.reals_in_a_row, math.prod(self._sections[1].values()) + self._pad
+        offsets = ((outer * (self._inner // row) + inner // row) * run_length + run) * row + inner % row
+        shape = (lengths["side"], len(self._leading()), lengths["parity"], lengths["lane"], -1)
+        return np.broadcast_to(offsets, tuple(lengths.values())).reshape(shape)
 
-    def arrange(self, field: HostArray, rank: int = 0) -> HostArray:
-        """Return a rank's part of a native field, as reals with the shape of `axes`."""
-        return self._block(self._packed(field), rank)
+    def places(self, region: Region, *, with_halo: bool = False) -> Iterator[Places]:
+        """Say where the stored numbers of a box of sites lie. `with_halo` adds their copies in the halos."""
+        flips = self.five_dimensional and self._sites.by_parity and self.kind.has_slices
+        own = list(self._sites.places(region, with_halo=with_halo))
+        for side, (stored, native) in itertools.product(range(1 + self._two_sided), enumerate(self._leading())):
+            flip = flips and native % math.prod(self._leading_lengths) % 2
+            for rank, sites, parities, indices in (
+                self._sites.places(region, with_halo=with_halo, ahead=native) if side else own
+            ):
+                slots = parities ^ (flip ^ self._parities[0])
+                kept = slots < len(self._parities)
+                site, lane = np.divmod(indices[kept], self.layout.lanes)
+                offsets = self._offsets_of_first_site[side, stored, slots[kept], lane]
+                offsets += site[:, None] * self.reals_in_a_row
+                if offsets.size:
+                    yield Places(rank, native, sites[kept], offsets)
 
-    def arrange_all(self, field: HostArray) -> list[HostArray]:
-        """Return every rank's part."""
-        packed = self._packed(field)
-        return [self._block(packed, rank) for rank in range(self.layout.rank_count)]
+    def packing_in(self, region: Region) -> Packing | None:
+        """Return the packing of a box of sites."""
+        return self.packing and self.packing.within(region, self.extents)
 
-    def _packed(self, field: HostArray) -> HostArray:
-        if self.packing is None:
-            return field
-        packed = self.packing.pack(np.asarray(field, np.complex128))
-        return packed.astype(field.real.dtype if self.packing.is_real else field.dtype)
+    def packed(self, part: HostArray, region: Region) -> HostArray:
+        """Return the reals that are stored of a box of sites, as `[leading, site, real]`."""
+        if (packing := self.packing_in(region)) is not None:
+            packed = packing.pack(np.asarray(part, np.complex128))
+            part = packed.astype(part.real.dtype if packing.is_real else part.dtype)
+        return as_reals(part).reshape(len(self._leading()), math.prod(_lengths(region)), -1)
 
-    def _block(self, packed: HostArray, rank: int) -> HostArray:
-        if self._is_identity:
-            return as_reals(packed)
-        by_site = packed.reshape(len(self._leading()), math.prod(self.extents), -1)
-        tables = list(zip(self._leading(), self._slices(rank), strict=True))
-        picked = [by_site[index, sites] for index, (sites, _) in tables]
-        if self._two_sided:
-            picked += [by_site[mu, self._sites.behind(sites, mu)] for mu, (sites, _) in tables]
-        lengths, permutation = self._permutation()
-        reals = np.stack(picked).view(packed.real.dtype).reshape(lengths).transpose(permutation)
-        outer, run, _ = (math.prod(section.values()) for section in self._sections)
-        grouped = reals.reshape(outer, run, -1, self.reals_in_a_row).swapaxes(1, 2)
-        padded = np.pad(grouped, [(0, 0), (0, 0), (0, self._pad), (0, 0)])
-        return np.ascontiguousarray(padded).reshape(tuple(self.axes.values()))
-
-    def restore(self, blocks: Sequence[HostArray]) -> HostArray:
-        """Undo `arrange`, given every rank's reals. Sites of a parity that is not stored become zero.
-
-        What a packing left out is rebuilt in double precision.
-        """
-        if self._is_identity:
-            reals = blocks[0].reshape(tuple(self.axes.values()))
-            return (reals if self.real else as_complex(reals)).reshape(self.shape)
-        outer, run, _ = (math.prod(section.values()) for section in self._sections)
-        lengths, permutation = self._permutation()
-        least = np.float32 if self.packing is None else np.float64
-        dtype = np.result_type(blocks[0].dtype, least, np.complex64 if self._native_axes["reim"] else least)
-        field = np.zeros(self._packed_shape, dtype)
-        by_site = field.reshape(len(self._leading()), math.prod(self.extents), -1)
-        for rank, block in enumerate(blocks):
-            grouped = block.reshape(outer, -1, run + self._pad, self.reals_in_a_row)[:, :, :run]
-            stored = grouped.swapaxes(1, 2).reshape([lengths[axis] for axis in permutation])
-            values = np.ascontiguousarray(stored.transpose(np.argsort(permutation)), field.real.dtype).view(dtype)
-            values = values.reshape(1 + self._two_sided, len(by_site), len(self._parities), -1, by_site.shape[-1])
-            for number, (index, (sites, owned)) in enumerate(zip(self._leading(), self._slices(rank), strict=True)):
-                by_site[index, sites[owned]] = values[0, number][owned]
-                if self._two_sided:
-                    by_site[index, self._sites.behind(sites[owned], index)] = values[1, number][owned]
+    def unpacked(self, reals: HostArray, region: Region) -> HostArray:
+        """Undo `packed`. What a packing left out is rebuilt in double precision."""
+        packing = self.packing_in(region)
+        reals = reals.astype(np.result_type(reals.dtype, np.float32 if packing is None else np.float64), copy=False)
+        values = as_complex(reals.reshape(-1, 2)) if self._native_axes["reim"] else reals
+        internal = () if self.kind == DENSITY else self._packed_shape[-2:]
+        part = values.reshape(*self._packed_shape[:-6], *_lengths(region), *internal)
         with np.errstate(all="ignore"):  # Infinities in a user's output are reported later.
-            return field if self.packing is None else self.packing.unpack(field)
+            return part if packing is None else packing.unpack(part)
+
+    def put(self, reals: HostArray, region: Region, ranks: Sequence[Numbers]) -> None:
+        """Store the `packed` reals of a box in the ranks' arrays, which have the `axes`, and in their halos."""
+        for rank, leading, sites, offsets in self.places(region, with_halo=True):
+            ranks[rank][offsets] = reals[leading, sites]
+
+    def take(self, region: Region, ranks: Sequence[Numbers], dtype: np.dtype[Any]) -> HostArray:
+        """Undo `put`. Sites of a parity that is not stored become zero."""
+        shape = (len(self._leading()), math.prod(_lengths(region)), self._offsets_of_first_site.shape[-1])
+        reals = np.zeros(shape, dtype)
+        for rank, leading, sites, offsets in self.places(region):
+            reals[leading, sites] = ranks[rank][offsets]
+        return reals
 
     def fits(self, shape: Shape) -> bool:
         """Say whether an array of reals has the shape of `axes`, but for neighbouring axes that are merged."""
         own, other = ({math.prod(s[:n]) for n in range(len(s) + 1)} for s in (tuple(self.axes.values()), shape))
         return other <= own and math.prod(shape) == max(own)
+
+
+def _lengths(region: Region) -> list[int]:
+    return [span.stop - span.start for span in region]
 
 
 def as_reals(array: HostArray) -> HostArray:

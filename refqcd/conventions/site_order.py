@@ -1,16 +1,31 @@
 """Which sites each rank stores, and in which order."""
 
 import functools
+import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from refqcd_backends import FieldError
+from refqcd_backends import FieldError, Region
 
 from .layout import Layout
+from .site_table import SiteTable
+
+
+class StoredSites(NamedTuple):
+    """Those sites of a box that one rank stores, in no particular order."""
+
+    rank: int
+    numbers: NDArray[Any]
+    """Their numbers in the box, with x fastest."""
+    parities: NDArray[Any]
+    """All are 0 unless the parities are kept apart."""
+    indices: NDArray[Any]
+    """Where they lie among the rank's sites of that parity."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +51,8 @@ class SiteOrder:
             )
         if self.count % self.layout.lanes:
             raise FieldError(f"{self.count} sites cannot be spread evenly over {self.layout.lanes} lanes")
-        _ = self._tables
+        if (table := self.layout.site_table) is not None:
+            _table_indices(table, tuple(self.block.items()), self.layout.rank_count, self.by_parity)
 
     @property
     def block(self) -> dict[str, int]:
@@ -58,30 +74,49 @@ class SiteOrder:
         *slow, (fastest, extent) = self.block.items()
         return dict([*slow, (f"{fastest}/2", extent // 2) if self.by_parity else (fastest, extent)])
 
-    @functools.cached_property
-    def _tables(self) -> NDArray[Any] | None:
-        table = self.layout.site_table
-        return None if table is None else table.rows_for(self.block, self.layout.rank_count)
+    def places(self, region: Region, *, with_halo: bool, ahead: int | None = None) -> Iterator[StoredSites]:
+        """Find the sites of a box on each rank that has some. `with_halo` adds their copies on other ranks.
 
-    def of_rank(self, rank: int) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Return the native numbers of a rank's sites as `[parity, site]`, and which of them are not halo."""
-        layout = self.layout
+        With `ahead`, each site is found under the parity and the index of its neighbour in that direction.
+        """
+        layout, lengths = self.layout, [span.stop - span.start for span in region]
+        along = [list(self._along(3 - axis, span, with_halo, 3 - axis == ahead)) for axis, span in enumerate(region)]
         counts = [layout.ranks["xyzt".index(letter)] for letter in layout.rank_order]
-        place = dict(zip(layout.rank_order, np.unravel_index(rank, counts), strict=True))
-        stored = np.indices(tuple(self.block.values())).reshape(4, -1)
-        if self._tables is not None:
-            stored = stored[:, np.argsort(self._tables[rank % len(self._tables)])]
-        local = dict(zip(self.block, stored, strict=True))
-        coordinates, owned = [], np.ones(local["x"].size, bool)
-        for letter, extent, count, depth in zip("xyzt", self.extents, layout.ranks, layout.halo, strict=True):
-            inside = local[letter] - depth
-            owned &= (inside >= 0) & (inside < extent // count)
-            coordinates.append((inside + place[letter] * (extent // count)) % extent)
-        numbers = np.ravel_multi_index(coordinates[::-1], self.extents[::-1])
-        order = np.argsort(np.sum(coordinates, axis=0) % 2, stable=True).reshape(2, -1) if self.by_parity else None
-        return (numbers[None], owned[None]) if order is None else (numbers[order], owned[order])
+        for pieces in itertools.product(*along):
+            place, local, site, in_box = zip(*pieces, strict=True)
+            rank = int(np.ravel_multi_index([place["tzyx".index(letter)] for letter in layout.rank_order], counts))
+            grid = dict(zip("tzyx", np.ix_(*local), strict=True))
+            indices = np.ravel_multi_index([grid[letter] for letter in self.block], tuple(self.block.values())).ravel()
+            if (table := layout.site_table) is not None:
+                rows = _table_indices(table, tuple(self.block.items()), layout.rank_count, self.by_parity)
+                indices = rows[rank % len(rows), indices]
+            elif self.by_parity:
+                indices //= 2
+            parities = np.ravel(sum(np.ix_(*site))) % (1 + self.by_parity)
+            yield StoredSites(rank, np.ravel_multi_index(np.ix_(*in_box), lengths).ravel(), parities, indices)
 
-    def behind(self, sites: NDArray[Any], mu: int) -> NDArray[Any]:
-        """Return the native numbers of the neighbours in the direction −μ."""
-        numbers = np.arange(math.prod(self.extents)).reshape(self.extents[::-1])
-        return np.take(np.roll(numbers, 1, axis=3 - mu), sites)
+    def _along(self, mu: int, span: slice, with_halo: bool, is_ahead: bool) -> Iterator[tuple[Any, ...]]:
+        """For each place in the rank grid, give a span's coordinates in the block, on the lattice and in the span."""
+        extent, count, depth = self.extents[mu], self.layout.ranks[mu], self.layout.halo[mu]
+        length, unused = extent // count, 0 if with_halo else depth
+        local = np.arange(unused, length + 2 * depth - unused)
+        for place in range(count):
+            site = (local - depth + place * length) % extent
+            own = (site - is_ahead) % extent
+            if (inside := (span.start <= own) & (own < span.stop)).any():
+                yield place, local[inside], site[inside], own[inside] - span.start
+
+
+@functools.lru_cache(maxsize=4)
+def _table_indices(
+    table: SiteTable, block: tuple[tuple[str, int], ...], rank_count: int, by_parity: bool
+) -> NDArray[Any]:
+    """Return a table's rows, in which each parity is numbered by itself if they are kept apart."""
+    rows = table.rows_for(dict(block), rank_count)
+    if not by_parity:
+        return rows
+    is_odd = np.ravel(sum(np.indices([extent for _, extent in block], sparse=True))) % 2 == 1
+    indices = np.empty_like(rows)
+    for half in (is_odd, ~is_odd):
+        indices[:, half] = rows[:, half].argsort().argsort()
+    return indices

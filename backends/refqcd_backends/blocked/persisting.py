@@ -5,10 +5,12 @@ from typing import Any
 
 import dask
 from dask.core import flatten
+from dask.task_spec import Task
 
 from ..arrays import Array, is_field, to_numpy
 from .checkpoints import checkpointed, history_of, record
 from .cluster import current_client, futures_of, submit, wait_for
+from .out_of_core import SCRATCH, persist_in
 
 
 def persist_arrays(arrays: Sequence[Array], *, fetch: bool = False, wait: bool = True) -> list[Array]:
@@ -17,7 +19,8 @@ def persist_arrays(arrays: Sequence[Array], *, fetch: bool = False, wait: bool =
     wanted = [fetch and not is_field(array) for array in arrays]
     if client is None:
         # The tasks are few and large, so that optimising their graph costs more than it gains.
-        kept = dask.persist(*arrays, optimize_graph=False)
+        scratch = SCRATCH.get()
+        kept = dask.persist(*arrays, optimize_graph=False) if scratch is None else persist_in(scratch, arrays)
         return [_on_host(array) if small else array for array, small in zip(kept, wanted, strict=True)]
     kept = list(arrays)
     pending = [number for number, array in enumerate(arrays) if not futures_of(array)]
@@ -37,4 +40,6 @@ def _on_host(array: Array, client: Any = None) -> Array:
     if array.npartitions > 1:
         return to_numpy(array)
     chunk = array.dask[next(flatten(array.__dask_keys__()))]
+    if isinstance(chunk, Task):  # It loads what a scratch keeps.
+        return to_numpy(chunk())
     return to_numpy(client.gather(chunk) if client else chunk)

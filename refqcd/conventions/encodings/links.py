@@ -1,12 +1,12 @@
 """Links as QUDA keeps them: with the time sign and the anisotropy in them, and as 18, 12 or 8 reals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from refqcd_backends import FieldError
+from refqcd_backends import FieldError, Region
 
 from ...algebra.polar import project_su3
 from .packing import LARGEST_LOSS, Packing
@@ -32,6 +32,9 @@ class StoredLinks(Packing):
     anisotropy: float
     are_prepared: bool
     """Whether the field has been divided by u already. Plain links are divided when they are stored."""
+    origin: tuple[int, ...] = (0, 0, 0, 0)
+    """The first site (x, y, z, t), if the field is a box of a larger one."""
+    has_last_slice: bool = True
 
     @property
     def is_real(self) -> bool:
@@ -49,9 +52,13 @@ class StoredLinks(Packing):
     def packed_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         return (*shape[:-2], *{18: (3, 3), 12: (2, 3), 8: (8, 1)}[self.reals])
 
+    def within(self, region: Region, extents: tuple[int, ...]) -> Packing:
+        origin = tuple(span.start for span in reversed(region))
+        return replace(self, origin=origin, has_last_slice=region[0].stop == extents[3])
+
     def _divisors(self, field: NDArray[Any]) -> NDArray[Any]:
         divisors = np.ones((4, field.shape[1], 1, 1, 1, 1, 1))
-        divisors[:3], divisors[3, -1] = self.anisotropy, self.time_sign
+        divisors[:3], divisors[3, -1] = self.anisotropy, self.time_sign if self.has_last_slice else 1
         return divisors
 
     def _plain(self, field: NDArray[Any]) -> NDArray[Any]:
@@ -84,14 +91,15 @@ class StoredLinks(Packing):
                 f", but for link_time_sign={self.time_sign} and link_anisotropy={self.anisotropy:g}" * self.are_prepared
             )
             raise FieldError(
-                f"link_reals={self.reals} holds SU(3) matrices only{factors}, and {_link_at(defects.argmax(), field)} "
+                f"link_reals={self.reals} holds SU(3) matrices only{factors}, and "
+                f"{_link_at(defects.argmax(), field, self.origin)} "
                 f"is {defects.max():.1e} away from one. Fat and long links, and those with other phases in them, need "
                 "link_reals=18"
             )
         if self.reals == 8 and (divisor := _squares(links[..., 1, 1:]).sum(axis=-1)).min() < _SMALLEST_DIVISOR:
             raise FieldError(
-                f"link_reals=8 cannot hold {_link_at(divisor.argmin(), field)}: rebuilding divides by |U11|² + |U12|², "
-                "which is zero there; set link_reals=12"
+                f"link_reals=8 cannot hold {_link_at(divisor.argmin(), field, self.origin)}: rebuilding divides "
+                "by |U11|² + |U12|², which is zero there; set link_reals=12"
             )
 
     def suited(self, field: NDArray[Any]) -> NDArray[Any]:
@@ -125,6 +133,6 @@ def _two_rows(reals: NDArray[Any], u: NDArray[Any]) -> NDArray[Any]:
     return np.stack([a0, a1, a2, b0, b1, b2], axis=-1).reshape(*n.shape, 2, 3)
 
 
-def _link_at(index: Any, field: NDArray[Any]) -> str:
+def _link_at(index: Any, field: NDArray[Any], origin: tuple[int, ...]) -> str:
     mu, *site = map(int, np.unravel_index(index, field.shape[:-2]))
-    return f"the {'xyzt'[mu]} link at (x, y, z, t) = {tuple(site[::-1])}"
+    return f"the {'xyzt'[mu]} link at (x, y, z, t) = {tuple(np.add(origin, site[::-1]).tolist())}"

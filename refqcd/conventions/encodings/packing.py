@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from refqcd_backends import Region
+
 LARGEST_LOSS = 1e-3
 """Data that were once rounded to 16 bits have their symmetries to 1e-4, and those that lack them miss by far more."""
 
@@ -38,6 +40,10 @@ class Packing(ABC):
     @abstractmethod
     def check(self, field: NDArray[Any]) -> None:
         """Raise a `FieldError` that says why the stored numbers cannot hold a field, if they cannot."""
+
+    def within(self, region: Region, extents: tuple[int, ...]) -> "Packing":
+        """Return the packing of one box of a lattice (x, y, z, t), which it then takes for the field."""
+        return self
 
     def loss(self, field: NDArray[Any]) -> float:
         """Return how far packing and rebuilding move a field, relative to its largest element."""

@@ -125,6 +125,12 @@ class StoredArray:
     def allocation(self) -> Allocation:
         return Allocation(self.arrangement)
 
+    @property
+    def _norms(self) -> Allocation:
+        """The separate norms of fixed16."""
+        norms = self.arrangement.norms
+        return Allocation(replace(norms, layout=replace(norms.layout, type="float32", align=0)))
+
     def _member(self, rank: int) -> Member:
         name = f"{self.name}.rank{rank}" if self.layout.rank_count > 1 else self.name
         allocation = self.allocation
@@ -155,11 +161,12 @@ class StoredArray:
         allocation, contents = self.allocation, {}
         if allocation.type == FIXED16:
             array, norms = to_fixed16(array)
+            norm_blocks = self._norms.write(norms)
         for rank, block in enumerate(allocation.write(array)):
             contents[self._member(rank).name] = allocation.as_given(block)
             if allocation.type == FIXED16:
                 member = self._norm_member(rank)
-                contents[member.name] = self.arrangement.norms.arrange(norms, rank).reshape(tuple(member.axes.values()))
+                contents[member.name] = norm_blocks[rank].reshape(tuple(member.axes.values()))
         return contents
 
     def check(self, array: HostArray) -> None:
@@ -189,8 +196,7 @@ class StoredArray:
             return field, QUDA_HALF
         if blocks[0].dtype.kind == "f":
             return field, _float_type(blocks[0].dtype)
-        norms = self.arrangement.norms
-        scales = norms.restore([self._block(files, self._norm_member(rank), norms) for rank in ranks])
+        scales = self._norms.read([self._block(files, self._norm_member(r), self._norms.arrangement) for r in ranks])
         return from_fixed16(field, scales), FIXED16
 
     def _block(self, files: Files, member: Member, holder: Allocation | Arrangement) -> HostArray:
