@@ -19,6 +19,7 @@ module refqcd
     public :: refqcd_has, refqcd_is, refqcd_word, refqcd_length, refqcd_int, refqcd_real, refqcd_complex
     public :: refqcd_read, refqcd_write, refqcd_read_site_table
     public :: refqcd_elements, refqcd_load, refqcd_blank, refqcd_store
+    public :: refqcd_fail, refqcd_swap ! For the module refqcd_sampled.
 
     type refqcd_case
         character(:), allocatable :: name
@@ -33,6 +34,14 @@ module refqcd
         integer(int64) :: bytes = 0, width = 1 ! Of one file, and of one number.
         integer :: files = 0                   ! 0 if the case lacks the array.
     end type
+
+    interface refqcd_fail
+        module procedure fail
+    end interface
+
+    interface refqcd_swap
+        module procedure swap
+    end interface
 
     character, parameter :: newline = achar(10), carriage_return = achar(13)
 

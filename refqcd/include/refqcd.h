@@ -11,6 +11,8 @@
  *
  * The folder's README.md gives each file's axes and type. Bytes are copied as they are. Any failure prints its cause
  * and ends the program with status 2.
+ *
+ * A folder of `export --sampled` has no input files. Its generator and its samples follow at the end.
  */
 #ifndef REFQCD_H
 #define REFQCD_H
@@ -160,6 +162,19 @@ static inline void refqcd_write_(const refqcd_case *c, const char *output, const
     if (fwrite(data, 1, bytes, file) != bytes || fclose(file)) refqcd_fail_(path, strerror(errno));
 }
 
+/* Change numbers of `width` bytes between the files' byte order and this machine's. */
+static inline void refqcd_reorder_(const refqcd_case *c, void *numbers, size_t bytes, size_t width) {
+    const unsigned short one = 1;
+    unsigned char *data = (unsigned char *)numbers;
+    if (refqcd_is(c, "stored.byte_order", *(const unsigned char *)&one ? "little" : "big")) return;
+    for (size_t at = 0; at < bytes; at += width)
+        for (size_t low = at, high = at + width - 1; low < high; low++, high--) {
+            const unsigned char byte = data[low];
+            data[low] = data[high];
+            data[high] = byte;
+        }
+}
+
 /* Read an input, by its name in README.md ("links", "psi", ...). `bytes` must be the file's size. */
 static inline void refqcd_read(const refqcd_case *c, const char *input, void *data, size_t bytes) {
     refqcd_read_(c, input, "", data, bytes);
@@ -195,5 +210,9 @@ static inline void refqcd_read_site_table(const refqcd_case *c, int *table, size
     if (sites == 0 || count % sites || (size_t)largest + 1 != sites)
         refqcd_fail_(path, "it lists another number of sites; see README.md");
 }
+
+#include "refqcd_generator.h"
+
+#include "refqcd_sampled.h"
 
 #endif

@@ -60,18 +60,6 @@ static inline refqcd_storage_ refqcd_storage_of_(const refqcd_case *c, const cha
     return stored;
 }
 
-/* Change between the files' byte order and this machine's. */
-static inline void refqcd_swap_(const refqcd_case *c, refqcd_storage_ stored, unsigned char *data) {
-    const uint16_t one = 1;
-    if (refqcd_is(c, "stored.byte_order", *(const unsigned char *)&one ? "little" : "big")) return;
-    for (size_t at = 0; at < stored.bytes * (size_t)stored.files; at += stored.width)
-        for (size_t low = at, high = at + stored.width - 1; low < high; low++, high--) {
-            const unsigned char byte = data[low];
-            data[low] = data[high];
-            data[high] = byte;
-        }
-}
-
 /* Read all ranks' blocks of an input. Returns NULL if the case lacks it. */
 static inline void *refqcd_load(const refqcd_case *c, const char *input, const char *part, const char *type) {
     const refqcd_storage_ stored = refqcd_storage_of_(c, "input", input, part, type);
@@ -83,7 +71,7 @@ static inline void *refqcd_load(const refqcd_case *c, const char *input, const c
         one.rank = stored.files > 1 ? rank : -1;
         refqcd_read_(&one, input, part, data + stored.bytes * (size_t)rank, stored.bytes);
     }
-    refqcd_swap_(c, stored, data);
+    refqcd_reorder_(c, data, stored.bytes * (size_t)stored.files, stored.width);
     return data;
 }
 
@@ -102,12 +90,12 @@ static inline void refqcd_store(const refqcd_case *c, const char *output, const 
     size_t blank = 0;
     while (blank < stored.bytes * (size_t)stored.files && data[blank] == 0xFF) blank++;
     if (refqcd_has(c, "case.stage") && blank == stored.bytes * (size_t)stored.files) return;
-    refqcd_swap_(c, stored, data);
+    refqcd_reorder_(c, data, stored.bytes * (size_t)stored.files, stored.width);
     for (int rank = 0; rank < stored.files; rank++) {
         one.rank = stored.files > 1 ? rank : -1;
         refqcd_write_(&one, output, part, data + stored.bytes * (size_t)rank, stored.bytes);
     }
-    refqcd_swap_(c, stored, data);
+    refqcd_reorder_(c, data, stored.bytes * (size_t)stored.files, stored.width);
 }
 
 #endif

@@ -1,7 +1,6 @@
 """The files of an exported folder: inputs, manifest, instructions, and what compiled programs start from."""
 
 import hashlib
-import importlib.resources
 import itertools
 import json
 import logging
@@ -24,11 +23,12 @@ from ..folders.stored_fields import Files, StoredArray
 from .case_files import LONGEST_CASE_FILE, case_file, storage_lines
 from .format_number import format_of
 from .instructions import Exported, instructions
+from .libraries import libraries, packaged
 from .requested_case import RequestedCase
 from .starters import starters, without_edited
 
 _INPUTS, _EARLIER_OUTPUTS = "inputs", "earlier-outputs"
-_LIBRARIES, _STARTER_HEADER = ("refqcd.h", "refqcd.f90"), "refqcd_starter.h"
+_STARTER_HEADER = "refqcd_starter.h"
 _log = logging.getLogger(__name__)
 
 
@@ -73,15 +73,14 @@ def write_folder(
 
 def _files_for_programs(out: Path, cases: Sequence[Exported], layout: Layout) -> dict[str, str]:
     """Return the libraries, the starters, and the plain files that they read in place of the manifest."""
-    texts, libraries = {}, list(_LIBRARIES)
+    texts = libraries()
     files = [case_file(case, layout, _INPUTS) for case in cases]
     with_storage = [text + storage_lines(case, layout) for case, text in zip(cases, files, strict=True)]
     if max(len(text.encode(errors="replace")) for text in with_storage) <= LONGEST_CASE_FILE:
-        texts, files, libraries = without_edited(starters(cases), out), with_storage, [*libraries, _STARTER_HEADER]
+        texts |= without_edited(starters(cases), out) | {_STARTER_HEADER: packaged(_STARTER_HEADER)}
+        files = with_storage
     else:
         _log.warning("refqcd: warning: a case has too many arrays for a starter program, so none is written")
-    include = importlib.resources.files("refqcd") / "include"
-    texts |= {name: (include / name).read_text(encoding="utf-8") for name in libraries}
     texts["cases.txt"] = "".join(f"{case.requested.name}\n" for case in cases)
     return texts | {f"cases/{case.requested.name}.txt": text for case, text in zip(cases, files, strict=True)}
 
