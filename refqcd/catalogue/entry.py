@@ -222,6 +222,8 @@ class Entry:
     """A kernel with the same parameters, and a glob on those of its outputs that this one gives. They share gold."""
     has_wilson_hops: bool = True
     """Whether each γ_μ that stands beside a link is that of a Wilson hop, whose sign a convention may reverse."""
+    takes_any_links: bool = False
+    """Whether it gives a force also on links outside the group, as it did in release 0.1."""
     is_users: bool = False
     """Whether it is a user's own reference, which nothing in refqcd confirms."""
 

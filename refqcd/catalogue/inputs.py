@@ -36,6 +36,7 @@ class Lattice(NamedTuple):
 
 
 Links: TypeAlias = Annotated[Array, LINKS]
+Momenta: TypeAlias = Annotated[Array, ALGEBRA_FIELD]
 PreparedLinks: TypeAlias = Annotated[Array, PREPARED_LINKS]
 PhasedLinks: TypeAlias = Annotated[Array, PHASED_LINKS]
 CloverBlocks: TypeAlias = Annotated[Array, CLOVER_TERM]

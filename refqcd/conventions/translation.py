@@ -57,14 +57,19 @@ Adapter: TypeAlias = Callable[..., Translation]
 """Takes the shapes of the inputs, and the other code's parameters by keyword."""
 
 
+def _stated_parameters(adapter: Callable[..., Any]) -> dict[str, Parameter]:
+    """An adapter writes `lambda_` for a code's `lambda`, which is a keyword of Python."""
+    return {name.removesuffix("_"): parameter for name, parameter in parameters_of(adapter).items()}
+
+
 def call_adapter(adapter: Callable[..., Any], shapes: Shapes, given: Mapping[str, Any]) -> Any:
     """Call an adapter with checked parameters. One that has `**rest` gets all others there, as they came."""
-    parameters = parameters_of(adapter)
+    parameters = _stated_parameters(adapter)
     passes_on = any(p.kind == p.VAR_KEYWORD for p in inspect.signature(adapter).parameters.values())
     own = {name.lower() for name in parameters}
     rest = {word: value for word, value in given.items() if passes_on and word.strip().lower() not in own}
     values = read_parameters(parameters, {w: v for w, v in given.items() if w not in rest}, shapes)
-    return adapter(shapes, **values, **rest)
+    return adapter(shapes, **dict(zip(parameters_of(adapter), values.values(), strict=True)), **rest)
 
 
 _A = TypeVar("_A", bound=Adapter)
@@ -92,7 +97,7 @@ def by_action(actions: Mapping[str, Callable[..., Any]]) -> _Receivers:
 
 def adapter_parameters(adapter: Callable[..., Any], condition: str = "") -> Iterator[tuple[str, str, Parameter]]:
     """List all that an adapter takes: the condition under which it does, the name, and the parameter."""
-    own = parameters_of(adapter)
+    own = _stated_parameters(adapter)
     yield from ((condition, name, parameter) for name, parameter in own.items())
     function, bound = (adapter.func, adapter.args) if isinstance(adapter, functools.partial) else (adapter, ())
     for further, receiver in (_RECEIVERS[function](*bound) if function in _RECEIVERS else {}).items():

@@ -53,6 +53,7 @@ def _action_terms(links: Array, *, beta: float, c1: float) -> Terms:
     reach=Reach(2),
     identities=(GAUGE_SYMMETRY, FINITE_DIFFERENCES),
     terms=_action_terms,
+    takes_any_links=True,
     lattice=SMALL_LATTICE,
 )
 def gauge_action(links: Links, *, beta: Real, c1: Real = 0.0) -> dict[str, Array]:

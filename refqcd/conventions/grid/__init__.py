@@ -1,6 +1,6 @@
 """Grid's kernels, by the names that its gold data uses."""
 
 from ..translation import Adapter
-from . import fermions, gauge, solves
+from . import dynamics, fermions, gauge, solves
 
-KERNELS: dict[str, Adapter] = {**fermions.KERNELS, **gauge.KERNELS, **solves.KERNELS}
+KERNELS: dict[str, Adapter] = {**fermions.KERNELS, **gauge.KERNELS, **dynamics.KERNELS, **solves.KERNELS}

@@ -38,4 +38,5 @@ KERNELS: dict[str, Adapter] = {
     "gauge_action_wilson": _action(0.0),
     "gauge_action_symanzik": _action(SYMANZIK_C1),
     "gauge_action_iwasaki": _action(IWASAKI_C1),
+    "gauge_action_dbw2": _action(-1.4067),
 }

@@ -13,6 +13,7 @@ from refqcd_backends import Backend, FieldError, ParameterError
 
 from ...catalogue import CATALOGUE
 from ...catalogue.convention_kernel import ConventionKernel, resolve_kernel
+from ...catalogue.input_membership import check_membership
 from ...conventions.arrangement import HostArray, Shape
 from ...conventions.format_1 import convention_in_format
 from ...conventions.formulas import Formulas
@@ -21,7 +22,7 @@ from ...conventions.named import Convention
 from ...conventions.translation import Outputs
 from ...lattice.kinds import LINKS, default_kind
 from ...parameters import is_selected, not_among, one_of, read_as
-from ..comparison.precisions import PRECISIONS
+from ..comparison.precisions import PRECISIONS, coarsest_precision
 from ..comparison.tolerances import check_tolerance
 from .manifest import FORMAT, Section, Storage, load_manifest
 from .stored_arrays import CaseFolderError, npy_header, read_npz
@@ -131,6 +132,10 @@ class Case:
                 raise CaseFolderError(f"the input {self._input_files.label(key)} holds NaN or infinity")
             fields.append(array)
             types.append(stored_type)
+        precisions = {coarsest_precision(*types), self.precision} - {"double", None}
+        with self.naming_errors():
+            farthest = max((PRECISIONS[str(name)].ceiling for name in precisions), default=None)
+            check_membership(kernel, self.inputs, fields, farthest)
         return fields, types
 
     def compute(self, backend: Backend) -> Outputs:
