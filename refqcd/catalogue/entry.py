@@ -24,6 +24,7 @@ from ..parameters import Parameter, metadata_of, parameters_of, read_parameters
 from .even_odd_forms import FORMS, FULL, OFF_DIAGONAL, parity_conflict
 from .glossary import Term
 from .inputs import ROUGH, Lattice, seeded_input, seeded_operand
+from .path_formulas import PathFormula
 from .right_hand_sides import check_takes_several, has_several, shapes_of_one, stacked
 from .roles import SHARED_ROLES, Role, Setting
 
@@ -45,6 +46,8 @@ class Stages(NamedTuple):
     """The kernel that applies the factor b + cL before that hop."""
     are_own_forms: bool = True
     """Whether a form's stages are the kernel's other forms. They are not if something follows the operator."""
+    operator: str | None = None
+    """The operator with the same parameters whose blocks a kernel is a product of, if it is not one itself."""
 
 
 class Reach(NamedTuple):
@@ -189,6 +192,7 @@ class Entry:
     reach: Reach
     uses: Sequence[Term | str] = ()
     """The terms of the glossary, and the other kernels, that its formula relies on."""
+    paths: PathFormula | None = None
     flips_parity: bool | None = None
     """With a parameter in the role PARITY: whether the result has the parity opposite to the input's. A form or an
     offset may flip it besides.

@@ -29,8 +29,13 @@ def over_improved_stout(
 
     R_μ is the sum of the 2×1 rectangles, and ε = 1 is plain stout. Moran and Leinweber, arXiv:0801.1165.
     """
+    return _smear(links, *over_improved_weights(rho, epsilon), steps, directions)
+
+
+def over_improved_weights(rho: float, epsilon: float) -> tuple[float, float]:
+    """Return the weights of the staples and of the rectangles in `over_improved_stout`."""
     rho, epsilon = real_number("rho", rho), real_number("epsilon", epsilon)
-    return _smear(links, rho * (5 - 2 * epsilon) / 3, -rho * (1 - epsilon) / 12, steps, directions)
+    return rho * (5 - 2 * epsilon) / 3, -rho * (1 - epsilon) / 12
 
 
 def _smear(links: Array, staple: float, rectangle: float | None, steps: int, directions: Sequence[int]) -> Array:

@@ -8,7 +8,9 @@ from refqcd_backends import Array
 
 from ... import gauge
 from ...conventions.normalisation import Normalisation, Quantity
+from ...gauge.actions import loop_weights
 from ...gauge.loops import both_orientations
+from ...gauge.paths import staple_table
 from ...lattice.kinds import ALGEBRA_FIELD, LINKS, NUMBERS
 from ...parameters import Count, Flag, Real
 from .. import glossary
@@ -16,6 +18,7 @@ from ..entry import ONE_STAGE, Reach, Stages, Terms, entry
 from ..gauge_identities import FINITE_DIFFERENCES, FLOW_IS_GRADIENT, GAUGE_SYMMETRY, SMALL_LATTICE
 from ..identities import GAUGE_COVARIANCE, UNIT_FIELD, UNITARITY
 from ..inputs import Links
+from ..path_formulas import PathFormula
 from ..roles import Role
 from .observables import charge_terms, deficit_terms, energy_terms
 
@@ -24,6 +27,10 @@ _RUNGE_KUTTA: dict[str, Any] = {
     "normalisation": Normalisation.NONE,
     "stages": Stages(per_step=3),
     "accuracy": "iterative",
+    "paths": PathFormula(
+        lambda epsilon, c1=0.0, **_: staple_table(*loop_weights(epsilon, c1)),
+        stages=[[1 / 4], [-17 / 36, 8 / 9], [17 / 36, -8 / 9, 3 / 4]],
+    ),
     "lattice": SMALL_LATTICE,
 }
 _FLOW: dict[str, Any] = {

@@ -1,12 +1,15 @@
 """Link smearing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from refqcd_backends import Array
 
 from ... import gauge
+from ...algebra.polar import project_su3
 from ...conventions.normalisation import Normalisation
+from ...gauge.paths import LINK, PathTable, WeightedPaths, staple_table
+from ...gauge.stout import over_improved_weights
 from ...lattice.fields import DIRECTIONS
 from ...lattice.kinds import LINKS
 from ...parameters import Count, Integers, Real, Reals
@@ -14,6 +17,7 @@ from .. import glossary, identities
 from ..entry import NEIGHBOURS, ONE_STAGE, Params, Reach, entry
 from ..gauge_identities import SMALL_LATTICE
 from ..inputs import Lattice, Links
+from ..path_formulas import PathFormula
 from ..roles import Role
 
 _ONE_LEFT_OUT = [tuple(nu for nu in DIRECTIONS if nu != mu) for mu in DIRECTIONS]
@@ -52,6 +56,7 @@ def smearing(
     lambda _: {"rho": 0.1},
     uses=[glossary.SMEARING_STEP, glossary.RHO, glossary.STAPLES, glossary.TA],
     settings={"rho": Role.COUPLING(0.1, -0.07), **_OPTIONS},
+    paths=PathFormula(lambda rho, **_: staple_table(rho), stages=[[1]]),
     reach=NEIGHBOURS,
 )
 def stout(links: Links, *, rho: Real, steps: Count = 1, directions: Integers = DIRECTIONS) -> Array:
@@ -65,6 +70,7 @@ def stout(links: Links, *, rho: Real, steps: Count = 1, directions: Integers = D
     lambda _: {"rho": 0.06, "epsilon": -0.25},
     uses=[glossary.SMEARING_STEP, glossary.RHO, glossary.STAPLES, glossary.TA, glossary.EPSILON, glossary.RECTANGLES],
     settings={"rho": Role.COUPLING(0.06, -0.04), "epsilon": Role.COUPLING(-0.25, 0.4), **_OPTIONS},
+    paths=PathFormula(lambda rho, epsilon, **_: staple_table(*over_improved_weights(rho, epsilon)), stages=[[1]]),
     reach=Reach(2),
 )
 def over_improved_stout(
@@ -74,12 +80,17 @@ def over_improved_stout(
     return gauge.over_improved_stout(links, rho, epsilon, steps=steps, directions=directions)
 
 
+def _ape_table(*, alpha: float, directions: Sequence[int], **_: Any) -> PathTable:
+    return (WeightedPaths(1 - alpha, LINK), *staple_table(alpha / (2 * len(directions) - 2)))
+
+
 @smearing(
     "smearing",
     "ape",
     lambda _: {"alpha": 0.5},
     uses=[glossary.SMEARING_STEP, glossary.ALPHA, glossary.STAPLES, glossary.STAPLE_COUNT, glossary.PROJ],
     settings={"alpha": Role.COUPLING(0.55, -0.15), **_OPTIONS},
+    paths=PathFormula(_ape_table, projection=project_su3),
     reach=NEIGHBOURS,
 )
 def ape(links: Links, *, alpha: Real, steps: Count = 1, directions: Integers = DIRECTIONS) -> Array:

@@ -8,6 +8,7 @@ from refqcd_backends import Array
 
 from ... import dirac
 from ...conventions.normalisation import Normalisation, Quantity
+from ...dirac.fat_links import fat_table, long_table
 from ...dirac.hisq import FIRST_LEVEL, PROJECTIONS, SECOND_LEVEL
 from ...dirac.staggered_phases import PHASE_ORDERS
 from ...lattice.boundary import PERIODIC
@@ -19,6 +20,7 @@ from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, BuiltBy, Call, Identity, 
 from ..even_odd_forms import FULL
 from ..inputs import ColourVector, Links, PreparedLinks
 from ..options import BOUNDARY, HOP_OPTIONS, PREPARED_HOP_OPTIONS
+from ..path_formulas import PathFormula
 from ..roles import Role
 
 Phases: TypeAlias = Annotated[str, one_of(*PHASE_ORDERS)]
@@ -44,6 +46,8 @@ _HOP: dict[str, Any] = {
 }
 _STAGGERED: dict[str, Any] = {"normalisation": Normalisation.STAGGERED, "stages": ONE_STAGE}
 _HISQ_REACH = Reach(3, links_beyond=1)
+_FATTENING = PathFormula(lambda **_: (*fat_table(SECOND_LEVEL), *long_table(SECOND_LEVEL)))
+_ON_ASQTAD_LINKS, _ON_HISQ_LINKS = (PathFormula(links=(name, "fat", "long")) for name in ("asqtad_links", "hisq_links"))
 
 
 def _dispersion(naik: float) -> Identity:
@@ -131,6 +135,7 @@ def staggered_hop(
         **_PHASES,
         **HOP_OPTIONS,
     },
+    paths=_ON_HISQ_LINKS,
     reach=_HISQ_REACH,
     **_HOP,
 )
@@ -161,6 +166,7 @@ def hisq_hop(
     "staggered",
     uses=["improved_staggered_hop", "asqtad_links"],
     settings={"u0": Role.POSITIVE_COUPLING(1.0, *_TADPOLE["u0"].values), **_PHASES, **HOP_OPTIONS},
+    paths=_ON_ASQTAD_LINKS,
     reach=Reach(3),
     **_HOP,
 )
@@ -254,6 +260,7 @@ def staggered_links(links: Links, *, phases: Phases = "milc", boundary: Boundary
     outputs=_FAT_AND_LONG,
     quantities=_LENGTHS,
     settings={**_TADPOLE, **_PHASES},
+    paths=_FATTENING,
     reach=Reach(2),
     identities=[_LINK_COVARIANCE],
     **_LINKS,
@@ -274,6 +281,7 @@ def asqtad_links(
     outputs={"v": PREPARED_LINKS, "w": PREPARED_LINKS},
     quantities={"v": Quantity.ONE_LINK, "w": Quantity.ONE_LINK},
     settings={**_FIRST_LEVEL, **_PROJECTION, **_PHASES},
+    paths=_FATTENING,
     reach=Reach(2),
     identities=[_LINK_COVARIANCE, Identity("unitarity", _unitarity), Identity("determinant", _special_determinant)],
     **_LINKS,
@@ -299,6 +307,7 @@ def hisq_level1(
     outputs=_FAT_AND_LONG,
     quantities=_LENGTHS,
     settings={**_NAIK, **_FIRST_LEVEL, **_SECOND_LEVEL, **_PROJECTION, **_PHASES},
+    paths=_FATTENING._replace(links=("hisq_level1", "w")),
     reach=Reach(4),
     identities=[_LINK_COVARIANCE],
     **_LINKS,
@@ -352,6 +361,7 @@ _IMPROVED: dict[str, Any] = {"identities": [*_IDENTITIES, _dispersion(-1 / 24)],
     COLOUR_VECTOR,
     uses=["asqtad_links", "improved_staggered_hop"],
     settings={**_OPERATOR, **_TADPOLE},
+    paths=_ON_ASQTAD_LINKS,
     reach=Reach(3),
     **_IMPROVED,
 )
@@ -373,6 +383,7 @@ def asqtad(
     COLOUR_VECTOR,
     uses=["hisq_hop"],
     settings={**_OPERATOR, **_NAIK, **_PROJECTION},
+    paths=_ON_HISQ_LINKS,
     reach=_HISQ_REACH,
     **_IMPROVED,
 )
