@@ -15,7 +15,7 @@ PUBLIC = {
     "refqcd.lattice": """
         ANTIPERIODIC_TIME EVEN ODD PERIODIC Geometry SiteTables apply_boundary collect constant distribute embed_parity
         extract_block gather insert_block join_field join_parities kernel largest namespace random_spinor shift
-        site_tables split_field stack_over sum_over take_parity total with_precision
+        site_tables split_field stack_over sum_over take_parity total with_precision TimeBoundary
     """,
     "refqcd.algebra": """
         GAMMA GAMMA5 Max Sum abs_squared adjoint axpby axpy conj_times dot elementwise exp_su3 max_abs norm norm2 scale
@@ -31,7 +31,7 @@ PUBLIC = {
         transform_links transform_spinor unit_links wilson_flow DBW2_C1
     """,
     "refqcd.dirac": """
-        Asqtad Clover CloverTerm PreparedClover wilson_links
+        Asqtad Clover CloverTerm HasenbuschTwist PreparedClover TwistedDoublet wilson_links
         CovariantDerivative CovariantShift DiracOperator FifthDimension GaussianSmearing Hisq
         ImprovedStaggered Laplacian Mobius MobiusEofa Operator PathWeights Shamir Shamir5d Staggered StaggeredHop
         TwistedClover TwistedMass Wilson WilsonHop asqtad_links hisq_first_level hisq_links with_staggered_phases

@@ -22,6 +22,7 @@ from .even_odd_forms import FORMS, FULL, OFF_DIAGONAL, Form, parity_conflict
 from .inputs import Lattice
 from .options import DAGGER, PARITY, SCALE
 from .roles import Role, Setting
+from .time_boundaries import within_boundaries
 
 _F = TypeVar("_F", bound=Callable[..., DiracOperator])
 
@@ -214,7 +215,12 @@ def _on_parity(call: Call, field: Array) -> Array:
 def system_of(call: Call, output: str) -> Call:
     """Return the solve that has this one output of a solve, and whose last input is what its equation must give."""
     if (shifts := call.value(Role.SHIFTS)) is None:
-        return call
+        has_boundaries = call.value(Role.TIME_BOUNDARY)
+        return (
+            replace(call, inputs=(*call.inputs[:-1], within_boundaries(call, call.inputs[-1])))
+            if has_boundaries
+            else call
+        )
     one = call.changes({Role.SHIFTS: (shifts[solution_names(shifts).index(output)],)})
     return replace(call, inputs=(*call.inputs[:-1], _on_parity(call, call.inputs[-1])), params={**call.params, **one})
 

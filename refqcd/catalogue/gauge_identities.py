@@ -15,6 +15,7 @@ from .entry import Call, Identity
 from .identities import Sides
 from .inputs import Lattice
 from .roles import Role
+from .time_boundaries import symmetry_of
 
 SMALL_LATTICE = Lattice((6, 3, 5, 4))
 """For the costly kernels. The extents still differ and exceed 2, and gauge kernels need no even ones."""
@@ -33,7 +34,7 @@ def _same_outputs(call: Call, links: Array, change: Callable[[Array, ArrayKind],
 
 
 def _gauge_symmetry(call: Call) -> Sides:
-    g = gauge.random_gauge_transformation(lattice_extents(call.inputs[0]), seed=2)
+    g = symmetry_of(call)
     links = gauge.transform_links(g, call.inputs[0])
     return _same_outputs(call, links, lambda out, kind: g @ out @ adjoint(g) if kind.is_matrices else out)
 

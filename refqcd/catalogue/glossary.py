@@ -58,6 +58,17 @@ BLOCKS = Term(
 )
 GIVEN_CLOVER = Term("A", "A is the input `clover`.", (BLOCKS,))
 CLOVER_SITE_TERM = Term("", "The site term of an operator is all of it but the hop D.")
+CLOVER_SUM = Term("P", "P = −(csw/2) Σ_{μ<ν} γ_μ γ_ν F_μν, with the trace of F kept.", (GAMMA, FIELD_STRENGTH))
+TWISTED_SITES = Term(
+    "Π",
+    "Π is 1 on the sites where x + y + z + t has the parity `twisted_parity`, and 0 on the others. If that is null, "
+    "it is 1 on all.",
+)
+FLAVOUR = Term(
+    "τ₁ τ₃",
+    "A doublet has two flavours, along its first axis. τ₁ exchanges them, and τ₃ is +1 for the first and −1 for the "
+    "second. All else acts on each flavour alone.",
+)
 SLICES = Term(
     "s Ls", "s = 0, …, Ls − 1 counts the slices of the fifth dimension. A list of numbers has one for each slice."
 )
@@ -179,6 +190,25 @@ FLOW_HISTORY = Term(
     "E",
     "The flow is `symanzik_flow`, and here t is ε times the number of steps so far. E is `energy_density` in "
     "`t2e_clover`, and `plaquette_energy_density` in `t2e_plaquette`. The `charge` is `topological_charge`.",
+)
+
+# Open and SF boundaries
+
+TIME_BOUNDARY = Term(
+    "SF Lt k L_k",
+    "Lt is the number of time slices. The first boundary is t = 0. It is a Schrödinger-functional (SF) one if `ends` "
+    "is sf, and else open. If `ends` is open, so is the second, which is then t = Lt − 1, and has no links along t. "
+    "Otherwise the second is an SF boundary: a further slice t = Lt, to which the last links along t lead. On an SF "
+    "boundary, whatever the input holds, each link along a spatial direction k is the diagonal matrix of the three "
+    "numbers exp(i·phi/L_k), with `phi_prime` for `phi` on the second. L_k is the extent along k.",
+)
+BOUNDED_ACTION = Term(
+    "w loop X",
+    "A loop is the product of U around one plaquette or 2×1 rectangle that does not leave the boundaries, each counted "
+    "once. Its weight w is 1 − 8·c1 or `c1`. That is multiplied by cg/2 for a loop that lies in an open boundary, and "
+    "by `cg` for a plaquette with one link in an SF boundary. The square of such a plaquette is a further loop, with "
+    "w = c1/2. The second boundary has `cg_prime` for `cg`. X is any field of matrices on the links.",
+    (U, TIME_BOUNDARY),
 )
 
 # Copies and tables

@@ -8,7 +8,7 @@ import numpy as np
 from refqcd_backends import Array, lattice_extents
 
 from ..algebra.gamma import GAMMA, GAMMA5
-from ..gauge.fields import random_gauge_transformation, transform_spinor, unit_links
+from ..gauge.fields import transform_spinor, unit_links
 from ..lattice import shift
 from ..lattice.fields import DIRECTIONS, gaussian_field
 from ..lattice.kinds import CLOVER_TERM, ArrayKind
@@ -16,6 +16,7 @@ from ..lattice.parity import opposite
 from .entry import Call, Identity
 from .even_odd_forms import DIAGONAL, DIAGONAL_INVERSE, FORMS, FULL, OFF_DIAGONAL
 from .roles import Role
+from .time_boundaries import symmetry_of, within_boundaries
 
 Sides = tuple[Any, ...]
 
@@ -65,7 +66,7 @@ def gauge_covariance(**lengths: int) -> Identity:
     """
 
     def sides(call: Call) -> Sides:
-        g = random_gauge_transformation(lattice_extents(call.inputs[0]), seed=2)
+        g = symmetry_of(call)
         given = zip(call.inputs, call.input_kinds.items(), strict=True)
         got = call.run([_transformed(g, field, kind, lengths.get(name, 1)) for field, (name, kind) in given])
         fields = {name: out for name, out in call.run().items() if call.output_kind(name).is_field}
@@ -125,7 +126,7 @@ def _inverse(call: Call) -> Sides:
     *links, psi = call.inputs
     whole = call.changes({Role.PARITY: None, Role.FACTOR: 1.0})
     forward = call.changes({Role.FORM: DIAGONAL, Role.BLOCK: DIAGONAL})
-    return call.run([*links, call.run(**whole)["out"]], **whole, **forward)["out"], psi
+    return call.run([*links, call.run(**whole)["out"]], **whole, **forward)["out"], within_boundaries(call, psi)
 
 
 def _is_asymmetric_schur_form(call: Call) -> bool:

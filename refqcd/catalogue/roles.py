@@ -22,6 +22,7 @@ class Role(enum.Enum):
     FACTOR = "a factor of the result, applied before an addend is added"
     HOP_FACTOR = "a factor of a staggered operator's hop"
     BOUNDARY = "the boundary phases"
+    TIME_BOUNDARY = "whether the ends of the time direction are open or SF"
     PARITY = "the parity of the result"
     PARITY_COUNTS_S = "whether s counts towards the parity"
     DAGGER = "whether the adjoint is applied"

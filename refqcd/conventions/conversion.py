@@ -20,7 +20,7 @@ from .named import Convention, get_convention
 
 FIELD_KINDS = {
     word: DECLARABLE_KINDS[word]
-    for word in ("links", "spinor", "spinor5", "staggered", "prepared_links", "algebra", "clover")
+    for word in ("links", "spinor", "spinor5", "doublet", "staggered", "prepared_links", "algebra", "clover")
 }
 """The kinds that a manifest or a caller can name."""
 
@@ -87,7 +87,7 @@ def from_convention(
 ) -> HostArray:
     """Undo `to_convention`, for a field on a lattice of `extents` (x, y, z, t).
 
-    `kind` is "links", "spinor", "spinor5", "staggered", "prepared_links", "algebra" or "clover".
+    `kind` is "links", "spinor", "spinor5", "doublet", "staggered", "prepared_links", "algebra" or "clover".
     The array may be flat, or have neighbouring axes merged. A half-volume field gets zeros on the other parity.
     """
     check_parity(parity)

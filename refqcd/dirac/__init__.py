@@ -5,10 +5,12 @@ from ..operators.operator import Operator
 from .asqtad import Asqtad, asqtad_links
 from .clover import Clover
 from .clover_term import CloverTerm
+from .doublet import TwistedDoublet
 from .eofa import MobiusEofa
 from .even_odd import DiracOperator
 from .fat_links import PathWeights
 from .fifth_dimension import FifthDimension, zmobius_coefficients
+from .hasenbusch_twist import HasenbuschTwist
 from .hisq import Hisq, hisq_first_level, hisq_links
 from .hop import WilsonHop
 from .mobius import Mobius, Shamir, Shamir5d
@@ -28,6 +30,7 @@ __all__ = [
     "DiracOperator",
     "FifthDimension",
     "GaussianSmearing",
+    "HasenbuschTwist",
     "Hisq",
     "ImprovedStaggered",
     "Laplacian",
@@ -41,6 +44,7 @@ __all__ = [
     "Staggered",
     "StaggeredHop",
     "TwistedClover",
+    "TwistedDoublet",
     "TwistedMass",
     "Wilson",
     "WilsonHop",

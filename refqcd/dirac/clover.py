@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from refqcd_backends import Array
 
 from ..lattice.boundary import PERIODIC
+from ..lattice.time_boundary import TimeBoundary
 from .twisted_clover import TwistedClover
 
 
@@ -17,6 +18,12 @@ class Clover(TwistedClover):
     The anisotropy is Chroma's. Spatial hops have the weight nu/xi_0, and the 4 becomes 1 + 3 nu/xi_0. The clover
     coefficient is csw/xi_0 in the spatial planes, and `csw_temporal` (by default csw) in the others. With
     csw = 0 this is the anisotropic Wilson operator, and no clover term is computed.
+
+    With P for the sum in A, `exponential` gives A = (4 + mass) exp(P/(4 + mass)), which is never singular. Francis,
+    Fritzsch, Lüscher and Rago, arXiv:1911.04533.
+
+    With a `time_boundary`, M reads and writes only the slices between the boundaries. On those beside them, cF − 1 is
+    added to 4 + mass, but not within the exponent.
     """
 
     def __init__(
@@ -29,5 +36,18 @@ class Clover(TwistedClover):
         xi_0: float = 1.0,
         nu: float = 1.0,
         boundary: Sequence[complex] = PERIODIC,
+        exponential: bool = False,
+        time_boundary: TimeBoundary | None = None,
     ) -> None:
-        super().__init__(links, mass, 0.0, csw, csw_temporal=csw_temporal, xi_0=xi_0, nu=nu, boundary=boundary)
+        super().__init__(
+            links,
+            mass,
+            0.0,
+            csw,
+            csw_temporal=csw_temporal,
+            xi_0=xi_0,
+            nu=nu,
+            boundary=boundary,
+            exponential=exponential,
+            time_boundary=time_boundary,
+        )

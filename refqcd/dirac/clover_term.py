@@ -22,11 +22,14 @@ from ..algebra.colour import unit_like
 from ..algebra.gamma import GAMMA
 from ..gauge.clover import field_strength
 from ..gauge.planes import PLANES
+from ..lattice.boundary import by_slice
 from ..lattice.fields import epsilon_of
 from ..lattice.parity import check_parity
+from ..lattice.time_boundary import TimeBoundary
 from ..operators.operator import Operator
 from ..operators.prepared import PreparedField
 from ..parameters import positive_number, real_number
+from .block_exponential import expm1_blocks
 from .site_term import SiteTerm, pack, unpack_twice
 
 _SINGULAR_ROUNDINGS = 100
@@ -41,7 +44,7 @@ class CloverTerm:
     def __init__(self, packed: Array, size: float, mu: float) -> None:
         """`size` is that of the terms which were added in the blocks, and tells when these are singular."""
         self._packed, self._mu, self._colours = packed, real_number("mu", mu), packed.shape[-1] // 2
-        check = functools.partial(check_inverse, size)
+        self._size, check = size, functools.partial(check_inverse, size)
         self._blocks = PreparedField(lambda: packed)
         self._inverse = PreparedField(functools.partial(inverse_blocks, packed, self._mu, 1 + 0j), check)
         self._twist = PreparedField(functools.partial(inverse_blocks, packed, self._mu, 1j), check) if mu else None
@@ -68,13 +71,26 @@ class CloverTerm:
         csw_temporal: float | None = None,
         xi_0: float = 1.0,
         nu: float = 1.0,
+        exponential: bool = False,
+        time_boundary: TimeBoundary | None = None,
     ) -> CloverTerm:
-        """Build the A of `Clover`."""
+        """Build the A of `Clover`. On a time boundary itself, it is 4 + mass."""
         centre, csw = wilson_centre(mass, xi_0, nu), real_number("csw", csw)
         spatial = csw / positive_number("xi_0", xi_0)
         temporal = csw if csw_temporal is None else real_number("csw_temporal", csw_temporal)
-        packed = clover_blocks(field_strength(links, traceless=False), centre, spatial, temporal)
+        strength = field_strength(links, traceless=False, time_boundary=time_boundary)
+        counterterm = time_boundary and by_slice(links, time_boundary.mass_counterterm(links)[:, None, None])
+        if exponential:
+            less_one = _expm1_of_term(strength, centre, spatial, temporal)
+            return cls(_times_one_plus(less_one, centre, counterterm), abs(centre), mu)
+        packed = clover_blocks(strength, centre, spatial, temporal)
+        packed = packed if counterterm is None else _plus(packed, counterterm)
         return cls(packed, abs(centre) + abs(spatial) + abs(temporal), mu)
+
+    def plus(self, shift: float = 0.0, *, mu: float = 0.0) -> CloverTerm:
+        """Return the term A + shift + iμγ5. It does not keep this one's twist."""
+        shift = real_number("shift", shift)
+        return CloverTerm(_plus(self._packed, shift) if shift else self._packed, self._size + abs(shift), mu)
 
     def on(self, parity: int | None = None) -> Operator:
         """Return A + iμγ5 on the sites of `parity`."""
@@ -114,7 +130,25 @@ def wilson_centre(mass: float, xi_0: float, nu: float) -> float:
     return real_number("mass", mass) + (1 + 3 * spatial_weight(xi_0, nu))
 
 
+def _expm1_of_term(strength: Array, centre: float, spatial: float, temporal: float) -> Array:
+    """Return exp(P/centre) − 1 for the P of `clover_blocks`. Unitary links give each F_μν a norm of at most 1."""
+    if not centre:
+        raise ParameterError("the exponential clover term divides by 4 + mass, which is 0")
+    spatial, temporal = spatial / centre, temporal / centre
+    return expm1_blocks(clover_blocks(strength, 0.0, spatial, temporal), 1.5 * (abs(spatial) + abs(temporal)))
+
+
 _packed = kernel(pack)
+
+
+@kernel
+def _plus(packed: Array, shift: Array | float) -> Array:
+    return packed + shift * unit_like(packed)
+
+
+@kernel
+def _times_one_plus(packed: Array, centre: float, counterterm: Array | None) -> Array:
+    return (centre if counterterm is None else centre + counterterm) * (packed + unit_like(packed))
 
 
 @kernel

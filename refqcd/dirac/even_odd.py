@@ -40,6 +40,13 @@ class DiracOperator(Operator):
     def off_diagonal(self, parity: int | None = None) -> Operator:
         """Return K: M_eo for even `parity`, and M_oe for odd."""
 
+    def support(self, parity: int | None = None) -> Operator:
+        """Return the projector onto the sites that M acts on: all but those of an open or SF boundary.
+
+        A⁻¹ is the inverse on these sites, and zero on the others.
+        """
+        return IDENTITY
+
     def schur(self, parity: int, form: str = "asymmetric") -> Operator:
         """Return the even-odd preconditioned operator on the sites of `parity`.
 
@@ -52,7 +59,7 @@ class DiracOperator(Operator):
         if form == "asymmetric":
             return self.diagonal(parity) - there_and_back
         inverse = self.diagonal_inverse(parity)
-        return IDENTITY - (inverse @ there_and_back if form == "left" else there_and_back @ inverse)
+        return self.support(parity) - (inverse @ there_and_back if form == "left" else there_and_back @ inverse)
 
     def scaled(self, factor: Factor) -> DiracOperator:
         """Return factor·M with all its blocks, for other normalisations. The factor may depend on s."""
@@ -92,6 +99,9 @@ class _Adjoint(DiracOperator):
     def off_diagonal(self, parity: int | None = None) -> Operator:
         return self._original.off_diagonal(opposite(parity)).dagger
 
+    def support(self, parity: int | None = None) -> Operator:
+        return self._original.support(parity)
+
 
 class _Scaled(DiracOperator):
     def __init__(self, original: DiracOperator, scale: Scale) -> None:
@@ -107,3 +117,6 @@ class _Scaled(DiracOperator):
 
     def off_diagonal(self, parity: int | None = None) -> Operator:
         return self._scale @ self._original.off_diagonal(parity)
+
+    def support(self, parity: int | None = None) -> Operator:
+        return self._original.support(parity)

@@ -2,19 +2,24 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
+
+import numpy as np
 
 from refqcd_backends import Array, FieldError, lattice_extents
 
-from ..lattice.boundary import PERIODIC, apply_boundary, weight_links
+from ..lattice.boundary import PERIODIC, apply_boundary, by_slice, weight_links
 from ..lattice.fields import check_links
 from ..lattice.parity import check_parity
+from ..lattice.time_boundary import TimeBoundary, weight_slices
 from ..operators.operator import Operator, Scale
+from ..operators.prepared import PreparedField
 from ..parameters import real_number
 from .clover_term import CloverTerm, spatial_weight, wilson_centre
 from .even_odd import DiracOperator
 from .hop import WilsonHop
 from .site_term import SiteTerm
+from .site_weights import ParityChoice, SiteWeights
 
 
 def wilson_links(links: Array, *, xi_0: float = 1.0, nu: float = 1.0, boundary: Sequence[complex] = PERIODIC) -> Array:
@@ -23,6 +28,16 @@ def wilson_links(links: Array, *, xi_0: float = 1.0, nu: float = 1.0, boundary: 
     spatial = spatial_weight(xi_0, nu)
     weighted = links if spatial == 1 else weight_links(links, functools.partial(_hop_weight, spatial))
     return apply_boundary(weighted, boundary)
+
+
+class _Term(Protocol):
+    """A site term and its inverse, on the sites of a parity."""
+
+    def on(self, parity: int | None) -> Operator: ...
+
+    def inverse_on(self, parity: int | None) -> Operator: ...
+
+    def persist(self) -> None: ...
 
 
 class _TwistedConstant:
@@ -41,21 +56,44 @@ class _TwistedConstant:
     def persist(self) -> None:
         """It has no fields."""
 
+    def plus(self) -> "_TwistedConstant":
+        """Return the term without its twist."""
+        return _TwistedConstant(self._z.real)
 
-class _SiteTermAndHop(DiracOperator):
+
+class _TwistedOnOneParity:
+    def __init__(self, twisted: _Term, plain: _Term, choice: ParityChoice) -> None:
+        self._twisted, self._plain, self._choice = twisted, plain, choice
+
+    def on(self, parity: int | None) -> Operator:
+        return self._choice.on(parity, self._twisted.on, self._plain.on)
+
+    def inverse_on(self, parity: int | None) -> Operator:
+        return self._choice.on(parity, self._twisted.inverse_on, self._plain.inverse_on)
+
+    def persist(self) -> None:
+        self._twisted.persist()
+        self._plain.persist()
+
+
+class SiteTermAndHop(DiracOperator):
     """M = A − κD, for a site term A that commutes with γ5."""
 
     hop: WilsonHop
     """D, with the boundary phases and any anisotropy in its links."""
 
-    def __init__(self, term: CloverTerm | _TwistedConstant, hop: WilsonHop, kappa: float) -> None:
-        self._term, self.hop, self._kappa = term, hop, kappa
+    def __init__(self, term: _Term, hop: WilsonHop, kappa: float, interior: PreparedField | None = None) -> None:
+        """`interior` is 1 on the sites that the operator acts on, if not all. The hop must not leave them."""
+        self._term, self.hop, self._kappa, self._interior = term, hop, kappa, interior
+
+    def support(self, parity: int | None = None) -> Operator:
+        return super().support(parity) if self._interior is None else SiteWeights(self._interior, parity)
 
     def diagonal(self, parity: int | None = None) -> Operator:
-        return self._term.on(parity)
+        return self.support(parity) @ self._term.on(parity)
 
     def diagonal_inverse(self, parity: int | None = None) -> Operator:
-        return self._term.inverse_on(parity)
+        return self.support(parity) @ self._term.inverse_on(parity)
 
     def off_diagonal(self, parity: int | None = None) -> Operator:
         return -self._kappa * self.hop.onto(parity)
@@ -64,7 +102,7 @@ class _SiteTermAndHop(DiracOperator):
         return (*super()._pieces(), self._term)
 
 
-class PreparedClover(_SiteTermAndHop):
+class PreparedClover(SiteTermAndHop):
     """M = A + iμγ5 − κD, where A is given as the blocks of a `CloverTerm`, and D is the `WilsonHop` of `links`.
 
     The links already hold the boundary phases and any anisotropy, as `wilson_links` returns them.
@@ -76,11 +114,14 @@ class PreparedClover(_SiteTermAndHop):
             raise FieldError(f"the clover term has the extents {ours}, but the links have {lattice_extents(links)}")
 
 
-class TwistedClover(_SiteTermAndHop):
+class TwistedClover(SiteTermAndHop):
     """M = A + iμγ5 − D/2 for one flavour, with A, D and the anisotropy as in `Clover`.
 
     The inverse of the site term is (A − iμγ5)(A² + μ²)⁻¹. A clover coefficient or a μ of 0 costs nothing.
     Frezzotti, Grassi, Sint and Weisz, hep-lat/0101001.
+
+    With a `twisted_parity`, only those sites have the twist: in openQCD the even ones, and in QUDA's asymmetric
+    Hasenbusch twist those of the Schur form.
     """
 
     def __init__(
@@ -94,14 +135,35 @@ class TwistedClover(_SiteTermAndHop):
         xi_0: float = 1.0,
         nu: float = 1.0,
         boundary: Sequence[complex] = PERIODIC,
+        exponential: bool = False,
+        twisted_parity: int | None = None,
+        time_boundary: TimeBoundary | None = None,
     ) -> None:
-        hop = WilsonHop(wilson_links(links, xi_0=xi_0, nu=nu, boundary=boundary))
-        term: CloverTerm | _TwistedConstant
-        if real_number("csw", csw) or (csw_temporal is not None and real_number("csw_temporal", csw_temporal)):
-            term = CloverTerm.from_links(links, mass, csw, mu=mu, csw_temporal=csw_temporal, xi_0=xi_0, nu=nu)
+        phased, interior = wilson_links(links, xi_0=xi_0, nu=nu, boundary=boundary), None
+        has_clover = real_number("csw", csw) or (csw_temporal is not None and real_number("csw_temporal", csw_temporal))
+        twisted: CloverTerm | _TwistedConstant
+        if has_clover or time_boundary:
+            twisted = CloverTerm.from_links(
+                links,
+                mass,
+                csw,
+                mu=mu,
+                csw_temporal=csw_temporal,
+                xi_0=xi_0,
+                nu=nu,
+                exponential=exponential,
+                time_boundary=time_boundary,
+            )
         else:
-            term = _TwistedConstant(complex(wilson_centre(mass, xi_0, nu), real_number("mu", mu)))
-        super().__init__(term, hop, 0.5)
+            twisted = _TwistedConstant(complex(wilson_centre(mass, xi_0, nu), real_number("mu", mu)))
+        term: _Term = twisted
+        if twisted_parity is not None:
+            term = _TwistedOnOneParity(twisted, twisted.plus(), ParityChoice(links, twisted_parity))
+        if time_boundary:
+            inside = time_boundary.interior(links)
+            phased = weight_slices(phased, np.array([inside, inside, inside, inside & np.roll(inside, -1)]))
+            interior = PreparedField(functools.partial(by_slice, links, inside[:, None, None]))
+        super().__init__(term, WilsonHop(phased), 0.5, interior)
 
 
 def _hop_weight(spatial: float, mu: int, _: Sequence[Any]) -> float:

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from refqcd_backends import Array, ParameterError, kernel, repeat
+from refqcd_backends import Array, ParameterError, kernel, namespace, repeat
 
+from ..algebra.colour import unit_like
 from ..algebra.polar import project_su3
 from ..lattice.fields import DIRECTIONS, check_links
 from ..parameters import real_number, whole_number
 from .directions import DressedLinks, active_directions, replace_directions, stack_links
+from .loops import real_overlap
 from .path_sums import sum_paths
 from .paths import staple_table
 
@@ -70,4 +72,7 @@ def _blend(links: Array, inner: Array, alpha: float, inner_k: int, k: int, direc
 # The projection is most of the code, so all levels and all choices of directions share one kernel for it.
 @kernel
 def _project(matrices: Array) -> Array:
-    return project_su3(matrices)
+    """Zero stays zero, as the links across an open boundary must."""
+    is_zero = real_overlap(matrices, matrices) == 0
+    xp = namespace(matrices)
+    return xp.where(is_zero, matrices, project_su3(xp.where(is_zero, unit_like(matrices), matrices)))

@@ -1,9 +1,11 @@
 """The clover-leaf field strength, and the energy density and the topological charge that are made of it.
 
-Programs differ in whether they remove the trace of F, so every function here asks: `traceless` has no default.
+Programs differ in whether they remove the trace of F, so every function here asks: `traceless` has no default. With a
+`time_boundary`, F is zero on the boundaries, as in openQCD.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from refqcd_backends import Array, ParameterError, kernel, stack_over, sum_over,
 
 from ..algebra.colour import adjoint, traceless_antihermitian
 from ..lattice.fields import check_links
+from ..lattice.time_boundary import TimeBoundary
 from .loops import real_overlap, site_mean
 from .path_sums import sum_paths
 from .paths import MU, NU, WeightedPaths, backwards
@@ -26,37 +29,57 @@ _DUAL_PLANES = ((0, 1, 2, 3), (0, 2, 3, 1), (0, 3, 1, 2))
 """The three (μ, ν, ρ, σ) that split the directions into two planes, each with ε_μνρσ = +1."""
 
 
-def field_strength(links: Array, *, traceless: bool) -> Array:
+def field_strength(links: Array, *, traceless: bool, time_boundary: TimeBoundary | None = None) -> Array:
     """Return F_μν = (Q_μν − Q_μν†)/8 as `[6, t, z, y, x, a, b]`, for the planes xy, xz, yz, xt, yt and zt.
 
     Q_μν(x) is the sum of the four plaquettes that start and end at x, all in the sense of
     U_μ(x) U_ν(x + μ̂) U_μ(x + ν̂)† U_ν(x)†. F is anti-Hermitian, and `traceless` removes its trace.
     """
-    return _field_strength(links, _checked(links, traceless))
+    return _on_interior(_field_strength, links, time_boundary, _checked(links, traceless))
 
 
-def energy_density(links: Array, planes: str = "all", *, traceless: bool) -> Array:
+def energy_density(
+    links: Array, planes: str = "all", *, traceless: bool, time_boundary: TimeBoundary | None = None
+) -> Array:
     """Return the site mean of E = −Σ_{μ<ν} tr F_μν², summed over `planes`. Lüscher, arXiv:1006.4518.
 
-    The "spatial" and the "temporal" part add up to "all".
+    The "spatial" and the "temporal" part add up to "all". The sites of a time boundary count, with E = 0.
     """
-    return site_mean(_sum_energy(links, chosen_planes(planes), _checked(links, traceless)), links)
+    options = chosen_planes(planes), _checked(links, traceless)
+    if time_boundary is None:
+        return site_mean(_sum_energy(links, *options), links)
+    return site_mean(_total(_on_interior(_energy, links, time_boundary, *options)), links)
 
 
-def topological_charge_density(links: Array, *, traceless: bool) -> Array:
+def energy_by_site(
+    links: Array, planes: str = "all", *, traceless: bool, time_boundary: TimeBoundary | None = None
+) -> Array:
+    """Return the E of `energy_density` as a real array `[t, z, y, x]`."""
+    return _on_interior(_energy, links, time_boundary, chosen_planes(planes), _checked(links, traceless))[..., 0, 0]
+
+
+def topological_charge_density(links: Array, *, traceless: bool, time_boundary: TimeBoundary | None = None) -> Array:
     """Return q(x) = −ε_μνρσ tr(F_μν F_ρσ)/32π² with ε_xyzt = +1, as a real array `[t, z, y, x]`."""
-    return _charge_density(links, _checked(links, traceless))[..., 0, 0]
+    return _on_interior(_charge_density, links, time_boundary, _checked(links, traceless))[..., 0, 0]
 
 
-def topological_charge(links: Array, *, traceless: bool) -> Array:
+def topological_charge(links: Array, *, traceless: bool, time_boundary: TimeBoundary | None = None) -> Array:
     """Return Q, the sum of `topological_charge_density` over the sites."""
-    return _total(_charge_density(links, _checked(links, traceless)))
+    return _total(_on_interior(_charge_density, links, time_boundary, _checked(links, traceless)))
 
 
 def plane_field_strength(links: Array, mu: int, nu: int, traceless: bool) -> Array:
     """Return F_μν of one plane, inside a kernel."""
     leaves = sum_paths(links, CLOVER_LEAVES, [mu, nu])
     return traceless_antihermitian(leaves) * 0.25 if traceless else (leaves - adjoint(leaves)) * 0.125
+
+
+def _on_interior(
+    function: Callable[..., Array], links: Array, boundary: TimeBoundary | None, *options: object
+) -> Array:
+    if boundary is None:
+        return function(links, *options)
+    return boundary.apply(lambda seen: function(seen, *options), links, boundary.interior(links))
 
 
 def _checked(links: Array, traceless: bool) -> bool:
@@ -71,13 +94,20 @@ def _field_strength(links: Array, traceless: bool) -> Array:
     return stack_over(PLANES, lambda mu, nu: plane_field_strength(links, mu, nu, traceless))
 
 
-@kernel
-def _sum_energy(links: Array, planes: tuple[Plane, ...], traceless: bool) -> Array:
+def _site_energy(links: Array, planes: tuple[Plane, ...], traceless: bool) -> Array:
     def energy(mu: int, nu: int) -> Array:
         strength = plane_field_strength(links, mu, nu, traceless)
         return real_overlap(strength, strength)
 
-    return total(sum_over(planes, energy))
+    return sum_over(planes, energy)
+
+
+_energy = kernel(_site_energy)
+
+
+@kernel
+def _sum_energy(links: Array, planes: tuple[Plane, ...], traceless: bool) -> Array:
+    return total(_site_energy(links, planes, traceless))
 
 
 @kernel

@@ -1,17 +1,19 @@
 """The gradient flow of the Wilson and the Symanzik action."""
 
-import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 from refqcd_backends import Array, ParameterError, is_jax_tracer, kernel, lattice_extents, persist, repeat, to_numpy
 
 from ..algebra.colour import expm1_su3
 from ..lattice.fields import check_links, epsilon_of
+from ..lattice.time_boundary import TimeBoundary
 from ..parameters import real_number, whole_number
 from .actions import SYMANZIK_C1, gauge_action, loop_weights
+from .bounded_action import BoundedGenerators
 from .paths import staple_table
 from .stout import generators
 
@@ -34,7 +36,7 @@ class FlowStep(NamedTuple):
     links: Array
 
 
-def wilson_flow(links: Array, epsilon: float, *, steps: int = 1) -> Array:
+def wilson_flow(links: Array, epsilon: float, *, steps: int = 1, time_boundary: TimeBoundary | None = None) -> Array:
     """Integrate dU_μ/dt = TA(S_μ U_μ†) U_μ up to the flow time `steps`·ε. S_μ is the sum of the staples.
 
     With Z_i = ε TA(S U†) taken on W_i, and W₀ = U, one step of third order is (Lüscher, arXiv:1006.4518)
@@ -42,25 +44,37 @@ def wilson_flow(links: Array, epsilon: float, *, steps: int = 1) -> Array:
         W₁ = exp(Z₀/4) W₀,   W₂ = exp(8Z₁/9 − 17Z₀/36) W₁,   U ← exp(3Z₂/4 − 8Z₁/9 + 17Z₀/36) W₂.
 
     `links` is `[4, t, z, y, x, 3, 3]`. Above ε = 0.157 the scheme turns unstable, which is an error.
+
+    With a `time_boundary`, the staples are those of `gauge_action` at cG = 1. They are doubled for the spatial links
+    of an open boundary, and the links of an SF boundary stay fixed.
     """
-    return symanzik_flow(links, epsilon, steps=steps, c1=0.0)
+    return symanzik_flow(links, epsilon, steps=steps, c1=0.0, time_boundary=time_boundary)
 
 
-def symanzik_flow(links: Array, epsilon: float, *, steps: int = 1, c1: float = SYMANZIK_C1) -> Array:
+def symanzik_flow(
+    links: Array, epsilon: float, *, steps: int = 1, c1: float = SYMANZIK_C1, time_boundary: TimeBoundary | None = None
+) -> Array:
     """Flow as `wilson_flow` does, with S_μ replaced by (1 − 8c₁) S_μ + c₁ R_μ. R_μ is the sum of the rectangles."""
-    step, steps = _integrator(links, epsilon, c1), whole_number("the number of steps", steps)
+    step, steps = _integrator(links, epsilon, c1, time_boundary), whole_number("the number of steps", steps)
     if steps > 1:
         check_stable(epsilon, c1, steps)
-        step = _watched(step, float(epsilon), c1)
-    return repeat(step, links, steps)
+        step = _watched(step, float(epsilon), c1, time_boundary)
+    return repeat(step, time_boundary.imposed(links) if time_boundary else links, steps)
 
 
-def flow_steps(links: Array, epsilon: float, *, steps: int | None = None, c1: float = 0.0) -> Iterator[FlowStep]:
+def flow_steps(
+    links: Array,
+    epsilon: float,
+    *,
+    steps: int | None = None,
+    c1: float = 0.0,
+    time_boundary: TimeBoundary | None = None,
+) -> Iterator[FlowStep]:
     """Yield (flow time, links) for the times 0, ε, …, `steps`·ε, or without end if `steps` is None.
 
     c₁ = 0 is the Wilson flow. On Dask each step is computed as it is yielded, so measuring does not repeat it.
     """
-    step = _watched(_integrator(links, epsilon, c1), float(epsilon), c1)
+    step = _watched(_integrator(links, epsilon, c1, time_boundary), float(epsilon), c1, time_boundary)
     steps = None if steps is None else whole_number("the number of steps", steps)
     check_stable(epsilon, c1, steps or 1)
     numbers = itertools.count(1) if steps is None else range(1, steps + 1)
@@ -69,7 +83,9 @@ def flow_steps(links: Array, epsilon: float, *, steps: int | None = None, c1: fl
         check_stable(epsilon, c1, number)
         return FlowStep(number * float(epsilon), *persist(step(before.links)))
 
-    return itertools.accumulate(numbers, advance, initial=FlowStep(0.0, links))
+    return itertools.accumulate(
+        numbers, advance, initial=FlowStep(0.0, time_boundary.imposed(links) if time_boundary else links)
+    )
 
 
 def largest_stable_step(c1: float) -> float:
@@ -98,14 +114,17 @@ def _unstable(epsilon: float, c1: float) -> ParameterError:
     )
 
 
-def _watched(step: _Step, epsilon: float, c1: float) -> _Step:
+def _watched(step: _Step, epsilon: float, c1: float, boundary: TimeBoundary | None) -> _Step:
     """Let a step beyond the stable size raise an error as soon as it raises the action."""
+    tree_level = boundary and _at_tree_level(boundary)
 
     def watched_step(links: Array) -> Array:
         if is_jax_tracer(links):
             return step(links)
         (flowed,), per_site = persist(step(links)), 1 / math.prod(lattice_extents(links))
-        before, after = (float(to_numpy(gauge_action(field, per_site, c1=c1))) for field in (links, flowed))
+        before, after = (
+            float(to_numpy(gauge_action(field, per_site, c1=c1, time_boundary=tree_level))) for field in (links, flowed)
+        )
         if not after <= before + _ACTION_ROUNDINGS * epsilon_of(links):
             raise _unstable(epsilon, c1)
         return flowed
@@ -113,21 +132,35 @@ def _watched(step: _Step, epsilon: float, c1: float) -> _Step:
     return watched_step if epsilon > largest_stable_step(c1) else step
 
 
-def _integrator(links: Array, epsilon: float, c1: float) -> _Step:
+def _at_tree_level(boundary: TimeBoundary) -> TimeBoundary:
+    return replace(boundary, cg=1.0, cg_prime=None)
+
+
+def _integrator(links: Array, epsilon: float, c1: float, boundary: TimeBoundary | None) -> _Step:
     check_links(links, colours=3)
-    stages = [(*loop_weights(a * real_number("epsilon", epsilon), c1), b) for a, b in _STAGES]
-    return functools.partial(_step, stages)
+    epsilon, c1 = real_number("epsilon", epsilon), real_number("c1", c1)
+    bounded = boundary and BoundedGenerators(links, _at_tree_level(boundary), c1, for_flow=True)
+
+    def step(links: Array) -> Array:
+        exponent = links  # Its weight in the first stage is zero. Passing some field lets one kernel serve all three.
+        for a, b in _STAGES:
+            if bounded:
+                links, exponent = _stage_along(links, exponent, bounded(links, a * epsilon), b)
+            else:
+                links, exponent = _stage(links, exponent, *loop_weights(a * epsilon, c1), b)
+        return links
+
+    return step
 
 
-def _step(stages: list[tuple[float, float | None, float]], links: Array) -> Array:
-    exponent = links  # Its weight in the first stage is zero. Passing some field lets one kernel serve all three.
-    for staple, rectangle, memory in stages:
-        links, exponent = _stage(links, exponent, staple, rectangle, memory)
-    return links
+def _advanced(links: Array, before: Array, drift: Array, memory: float) -> tuple[Array, Array]:
+    exponent = drift + memory * before
+    return links + expm1_su3(exponent) @ links, exponent
+
+
+_stage_along = kernel(_advanced)
 
 
 @kernel
 def _stage(links: Array, before: Array, staple: float, rectangle: float | None, memory: float) -> tuple[Array, Array]:
-    drift = generators(links, staple_table(staple, rectangle))
-    exponent = drift + memory * before
-    return links + expm1_su3(exponent) @ links, exponent
+    return _advanced(links, before, generators(links, staple_table(staple, rectangle)), memory)

@@ -58,6 +58,11 @@ class Boundaries(NamedTuple):
         return set(self) <= {PERIODIC, OPEN}
 
     @property
+    def are_in_time_only(self) -> bool:
+        """Whether space is periodic, and time too unless it has open or SF boundaries."""
+        return set(self[:_TIME]) == {PERIODIC} and self.t != CONJUGATE
+
+    @property
     def conjugated(self) -> tuple[int, ...]:
         """The directions with a C* boundary."""
         return tuple(mu for mu, kind in enumerate(self) if kind == CONJUGATE)

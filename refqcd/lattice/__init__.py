@@ -9,6 +9,7 @@ from .offset import extract_block, insert_block, join_field, split_field
 from .parity import EVEN, ODD, embed_parity, join_parities, take_parity
 from .ranks import collect, distribute, gather
 from .tables import SiteTables, site_tables
+from .time_boundary import TimeBoundary
 
 __all__ = [
     "ANTIPERIODIC_TIME",
@@ -17,6 +18,7 @@ __all__ = [
     "PERIODIC",
     "Geometry",
     "SiteTables",
+    "TimeBoundary",
     "apply_boundary",
     "collect",
     "constant",

@@ -6,7 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from refqcd_backends import Array, ParameterError, Region, backend_of, kernel, lattice_extents, numpy_dtype
+from refqcd_backends import (
+    Array,
+    ParameterError,
+    Region,
+    backend_of,
+    in_precision,
+    kernel,
+    lattice_extents,
+    numpy_dtype,
+)
 
 from ..parameters import complex_number
 from .fields import DIRECTIONS, check_links
@@ -49,3 +58,26 @@ def _weights(weight: Callable[[int, Sequence[Any]], Any], region: Region) -> np.
 @kernel
 def _multiply(links: Array, weights: Array) -> Array:
     return links * weights
+
+
+def by_site(like: Array, weight: Callable[[Sequence[Any]], Any]) -> Array:
+    """Make the real field `[t, z, y, x, 1, 1]` of `weight((x, y, z, t))`, on the lattice and backend of another."""
+    dtype = in_precision(np.dtype(float), numpy_dtype(like))
+    return backend_of(like).generate(functools.partial(_by_site, weight), (*like.shape[-6:-2], 1, 1), dtype)
+
+
+def _by_site(weight: Callable[[Sequence[Any]], Any], region: Region) -> np.ndarray[Any, Any]:
+    site = np.ogrid[region][::-1]
+    return np.array(np.broadcast_arrays(weight(site), *site)[0])[..., None, None]
+
+
+def by_slice(like: Array, table: np.ndarray[Any, Any]) -> Array:
+    """Spread a table `[..., t, i, j]` over space, on the lattice and the backend of another field."""
+    dtype = in_precision(np.result_type(table, float), numpy_dtype(like))
+    shape = (*table.shape[:-3], *like.shape[-6:-2], *table.shape[-2:])
+    return backend_of(like).generate(functools.partial(_by_slice, table), shape, dtype, lanes="x")
+
+
+def _by_slice(table: np.ndarray[Any, Any], region: Region) -> np.ndarray[Any, Any]:
+    times, *space = region
+    return np.tile(table[..., times, None, None, None, :, :], (*(span.stop - span.start for span in space), 1, 1))

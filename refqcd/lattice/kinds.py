@@ -17,7 +17,7 @@ class ArrayKind:
     leading: tuple[int | None, ...] | None = ()
     """The axes before the lattice. None allows any."""
     internal: tuple[int | None, int | None] = (None, None)
-    leading_axis: Literal["", "direction", "s", "component", "chirality"] = ""
+    leading_axis: Literal["", "direction", "s", "flavour", "component", "chirality"] = ""
     """What the axis just before the lattice counts."""
     has_spin: bool = False
     """Whether gamma matrices act on the first internal axis."""
@@ -81,6 +81,7 @@ FIELD_STRENGTH = ArrayKind("field strength", "matrices", (6,), (3, 3), "componen
 GAUGE_TRANSFORMATION = ArrayKind("gauge transformation", "matrices", (), (3, 3))
 SPINOR = ArrayKind("spinor", "fermions", (), (4, 3), has_spin=True)
 SPINOR5 = ArrayKind("five-dimensional spinor", "fermions", (None,), (4, 3), "s", has_spin=True)
+DOUBLET = ArrayKind("flavour doublet", "fermions", (2,), (4, 3), "flavour", has_spin=True)
 COLOUR_SPIN_SPINOR = ArrayKind("spinor in colour-spin order", "fermions", (), (3, 4))
 COLOUR_VECTOR = ArrayKind("colour vector", "fermions", (), (1, 3))
 PROPAGATOR = ArrayKind("propagator", "fermions", (12,), (4, 3), "component", has_spin=True)
@@ -103,6 +104,7 @@ KINDS_BY_WORD = {
 }
 """The kinds that copies are tried on."""
 DECLARABLE_KINDS = KINDS_BY_WORD | {
+    "doublet": DOUBLET,
     "prepared_links": PREPARED_LINKS,
     "phased_links": PHASED_LINKS,
     "clover": CLOVER_TERM,

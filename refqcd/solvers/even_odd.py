@@ -31,7 +31,7 @@ def solve(
 
     `method` is "cg", "cgnr" or "bicgstab". The default is CG where the Schur form is positive, as it is for
     staggered fermions, and else CG on its normal equations. The options are those of `cg`; the tolerance and
-    the residual are those of Mx = b.
+    the residual are those of Mx = b. What b holds on an open or SF boundary is ignored.
     """
     if not isinstance(dirac, DiracOperator):
         raise ParameterError("solve needs a DiracOperator; cg, cgnr and bicgstab take any operator")
@@ -40,7 +40,7 @@ def solve(
     if method is None:
         method = "cg" if dirac.has_positive_schur_form and parity is not None and form != "asymmetric" else "cgnr"
     recurrence = METHODS[find_name("method", method, METHODS)]
-    counter = Counter(Settings(**options))
+    counter, source = Counter(Settings(**options)), dirac.support()(source)
     if parity is None:
         return solve_by(recurrence, dirac, source, counter)
     return refine(dirac, source, functools.partial(_correction, dirac, recurrence, parity, form), counter)

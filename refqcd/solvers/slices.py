@@ -42,7 +42,7 @@ class SliceSolution(NamedTuple):
 
 def solve_every_slice(dirac: DiracOperator, source: Array, *, batched: bool, **options: Any) -> SliceSolution:
     """Solve as `solve` does, and then correct x until η meets the tolerance on every slice, or stops falling."""
-    first = solve(dirac, source, batched=batched, **options)
+    first, source = solve(dirac, source, batched=batched, **options), dirac.support()(source)
     x, iterations, epsilon = first.x, first.iterations, epsilon_of(source)
     tolerance = max(float(options.get("tolerance") or _MARGIN * first.residual), _ROUNDING_FLOOR * epsilon)
     smallest, source_size = _smallest_slice(source), _total(_slice_norms(source, batched))

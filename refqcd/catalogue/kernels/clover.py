@@ -9,6 +9,7 @@ from refqcd_backends import Array
 from ...algebra.gamma import GAMMA5
 from ...conventions.normalisation import Normalisation
 from ...dirac import Clover, TwistedClover, TwistedMass
+from ...dirac.twisted_clover import SiteTermAndHop
 from ...lattice.boundary import PERIODIC
 from ...lattice.fields import gaussian_field
 from ...lattice.kinds import SPINOR
@@ -17,21 +18,20 @@ from ...parameters import Boundary, Complex, Flag, Parity, Real
 from .. import glossary, identities
 from ..actions import action, apply_on_parity
 from ..entry import NEIGHBOURS, ONE_STAGE, Call, Identity, Params, Reach, entry
-from ..inputs import Links, Spinor
+from ..inputs import Lattice, Links, Spinor
 from ..options import ANISOTROPY, BOUNDARY, HOP_OPTIONS, WILSON_MASS
 from ..roles import Role
 from .wilson import WILSON_TYPE
 
-_ISOTROPIC = {**WILSON_MASS, "csw": Role.COUPLING(1.3, -0.8, 0.0)}
-_CLOVER = {**_ISOTROPIC, **BOUNDARY}
+ISOTROPIC = {**WILSON_MASS, "csw": Role.COUPLING(1.3, -0.8, 0.0)}
+CLOVER_SETTINGS = {**ISOTROPIC, **BOUNDARY}
 _ANISOTROPY = {"csw_temporal": Role.COUPLING(None, 0.9, -0.6, 0.0), **ANISOTROPY}
-CLOVER_TERM_SETTINGS = {**_ISOTROPIC, **_ANISOTROPY}
+CLOVER_TERM_SETTINGS = {**ISOTROPIC, **_ANISOTROPY}
 TWIST = {"mu": Role.TWIST(0.35, -0.2)}
-_CLOVER_TYPE: dict[str, Any] = {
-    **WILSON_TYPE,
-    "reach": Reach(1, links_beyond=1),
-    "defaults_to": {"csw_temporal": "csw"},
-}
+CLOVER_REACH = Reach(1, links_beyond=1)
+_CLOVER_TYPE: dict[str, Any] = {**WILSON_TYPE, "reach": CLOVER_REACH, "defaults_to": {"csw_temporal": "csw"}}
+SMALLER_LATTICE = Lattice((6, 2, 4, 4))
+"""For operators that differ from these only in their site term, a small lattice saves time."""
 
 
 def _plane_wave(call: Call) -> tuple[Array, Array]:
@@ -52,14 +52,14 @@ def _twisted_gamma5_hermiticity(call: Call) -> tuple[Array, Array]:
 
 _IDENTITIES = (*identities.OPERATOR_IDENTITIES, Identity("plane wave", _plane_wave, identities.has_plane_waves))
 TWISTED_HERMITICITY = Identity("γ5τ1-hermiticity", _twisted_gamma5_hermiticity, identities.GAMMA5_HERMITICITY.applies)
-_TWISTED_IDENTITIES = (*_IDENTITIES, TWISTED_HERMITICITY)
+TWISTED_IDENTITIES = (*_IDENTITIES, TWISTED_HERMITICITY)
 
 
 @action(
     "clover",
     SPINOR,
     uses=[glossary.WILSON_HOP, glossary.FIELD_STRENGTH],
-    settings={**_CLOVER, **_ANISOTROPY},
+    settings={**CLOVER_SETTINGS, **_ANISOTROPY},
     identities=[*_IDENTITIES, identities.GAMMA5_HERMITICITY],
     **_CLOVER_TYPE,
 )
@@ -92,7 +92,7 @@ def _undone_by_site_term(call: Call) -> tuple[Array, Array]:
     "clover",
     uses=["clover", glossary.CLOVER_SITE_TERM],
     outputs={"out": SPINOR},
-    settings={**_CLOVER, **HOP_OPTIONS},
+    settings={**CLOVER_SETTINGS, **HOP_OPTIONS},
     normalisation=Normalisation.NONE,
     stages=ONE_STAGE,
     reach=NEIGHBOURS,
@@ -128,7 +128,7 @@ def clover_hop(
     uses=[glossary.WILSON_HOP],
     settings={**WILSON_MASS, **TWIST, **BOUNDARY},
     reach=NEIGHBOURS,
-    identities=_TWISTED_IDENTITIES,
+    identities=TWISTED_IDENTITIES,
     **WILSON_TYPE,
 )
 def twisted_mass(links: Array, *, mass: Real, mu: Real, boundary: Boundary = PERIODIC) -> TwistedMass:
@@ -140,8 +140,8 @@ def twisted_mass(links: Array, *, mass: Real, mu: Real, boundary: Boundary = PER
     "twisted_mass",
     SPINOR,
     uses=["clover"],
-    settings={**_CLOVER, **TWIST, **_ANISOTROPY},
-    identities=_TWISTED_IDENTITIES,
+    settings={**CLOVER_SETTINGS, **TWIST, **_ANISOTROPY},
+    identities=TWISTED_IDENTITIES,
     **_CLOVER_TYPE,
 )
 def twisted_clover(
@@ -168,19 +168,22 @@ def _adjoint_has_the_other_order(call: Call) -> tuple[Array, ...]:
     return np.vdot(back, psi), terms.sum(), np.abs(terms).sum()
 
 
+ADJOINT_IN_THE_OTHER_ORDER = Identity("adjoint", _adjoint_has_the_other_order, identities.ADJOINT.applies)
+
+
 @entry(
     "twisted_mass",
     uses=["twisted_clover", glossary.CLOVER_SITE_TERM],
     outputs={"out": SPINOR},
-    settings={**_CLOVER, **TWIST, "inverse_first": Role.OPTION(False, True), **HOP_OPTIONS},
+    settings={**CLOVER_SETTINGS, **TWIST, "inverse_first": Role.OPTION(False, True), **HOP_OPTIONS},
     normalisation=Normalisation.NONE,
     stages=ONE_STAGE,
-    reach=Reach(1, links_beyond=1),
+    reach=CLOVER_REACH,
     flips_parity=True,
     identities=[
         TWISTED_HERMITICITY,
         identities.GAUGE_COVARIANCE,
-        Identity("adjoint", _adjoint_has_the_other_order, identities.ADJOINT.applies),
+        ADJOINT_IN_THE_OTHER_ORDER,
     ],
 )
 def twisted_clover_hop(
@@ -202,6 +205,19 @@ def twisted_clover_hop(
     its twist. `dagger` turns D into D† and A into A†, and keeps their order.
     """
     dirac = TwistedClover(links, mass, mu, csw, boundary=boundary)
+    return hop_and_inverse(dirac, psi, x, inverse_first, parity, dagger, a)
+
+
+def hop_and_inverse(
+    dirac: SiteTermAndHop,
+    psi: Array,
+    x: Array | None,
+    inverse_first: bool,
+    parity: int | None,
+    dagger: bool,
+    a: complex,
+) -> Array:
+    """Apply the formula of `twisted_clover_hop`, with any operator's site term and hop."""
     inverse, hop = (dirac.dagger if dagger else dirac).diagonal_inverse, dirac.hop.onto(parity, dagger=dagger)
     operator = hop @ inverse(opposite(parity)) if inverse_first else inverse(parity) @ hop
     return apply_on_parity(a * operator, psi, x, parity, flips=True)

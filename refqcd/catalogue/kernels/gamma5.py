@@ -18,7 +18,8 @@ from ..actions import ACTIONS, PREPARED_ACTIONS
 from ..entry import CATALOGUE, Call, Entry, Identity, Stages
 from ..even_odd_forms import FULL, WHOLE_FORMS
 from ..roles import Role
-from . import clover_term  # noqa: F401  Importing it lists the operators.
+from . import boundaries, clover_term, exponential_clover  # noqa: F401  Importing them lists their operators.
+from .clover import TWISTED_HERMITICITY
 
 
 def _times_gamma5(apply: Callable[..., Array], /, *inputs: Array, gamma5_sign: int, **params: Any) -> Array:
@@ -56,5 +57,7 @@ def _gamma5_entry(operator: Entry) -> Entry:
 
 
 for _listed in (ACTIONS | PREPARED_ACTIONS).values():
-    if _listed.field == SPINOR:
+    if _listed.field == SPINOR and {identities.GAMMA5_HERMITICITY, TWISTED_HERMITICITY} & {
+        *CATALOGUE[_listed.name].identities
+    }:
         CATALOGUE[f"{_listed.name}_gamma5"] = _gamma5_entry(CATALOGUE[_listed.name])

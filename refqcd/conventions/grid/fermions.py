@@ -42,6 +42,15 @@ def _clover(_: Shapes, *, mass: Real, csw: Real) -> Translation:
     return Translation("clover", {"mass": mass, "csw": csw})
 
 
+def _exp_clover(_: Shapes, *, mass: Real, csw: Real) -> Translation:
+    return Translation("exponential_clover", {"mass": mass, "csw": csw})
+
+
+def _exp_clover_m(_: Shapes, *, mass: Real, csw: Real, boundary_phases: Boundary = PERIODIC) -> Translation:
+    """It has the output of `MooeeInv` too."""
+    return Translation("exponential_clover_and_inverse", {"mass": mass, "csw": csw, "boundary": boundary_phases})
+
+
 def _twisted_mass(_: Shapes, *, mass: Real, mu: Real) -> Translation:
     return Translation("twisted_mass", {"mass": mass, "mu": mu})
 
@@ -53,6 +62,7 @@ def _staggered_naive(_: Shapes, *, mass: Real, c1: Real = 1.0, u0: Real = 1.0) -
 ACTIONS: dict[str, Callable[..., Translation]] = {
     "wilson": _wilson,
     "clover": _clover,
+    "exp_clover": _exp_clover,
     "twisted_mass": _twisted_mass,
     "staggered_naive": _staggered_naive,
     "dwf": _dwf,
@@ -103,4 +113,5 @@ KERNELS: dict[str, Adapter] = {
         for action in ACTIONS
         for operator in _OPERATORS
     },
+    "exp_clover_m": _exp_clover_m,
 }

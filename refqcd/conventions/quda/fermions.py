@@ -92,6 +92,29 @@ def _twisted_clover(shapes: Shapes, *, kappa: Real, mu: Real, csw: Real) -> Acti
     return Action("twisted_clover", _wilson(shapes, kappa=kappa).params | {"mu": mu, "csw": csw})
 
 
+def _twisted_mass_doublet(shapes: Shapes, *, kappa: Real, mu: Real, epsilon: Real) -> Action:
+    return Action("twisted_mass_doublet", _twisted_mass(shapes, kappa=kappa, mu=mu).params | {"epsilon": epsilon})
+
+
+def _twisted_clover_doublet(shapes: Shapes, *, kappa: Real, mu: Real, epsilon: Real, csw: Real) -> Action:
+    one_flavour = _twisted_clover(shapes, kappa=kappa, mu=mu, csw=csw)
+    return Action("twisted_clover_doublet", one_flavour.params | {"epsilon": epsilon})
+
+
+def _hasenbusch_twist(shapes: Shapes, *, kappa: Real, mu: Real, csw: Real) -> Action:
+    return _twisted_clover(shapes, kappa=kappa, mu=mu, csw=csw)._replace(kernel="hasenbusch_twist")
+
+
+def _hasenbusch_form(params: dict[str, Any]) -> Translation:
+    """Each form has a twist of its own. That of the whole operator is for QUDA's default, the symmetric even form."""
+    mu, twisted = params["mu"], {"twisted_parity": params["parity"] or 0}
+    if params["form"] == "schur":
+        return Translation("even_twisted_clover", params | twisted | {"mu": mu / params["scale"]})
+    if params["form"] == "full":
+        return Translation("hasenbusch_twist", params | twisted | {"mu": mu / 4, "symmetric": False})
+    return Translation("hasenbusch_twist", params | twisted | {"mu": mu / 2, "symmetric": True, "form": "schur"})
+
+
 def _staggered(_: Shapes, *, mass: Real) -> Action:
     """QUDA's operator is 2·mass − D, with MILC's phases."""
     scale, hop_factor = staggered_factors("2m-D")
@@ -117,6 +140,9 @@ ACTIONS: dict[str, Callable[..., Action]] = {
     "clover": _clover,
     "twisted_mass": _twisted_mass,
     "twisted_clover": _twisted_clover,
+    "ndeg_twisted_mass": _twisted_mass_doublet,
+    "ndeg_twisted_clover": _twisted_clover_doublet,
+    "clover_hasenbusch_twist": _hasenbusch_twist,
     "staggered": _staggered,
     "asqtad": _asqtad,
     "hisq": _hisq,
@@ -151,7 +177,7 @@ def _mat(
     common = {"boundary": _boundary(kernel, t_boundary), "parity": parity, "form": form, "dagger": dagger}
     if matpc and kernel in ("staggered", "asqtad", "hisq"):
         common |= _staggered_matpc(params["mass"])
-    return Translation(kernel, params | common)
+    return _hasenbusch_form(params | common) if kernel == "hasenbusch_twist" else Translation(kernel, params | common)
 
 
 @passes_rest_to(lambda: {"": _mat})
@@ -206,6 +232,24 @@ def _twisted_mass_dslash(shapes: Shapes, *, kappa: Real, mu: Real, a: Complex | 
     return _twisted_clover_dslash(shapes, kappa=kappa, mu=mu, csw=0.0, a=a)
 
 
+def _clover_doublet_dslash(
+    shapes: Shapes, *, kappa: Real, mu: Real, epsilon: Real, csw: Real, a: Complex | None = None
+) -> Action:
+    one_flavour = _twisted_clover_dslash(shapes, kappa=kappa, mu=mu, csw=csw, a=a)
+    return Action("twisted_doublet_hop", one_flavour.params | {"epsilon": epsilon})
+
+
+def _doublet_dslash(shapes: Shapes, *, kappa: Real, mu: Real, epsilon: Real, a: Complex | None = None) -> Action:
+    return _clover_doublet_dslash(shapes, kappa=kappa, mu=mu, epsilon=epsilon, csw=0.0, a=a)
+
+
+def _hasenbusch_dslash(
+    shapes: Shapes, *, kappa: Real, csw: Real, mu: Real | None = None, a: Complex | None = None
+) -> Action:
+    """Its inverse is that of the untwisted term."""
+    return _clover_dslash(shapes, kappa=kappa, csw=csw, a=a)
+
+
 def _staggered_dslash(_: Shapes, *, mass: Real | None = None) -> Action:
     return Action("staggered_hop", {})
 
@@ -223,6 +267,9 @@ HOPS: dict[str, Callable[..., Action]] = {
     "clover": _clover_dslash,
     "twisted_mass": _twisted_mass_dslash,
     "twisted_clover": _twisted_clover_dslash,
+    "ndeg_twisted_mass": _doublet_dslash,
+    "ndeg_twisted_clover": _clover_doublet_dslash,
+    "clover_hasenbusch_twist": _hasenbusch_dslash,
     "laplace": _laplace_dslash,
     "staggered": _staggered_dslash,
     "asqtad": _asqtad_dslash,
@@ -246,7 +293,7 @@ def _dslash(
 ) -> Translation:
     """`matpc` matters only to the dagger of a twisted hop: D†A⁻† if it is symmetric, as by default, and else A⁻†D†."""
     kernel, params = call_adapter(HOPS[find_name("action for dslash", action, HOPS)], shapes, rest)
-    if kernel == "twisted_clover_hop":
+    if kernel in ("twisted_clover_hop", "twisted_doublet_hop"):
         params["inverse_first"] = dagger and _MATPC_TYPES[matpc or "even_even"][1] != "schur"
     return Translation(kernel, params | {"boundary": _boundary(kernel, t_boundary), "parity": parity, "dagger": dagger})
 

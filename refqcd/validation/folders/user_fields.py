@@ -15,13 +15,11 @@ from ...catalogue.entry import SITE_LOCAL, Entry
 from ...catalogue.roles import Role
 from ...conventions.arrangement import HostArray
 from ...lattice.fields import check_links
-from ...lattice.kinds import LINKS
+from ...lattice.kinds import CLOVER_TERM, LINKS
 from .stored_arrays import read_npy
 
 if TYPE_CHECKING:
     from ...io.boundaries import Boundaries
-
-_QUARK_FAMILIES = ("wilson", "clover", "twisted_mass", "domain_wall", "eofa", "staggered", "laplacian", "solve")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,14 +46,17 @@ class UserLinks:
 
 
 def _holds_with(entry: Entry, boundaries: "Boundaries") -> bool:
-    """Zero links stop a quark as they should. The gauge side needs other weights at any boundary."""
+    """Zero links act as a boundary phase of 0 does. Loops need other weights at any boundary."""
     if entry.built_by:
         return all(_holds_with(CATALOGUE[own.kernels[0]], boundaries) for own in entry.built_by.values())
     if entry.is_users or LINKS not in entry.inputs.values() or entry.reach == SITE_LOCAL:
         return True
+    if entry.name_of(Role.TIME_BOUNDARY):
+        return boundaries.are_in_time_only
+    is_for_quarks = entry.name_of(Role.BOUNDARY) is not None or CLOVER_TERM in entry.outputs.values()
     # A fat link across an open boundary is zero, and has no unitary projection.
     is_projected = entry.name_of(Role.PROJECTION) is not None
-    return boundaries.are_periodic_or_open and entry.family in _QUARK_FAMILIES and not is_projected
+    return boundaries.are_periodic_or_open and is_for_quarks and not is_projected
 
 
 def read_user_links(
