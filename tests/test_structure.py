@@ -28,7 +28,10 @@ LAYERS = [
     ),
     *("dynamics", "conventions", "io", "catalogue", "validation", "benchmark", "cli", "__main__"),
 ]
-VALIDATION_LAYERS = ["comparison", "catalogue", "reports", "folders", "diagnosis", "exporting", "checking", "selftest"]
+VALIDATION_LAYERS = [
+    *("comparison", "catalogue", "reports", "sampling", "folders"),
+    *("diagnosis", "exporting", "checking", "selftest"),
+]
 HEAVY = {"cupy", "dask", "distributed", "jax", "jinja2", "llvmlite", "matplotlib", "scipy", "torch"}
 
 

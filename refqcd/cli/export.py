@@ -43,6 +43,10 @@ def command(
     extents: Annotated[str | None, typer.Option(metavar="XxYxZxT", help="The lattice.")] = None,
     ls: Annotated[int | None, typer.Option(min=1, help="The length of the fifth dimension.")] = None,
     rhs: Annotated[int | None, typer.Option(min=1, help="The number of right-hand sides.")] = None,
+    sampled: Annotated[
+        bool, typer.Option("--sampled", help="Generated inputs and sampled outputs, for a lattice of any size.")
+    ] = False,
+    block_sums: Annotated[bool, typer.Option("--block-sums", help="With --sampled: sums over all sites too.")] = False,
     seed: Annotated[int, typer.Option(min=0, help="The seed of the random inputs.")] = 0,
     gauge: GaugeOption = None,
     no_verify: NoVerifyOption = False,
@@ -81,9 +85,11 @@ def command(
             inputs=assignments("--input", inputs),
             variants=variants,
             stages=not no_stages,
+            sampled=sampled,
+            block_sums=block_sums,
             **shared,
         )
-    elif any((params, variants, no_stages, extents, ls, rhs, seed, gauge, inputs)):
+    elif any((params, variants, no_stages, extents, ls, rhs, seed, gauge, inputs, sampled, block_sums)):
         raise ParameterError("with --from, the manifest gives the cases, their parameters and their inputs")
     else:
         names = export_cases(source, out, only=kernels or (), layout=convention, **shared)

@@ -29,6 +29,7 @@ from ..reports.report import Report
 from .coverage import Coverage, as_text, unconfirmed
 from .output_age import age_warnings, check_newer
 from .packing_errors import packing_error
+from .sampled_case import sampled_verdict
 from .stored_outputs import has_outputs, read_outputs
 from .verdict import reference_name, right_outputs, verdict_on
 
@@ -96,7 +97,7 @@ def check_folder(
     for done, case in enumerate(cases, start=1):
         kernel = kernels[case.name]
         if case.name in present:
-            result = _checked(case, kernel, backend, newer_than, unchecked)
+            result = _checked(case, kernel, backend, newer_than, unchecked, progress)
         elif (skip_missing and has_others) or (case.stage_of and present):
             reason = "no output was written for this stage" if case.stage_of else "no output was written"
             result = _without_verdict(case, kernel, backend, "skip", reason)
@@ -148,16 +149,22 @@ def _checked(
     backend: Backend,
     newer_than: str | os.PathLike[str] | None,
     unchecked: list[str],
+    progress: Callable[[int, int], None] | None,
 ) -> Result:
     """Judge a case that has outputs, and add to `unchecked` those that it lacks."""
     try:
         with case.naming_errors():
             check_newer(case, newer_than)
-            output = _read_output(case, kernel, backend)
-            result = verdict_on(output)
+            if files := case.sample_files():
+                result, fields = sampled_verdict(case, files, backend, progress), files.kernel.sampled_outputs
+                absent = [name for name in files.kernel.outputs if name not in (case.outputs or fields)]
+            else:
+                output = _read_output(case, kernel, backend)
+                result = verdict_on(output)
+                absent = [name for name in output.reference.outputs if name not in output.got]
     except RefqcdError as error:
         return _without_verdict(case, kernel, backend, "error", str(error))
-    if absent := [name for name in output.reference.outputs if name not in output.got]:
+    if absent:
         unchecked.append(f"the case {case.name} has no output {some_of(absent)}")
     return replace(result, warnings=(*result.warnings, *age_warnings(case)))
 

@@ -21,14 +21,14 @@ from ..diagnosis import DIAGNOSIS_SECONDS, diagnose
 from ..diagnosis.findings import Diagnosis
 from .blind_spots import blind_spots
 
-_LOOSEST = 0.25
+LOOSEST = 0.25
 """A bound above this would pass a wrong result, and so decides nothing."""
 _EXACT_INTEGERS = 2**53
 _POORLY_TESTED = 0.03
 """If a result may be off by this share of what it should show, its passing draws a warning."""
-_SYSTEMATIC_SHARE = 4
+SYSTEMATIC_SHARE = 4
 _REFERENCE_MARGIN = 10
-_RESIDUAL_PER_ERROR = 4
+RESIDUAL_PER_ERROR = 4
 """A solution's largest element is about so many times a typical one, which is what a residual measures."""
 
 
@@ -121,7 +121,7 @@ def tolerance_of(output: UserOutput, name: str) -> float:
         return 0.0
     if output.tolerance is not None:
         return output.tolerance
-    if output.packing_error > _LOOSEST:
+    if output.packing_error > LOOSEST:
         raise CannotJudgeError(
             f"cannot judge: in {PRECISIONS[output.precision].description}, rebuilding these links from 8 reals may by "
             f"itself give the error {output.packing_error:.1g}"
@@ -138,8 +138,8 @@ def _compare(output: UserOutput, name: str, warnings: list[str]) -> Comparison:
         at_random = sum_tolerance(call.entry, call.params, precision, max((x.size for x in call.inputs), default=1))
         at_random += output.packing_error
         loss = max((one_by_one_tolerance(terms, precision) for terms in reference.sums(name)), default=0.0)
-        if comparison.error <= at_random + min(loss, _LOOSEST):
-            comparison = replace(comparison, tolerance=at_random + min(loss, _LOOSEST))
+        if comparison.error <= at_random + min(loss, LOOSEST):
+            comparison = replace(comparison, tolerance=at_random + min(loss, LOOSEST))
             warnings.append(
                 f"{name} is only as accurate as adding its terms one by one in this precision makes it, so a fault as "
                 "small as a missing site cannot be seen; a smaller lattice, or a sum in double precision, would show it"
@@ -179,13 +179,13 @@ def _residual_of(output: UserOutput, name: str) -> Comparison | None:
     """Judge a solution by its equation. The bound comes from the reference's solution, which no fault can enlarge."""
     reference, solution = output.reference.system(name), output.got[name]
     allowed, own = PRECISIONS[output.precision].residual, reference.residual(output.reference.outputs[name])
-    bound = max(allowed, _RESIDUAL_PER_ERROR * (output.tolerance or 0.0), output.packing_error) * reference.cancellation
+    bound = max(allowed, RESIDUAL_PER_ERROR * (output.tolerance or 0.0), output.packing_error) * reference.cancellation
     if own * _REFERENCE_MARGIN > min(allowed, tolerance_of(output, name)) * reference.cancellation:
         raise CannotJudgeError(
             f"cannot judge: the reference's own solve has the true residual {own:.1e}, which is not a tenth of what "
             "it would allow; state a wider tolerance, or choose a better conditioned system"
         )
-    if output.tolerance is None and bound > _LOOSEST:
+    if output.tolerance is None and bound > LOOSEST:
         raise CannotJudgeError(
             f"cannot judge: the system is so ill-conditioned that in {PRECISIONS[output.precision].description} even "
             f"its solution may have the residual {bound:.1g}"
@@ -194,7 +194,7 @@ def _residual_of(output: UserOutput, name: str) -> Comparison | None:
         return None
     residual = reference.residual(solution)
     # Rounding leaves a random residual, of which hardly anything lies along the solution or the source.
-    limit = bound / _SYSTEMATIC_SHARE
+    limit = bound / SYSTEMATIC_SHARE
     if output.tolerance is None and limit < residual <= bound and reference.systematic_residual(solution) > limit:
         message = f"It solves an equation with another mass or factor, which leaves the residual {residual:.1e}."
         return Comparison(residual, limit, message, output=name)

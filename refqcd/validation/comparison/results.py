@@ -62,6 +62,8 @@ class Result:
     """A line that repeats this comparison alone."""
     folder: str = ""
     """In a report of several case folders: that of this case."""
+    coverage: Mapping[str, Any] | None = None
+    """For a sampled case: how much of the lattice was judged, as plain JSON values. The key "text" says it in words."""
 
     @property
     def label(self) -> str:
@@ -173,7 +175,12 @@ class Findings:
 
     def limits(self) -> list[str]:
         """Say what a pass does not cover, apart from the skipped results."""
-        lines = [f"unchecked: {sentence}" for sentence in self.unchecked]
+        sampled: dict[str, list[str]] = {}
+        for result in self.results:
+            if result.coverage:
+                sampled.setdefault(result.coverage["text"], []).append(result.label)
+        lines = [f"coverage of {some_of(names)}: {text}" for text, names in sampled.items()]
+        lines += [f"unchecked: {sentence}" for sentence in self.unchecked]
         if self.without_gold:
             lines.append(f"No outside gold, only identities and backends: {', '.join(self.without_gold)}")
         return lines

@@ -9,6 +9,7 @@ import numpy as np
 from ..comparison.results import Cause
 
 CAUSE_IDS = (
+    "overflow",
     "non-finite",
     "not-repeatable",
     "dagger",

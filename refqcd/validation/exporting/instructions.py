@@ -60,7 +60,6 @@ class Exported:
 
 def instructions(cases: Sequence[Exported], layout: Layout, inputs: str, *, has_starters: bool) -> str:
     """Say what to compute, and where to write it."""
-    convention = cases[0].requested.convention
     lines = [
         "# Cases for your code",
         "",
@@ -81,24 +80,37 @@ def instructions(cases: Sequence[Exported], layout: Layout, inputs: str, *, has_
             "    gfortran refqcd.f90 starter.f90 -o starter",
             "    ./starter . && refqcd check .",
         ]
-    subjects: dict[Entry, set[Subject]] = {case.kernel.entry: set() for case in cases}
-    for case in cases:
-        subjects[case.kernel.entry] |= subjects_of(case.kernel.entry, with_native_parameters=case.is_own)
-    lines += [
-        "",
-        f"## Formulas ({convention.name})",
-        "",
-        *(f"- {note}" for note in formula_notes(convention.formulas, subjects)),
-    ]
+    lines += convention_section(cases)
     lines += ["", "## Files", "", *(f"- {note}" for note in _storage_notes(layout))]
     fields = [stored for case in cases for stored in (*case.inputs, *case.outputs) if stored.kind.is_field]
     lines += [f"- {note}" for note in encoding_notes(stored.allocation for stored in fields)]
-    for entry in subjects:
-        lines += ["", f"## The kernel {entry.name}", "", *whole_formula(entry)]
-        lines += [f"- {note}" for note in exemptions(entry, convention.formulas)]
+    lines += kernel_sections(cases)
     for case in cases:
         lines += ["", *_case_notes(case, layout, inputs)]
     return "\n".join(lines) + "\n"
+
+
+def convention_section(cases: Sequence[Exported]) -> list[str]:
+    """Say what holds for all the formulas."""
+    convention = cases[0].requested.convention
+    subjects: dict[Entry, set[Subject]] = {case.kernel.entry: set() for case in cases}
+    for case in cases:
+        subjects[case.kernel.entry] |= subjects_of(case.kernel.entry, with_native_parameters=case.is_own)
+    notes = formula_notes(convention.formulas, subjects)
+    return ["", f"## Formulas ({convention.name})", "", *(f"- {note}" for note in notes)]
+
+
+def kernel_sections(cases: Sequence[Exported]) -> Iterator[str]:
+    """Give each kernel's formula."""
+    for entry in dict.fromkeys(case.kernel.entry for case in cases):
+        yield from ("", f"## The kernel {entry.name}", "", *whole_formula(entry))
+        yield from (f"- {note}" for note in exemptions(entry, cases[0].requested.convention.formulas))
+
+
+def heading_of(case: Exported) -> str:
+    """A stage's heading lies below that of its operator."""
+    own = case.requested
+    return f"### {own.name} (stage {own.stage} of {own.stage_of})" if own.stage_of else f"## {own.name}"
 
 
 def formula_notes(formulas: Formulas, subjects: Mapping[Entry, Collection[Subject]]) -> Iterator[str]:
@@ -148,11 +160,7 @@ def _storage_notes(layout: Layout) -> Iterator[str]:
 
 def _case_notes(case: Exported, layout: Layout, inputs: str) -> Iterator[str]:
     requested, entry = case.requested, case.kernel.entry
-    yield (
-        f"### {requested.name} (stage {requested.stage} of {requested.stage_of})"
-        if requested.stage_of
-        else f"## {requested.name}"
-    )
+    yield heading_of(case)
     params = case.json_params
     yield from ("", f"- Kernel: `{entry.name}`")
     if case.is_own:

@@ -25,7 +25,9 @@ from ...parameters import find_name, is_selected, read_as, read_parameters, whol
 from ..folders.cases import selected_cases
 from ..folders.stored_arrays import LARGEST_ARRAY_BYTES
 from ..folders.user_fields import read_user_field, read_user_links
+from ..sampling.windows import stand_in
 from .requested_case import RequestedCase
+from .sampled_folder import entries_to_sample, write_sampled_folder
 from .stages import stages_of
 from .writing import write_folder
 
@@ -50,6 +52,8 @@ def export(
     overwrite: bool = False,
     backend: str | Backend = "numpy",
     rhs: int | None = None,
+    sampled: bool = False,
+    block_sums: bool = False,
 ) -> list[str]:
     """Write a case folder of inputs for someone else's code to fill in, and return the names of its cases.
 
@@ -58,11 +62,16 @@ def export(
     them. Inputs are rough seeded fields, unless `gauge` or `inputs` (by name, with native axes) bring others;
     prepared fields are built from `gauge`. Files are raw unless `override` has `files="npy"`. With `stages`, each
     stage of a composed operator is a case too. With `rhs`, fermion fields hold so many right-hand sides.
-    Your own `inputs` may bring them as a first axis.
+    Your own `inputs` may bring them as a first axis. With `sampled`, that code generates the inputs itself and writes
+    its outputs at some sites only, so the lattice may have any size; `block_sums` adds sums that cover all sites.
     """
     convention = _for_export(convention, override)
     entries, backend = _entries([kernels] if isinstance(kernels, str) else kernels), get_backend(backend)
     seed = read_as(whole_numbers(1, 0), "the seed", seed)
+    if sampled or block_sums:
+        entries = entries_to_sample(
+            entries, kernels, is_asked_for=sampled, has_fields=bool(inputs) or gauge is not None
+        )
     names = dict.fromkeys(name for entry in entries for name in entry.inputs)
     own = {find_name("input", name, names): read_user_field(field) for name, field in (inputs or {}).items()}
     links = None
@@ -74,15 +83,20 @@ def export(
         own |= dict.fromkeys(of_links, links)
     known = dict.fromkeys(name for entry in entries for name in stated_parameters(entry, convention.formulas))
     params = {find_name("parameter", name, known): value for name, value in (params or {}).items()}
-    requested = []
+    requested, sampled_extents = [], list[tuple[int, ...]]()
     for entry in entries:
+        whole = read_as(whole_numbers(4, 1), "the extents", entry.lattice.extents if extents is None else extents)
         given = [name for name in entry.inputs if name in own]
         count = read_count(rhs) or count_in((entry.inputs[name] for name in given), [own[name].shape for name in given])
-        lattice = _lattice(entry, extents, ls, own, links, count)
+        lattice = _lattice(entry, stand_in(whole) if sampled else extents, ls, own, links, count)
         built = {} if links is None else built_inputs(entry, links, convention, backend, given=own)
         fields = own | {name: convention.layout.suited(field, entry.inputs[name]) for name, field in built.items()}
         for one in _cases_of(entry, convention, params, lattice, seed, fields, count, variants=variants):
             requested += [one, *(stages_of(one, backend) if stages else ())]
+        sampled_extents += [whole] * (len(requested) - len(sampled_extents))
+    if sampled:
+        both = list(zip(requested, sampled_extents, strict=True))
+        return write_sampled_folder(Path(out), both, seed, backend, block_sums=block_sums, overwrite=overwrite)
     if unused := [name for name in own if not any(own[name] is field for one in requested for field in one.fields)]:
         raise ParameterError(f"with these parameters no case takes the input {unused[0]}")
     return write_folder(Path(out), requested, convention.layout, backend, overwrite=overwrite)

@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from ...conventions.layout import Layout
 from ...files import check_output, write_text
 from ..folders.cases import listed, naming_errors, output_arrays, output_files
 from ..folders.manifest import SITE_TABLE_FILE, stated_parts
+from ..folders.sample_files import SAMPLED_FORMAT
 from ..folders.stored_arrays import CaseFolderError
 from ..folders.stored_fields import Files, StoredArray
 from .case_files import LONGEST_CASE_FILE, case_file, storage_lines
@@ -55,13 +56,13 @@ def write_folder(
     texts["README.md"] = instructions(cases, layout, _INPUTS, has_starters=_STARTER_HEADER in texts)
     if layout.site_table is not None:
         texts[SITE_TABLE_FILE] = layout.site_table.text
-    texts["manifest.json"] = _manifest(cases, layout, [stored for stored, _ in inputs.values()])
+    texts["manifest.json"] = manifest_text(cases, layout, [stored for stored, _ in inputs.values()])
     files = Files(out / _INPUTS, "", layout)
     paths = [files.path(member.name) for stored, _ in inputs.values() for member in stored.members]
     paths += [out / name for name in texts]
     for path in paths:
         check_output(path, overwrite=overwrite, makes_folders=True, error=CaseFolderError)
-    _set_outputs_aside(out, cases, overwrite=overwrite)
+    set_outputs_aside(out, cases, overwrite=overwrite)
     for folder in dict.fromkeys(path.parent for path in paths):
         folder.mkdir(parents=True, exist_ok=True)
     for stored, field in inputs.values():
@@ -85,7 +86,7 @@ def _files_for_programs(out: Path, cases: Sequence[Exported], layout: Layout) ->
     return texts | {f"cases/{case.requested.name}.txt": text for case, text in zip(cases, files, strict=True)}
 
 
-def _set_outputs_aside(out: Path, cases: Sequence[Exported], *, overwrite: bool) -> None:
+def set_outputs_aside(out: Path, cases: Sequence[Exported], *, overwrite: bool) -> None:
     """Outputs that an earlier run left would count as those of the next, should that write none."""
     paths = [path for case in cases for path in output_files(out, case.requested.name, [s.name for s in case.outputs])]
     remedy = "an earlier run left it; choose another folder, or give --overwrite to move such outputs aside"
@@ -125,8 +126,13 @@ def _exported(
     return Exported.of(requested, kernel, own, output_arrays(layout, kernel, outputs)), list(outputs.values())
 
 
-def _manifest(cases: Sequence[Exported], layout: Layout, inputs: Sequence[StoredArray]) -> str:
-    """Every part is spelt out, so that the folder does not depend on what a convention's name stands for."""
+def manifest_text(
+    cases: Sequence[Exported], layout: Layout, inputs: Sequence[StoredArray], sampled: Mapping[str, Any] | None = None
+) -> str:
+    """Spell out every part, so that the folder does not depend on what a convention's name stands for.
+
+    `sampled` holds that key of each case, if the cases are sampled.
+    """
     convention = cases[0].requested.convention
     storage: dict[str, Any] = stated_parts(layout)
     if inputs:
@@ -134,11 +140,16 @@ def _manifest(cases: Sequence[Exported], layout: Layout, inputs: Sequence[Stored
         ls = next((stored.shape[0] for stored in inputs if stored.kind.has_slices and len(stored.shape) == 7), None)
         storage |= {"extents": extents} | ({"ls": ls} if ls else {})
         storage["fields"] = {stored.name: _kind_or_shape(stored, extents, ls) for stored in inputs}
-    head = {"format": format_of(cases, layout), "convention": convention.name, "inputs": _INPUTS}
+    entries = {case.requested.name: _manifest_entry(case, cases[0].requested) for case in cases}
+    if sampled:
+        head = {"format": SAMPLED_FORMAT, "convention": convention.name}
+        entries = {name: entry | {"sampled": sampled[name]} for name, entry in entries.items()}
+    else:
+        head = {"format": format_of(cases, layout), "convention": convention.name, "inputs": _INPUTS}
     sections = {
         "formulas": vars(convention.formulas),
         "layout": storage,
-        "cases": {case.requested.name: _manifest_entry(case, cases[0].requested) for case in cases},
+        "cases": entries,
     }
     lines = [f' "{key}": {json.dumps(value)}' for key, value in head.items()]
     for key, section in sections.items():  # A line for each part and each case, which people can edit.

@@ -24,7 +24,9 @@ from ...lattice.kinds import LINKS, default_kind
 from ...parameters import is_selected, not_among, one_of, read_as
 from ..comparison.precisions import PRECISIONS, coarsest_precision
 from ..comparison.tolerances import check_tolerance
+from ..sampling.windowed_kernel import WindowedKernel
 from .manifest import FORMAT, Section, Storage, load_manifest
+from .sample_files import SAMPLED_FORMAT, SUMS, SampleFiles, Sampling
 from .stored_arrays import CaseFolderError, npy_header, read_npz
 from .stored_fields import Files, StoredArray
 
@@ -66,6 +68,8 @@ class Case:
     stage: int = 0
     gauge: HostArray | None = field(default=None, compare=False, repr=False)
     """Links that take the place of the stored ones."""
+    sampling: Sampling | None = None
+    """If it is set, the inputs are generated, and the outputs are samples."""
 
     def naming_errors(self) -> AbstractContextManager[None]:
         """Return a context that says which case a bad parameter or field belongs to."""
@@ -116,10 +120,25 @@ class Case:
         """Find the kernel for the case's parameters, or for others, and check the inputs' shapes."""
         convention, own = Convention(self.convention, self.formulas), self.params if params is None else params
         with self.naming_errors():
+            if files := self.sample_files():
+                return files.kernel.kernel
             return resolve_kernel(convention, self.kernel, own, self.input_shapes())
+
+    def sample_files(self) -> SampleFiles | None:
+        """Return the files of a sampled case, with its kernel on generated inputs."""
+        if self.sampling is None:
+            return None
+        if self.gauge is not None:
+            raise ParameterError("its inputs are generated, so no gauge field can take their place")
+        written = {part: getattr(self.storage.outputs, part) for part in ("ranks", "rank_order", "byte_order")}
+        convention = Convention(self.convention, self.formulas, self.storage.inputs.overridden(written))
+        kernel = WindowedKernel(convention, self.kernel, self.params, tuple(self.input_shapes()), self.sampling.seed)
+        return SampleFiles(self.folder, self.name, self.sampling, kernel)
 
     def read_inputs(self, kernel: ConventionKernel) -> tuple[list[HostArray], list[str | None]]:
         """Return the inputs with native axes in the convention's basis, and the types in which they were stored."""
+        if self.sampling is not None:
+            raise ParameterError("it is sampled, and has no whole fields; only `evaluate` and `check` take it")
         fields, types = [], []
         described = zip(self.inputs, kernel.input_kinds, kernel.shapes, kernel.input_parities, strict=True)
         for number, (key, kind, shape, parity) in enumerate(described):
@@ -174,17 +193,22 @@ class Case:
 
 def output_files(folder: Path, case: str, outputs: Sequence[str]) -> list[Path]:
     """List the files that hold some outputs of a case, or any of them, in any format."""
-    stems = [f"{case}.{name}{rest}" for name in outputs for rest in ("", ".rank*", ".norm")] or [f"{case}.*"]
+    stems = [f"{case}.{name}{rest}" for name in outputs for rest in ("", ".rank*", ".norm", SUMS)] or [f"{case}.*"]
     patterns = [f"{case}.npz", *(f"{stem}.{ending}" for stem in stems for ending in ("npy", "bin"))]
     return [path for pattern in patterns for path in sorted(folder.glob(pattern))]
 
 
-def listed(names: Sequence[str], outputs: Outputs) -> Outputs:
-    """Keep the outputs that a case lists, or all if it lists none."""
+def listed_names(names: Sequence[str], outputs: Mapping[str, Any]) -> list[str]:
+    """Name the outputs that a case lists, or all if it lists none."""
     for name in names:
         if name not in outputs:
             raise not_among("output", name, outputs)
-    return {name: np.asarray(outputs[name]) for name in names or outputs}
+    return list(names or outputs)
+
+
+def listed(names: Sequence[str], outputs: Outputs) -> Outputs:
+    """Keep the outputs that a case lists."""
+    return {name: np.asarray(outputs[name]) for name in listed_names(names, outputs)}
 
 
 def output_arrays(layout: Layout, kernel: ConventionKernel, outputs: Outputs) -> list[StoredArray]:
@@ -208,8 +232,8 @@ def read_cases(folder: Path) -> list[Case]:
     """Read a folder's manifest."""
     path = folder / "manifest.json"
     manifest = Section(load_manifest(path), str(path))
-    if (version := manifest.get("format", int, FORMAT)) not in range(1, FORMAT + 1):
-        raise CaseFolderError(f"{path} has format {version}, and this refqcd reads the formats up to {FORMAT}")
+    if (version := manifest.get("format", int, FORMAT)) not in range(1, SAMPLED_FORMAT + 1):
+        raise CaseFolderError(f"{path} has format {version}, and this refqcd reads the formats up to {SAMPLED_FORMAT}")
     parameters = {name.lower() for entry in CATALOGUE.values() for name in entry.parameters}
     parameters |= {"action", "kappa", "matpc", "t_boundary", "boundary_phases"}
     homes = dict.fromkeys(parameters, 'a case\'s "params"') | dict.fromkeys(["extents", "ls", "fields"], '"layout"')
@@ -223,7 +247,8 @@ def read_cases(folder: Path) -> list[Case]:
     cases = []
     for name, stated in manifest.get("cases", dict).items():
         section = Section(stated, f"case {name!r} in {path}")
-        section.check_keys(_CASE_KEYS, homes | dict.fromkeys(_MANIFEST_KEYS, "the manifest's outermost object"))
+        keys = (*_CASE_KEYS, "sampled") if version == SAMPLED_FORMAT else _CASE_KEYS
+        section.check_keys(keys, homes | dict.fromkeys(_MANIFEST_KEYS, "the manifest's outermost object"))
         with naming_errors(section.where):
             cases.append(_read_case(name, section, shared, version))
     names = {case.name for case in cases}
@@ -263,4 +288,5 @@ def _read_case(name: str, section: Section, shared: Case, version: int) -> Case:
         outputs=tuple(outputs),
         stage_of=section.get("stage_of", str, None),
         stage=section.get("stage", int, 0),
+        sampling=Sampling.of(section) if version == SAMPLED_FORMAT else None,
     )

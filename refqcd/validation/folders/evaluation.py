@@ -10,6 +10,7 @@ from refqcd_backends import Backend, get_backend
 from ...conventions.translation import Outputs
 from ...files import check_output
 from .cases import Case, output_arrays, output_files, selected_cases
+from .sampled_evaluation import write_right_samples
 from .stored_arrays import CaseFolderError, write_npz
 from .stored_fields import Files
 
@@ -30,6 +31,7 @@ def evaluate(
     The arrays are stored as the manifest's layout says, and a layout of raw files gets those too. `only` holds globs
     on family or case name. Stored outputs are not read. `progress` is told how many cases are done, and of how many.
     Without `overwrite`, it replaces only its own earlier results, and none in a case folder. Returns the .npz files.
+    A sampled case gets `NAME.OUTPUT.bin` alone, and the first of those is returned.
     """
     folder, out, backend = Path(folder), Path(out), get_backend(backend)
     cases = selected_cases(folder, only)
@@ -38,6 +40,8 @@ def evaluate(
         _check_outputs(case, path, overwrite)
         case.resolve()
     out.mkdir(parents=True, exist_ok=True)
+    if cases[0].sampling:
+        return write_right_samples(cases, out, backend, progress)
     for done, (case, path) in enumerate(zip(cases, paths, strict=True), start=1):
         outputs, layout = case.compute(backend), case.storage.outputs
         contents: Outputs = {}
