@@ -6,7 +6,7 @@ import time
 
 from .cases import FAMILIES
 from .judge import NAMED, OUTCOMES, check, judge
-from .mutation import draw
+from .mutation import draw, family_of
 from .population import HALVES, kernels_digest, screen, seeds_of, stored, variant_of
 
 
@@ -50,12 +50,12 @@ def main():
         parser.error("the kernels have changed since the mutants were found; run --screen")
     if unknown := set(options.seeds or ()) - set(seeds_of(options.half)):
         parser.error(f"the {options.half} half has no mutant with the seeds {sorted(unknown)}")
-    mutants = [
-        mutant for mutant in map(draw, options.seeds or seeds_of(options.half)) if mutant.family in options.family
-    ]
+    seeds = [seed for seed in options.seeds or seeds_of(options.half) if family_of(seed) in options.family]
     if options.list:
-        return print(*(f"{mutant.seed} {mutant.family} {mutant.kernel} {mutant}" for mutant in mutants), sep="\n")
-    return print_table([examine(mutant.seed, options.verbose) for mutant in mutants])
+        return print(
+            *(f"{mutant.seed} {mutant.family} {mutant.kernel} {mutant}" for mutant in map(draw, seeds)), sep="\n"
+        )
+    return print_table([examine(seed, options.verbose) for seed in seeds])
 
 
 if __name__ == "__main__":

@@ -203,7 +203,7 @@ def kernels_with(causes, trial, text, got, left_out=()):
 
 
 def reads_what_it_overwrote(trial, _):
-    """Two statements are exchanged so that one reads what the other has written, or one reads or writes elsewhere."""
+    """Exchanged statements make one read what the other has written, or one takes an array that is updated."""
 
     def names(statements, context):
         nodes = [node for statement in statements for node in ast.walk(statement)]
@@ -216,7 +216,8 @@ def reads_what_it_overwrote(trial, _):
     if mutant.kind == "order":
         calls = any(isinstance(statement, ast.Expr) for statement in mutant.after)  # They write into an argument.
         return bool(names(mutant.after[:1], ast.Load if calls else ast.Store) & names(mutant.after[1:], ast.Load))
-    written = names([mutant.definition], ast.Store)
+    updates = [node for node in ast.walk(mutant.definition) if isinstance(node, ast.Subscript | ast.AugAssign)]
+    written = names(updates, ast.Store)
     return mutant.kind == "operand" and bool(written & _changed_names(mutant))
 
 

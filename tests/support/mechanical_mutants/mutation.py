@@ -199,6 +199,11 @@ def _differing(old, new):
     return tuple(zip(*pairs, strict=True)) if pairs else ((old,), (new,))
 
 
+def family_of(seed):
+    """Return the family of `draw(seed)`, without running any kernel."""
+    return random.Random(seed).choice(list(FAMILIES))
+
+
 def draw(seed):
     """Choose a family, one of its kernels, a kind of change, a site and a replacement, each uniformly."""
     generator = random.Random(seed)

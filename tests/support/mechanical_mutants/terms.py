@@ -120,8 +120,11 @@ class _Account:
 
     def why_too_much(self, run):
         doubtful = sorted((n for n in self.named if n not in self.right or same(self.sums[n], self.right[n])), key=str)
+        # Either factor of a product takes all of it away, so there each is left out alone.
+        is_product = self.trial.output == "result" or self.trial.mutant.kernel == "topological_charge"
+        unchanged = self.difference(run, set()) if is_product else self.rest
         for name in doubtful[:: 1 + len(doubtful) // _MOST_RERUNS]:
-            if same(self.difference(run, self.named - {name}), self.rest, self.size):
+            if same(self.difference(run, {name} if is_product else self.named - {name}), unchanged, self.size):
                 return f"the mutation did not touch {name if isinstance(name, str) else spell(name)}"
         return None
 
