@@ -38,14 +38,14 @@ PUBLIC = {
         zmobius_coefficients
     """,
     "refqcd.solvers": """
-        ConvergenceError Solution bicgstab cg cg_iterations cgnr multishift_cg solve true_residual
+        ConvergenceError Inverse Solution bicgstab cg cg_iterations cgnr multishift_cg solve true_residual
     """,
     "refqcd.measurements": """
         Propagator gamma_structure meson_correlator midpoint_correlator pion_correlator point_source propagator
         wall_source
     """,
     "refqcd.dynamics": """
-        Action
+        Action LogDeterminant MatrixElement Ratio Rational Smeared SquaredNorms TwoFlavour link_gradient
         GaugeAction Integrator force_gradient leapfrog minimum_norm momentum_action random_momenta update_links
         update_momenta
     """,

@@ -36,9 +36,16 @@ def library_of(array: Array) -> str:
 
 @functools.cache
 def _library_of_type(kind: type) -> str:
+    if kind.__module__ == f"{__package__}.tape.array":
+        return "taped"
     # A subclass belongs to the library of its base, wherever it was defined.
     packages = [base.__module__.partition(".")[0] for base in kind.__mro__]
     return next((_LIBRARIES[package] for package in reversed(packages) if package in _LIBRARIES), packages[0])
+
+
+def value_of(array: Array) -> Array:
+    """Return an array without its record on the tape. To a derivative it is then a constant."""
+    return array.value if library_of(array) == "taped" else array
 
 
 def is_field(value: object) -> bool:
@@ -48,6 +55,7 @@ def is_field(value: object) -> bool:
 
 def is_jax_tracer(array: Array) -> bool:
     """Tell an array that exists only while `jax.jit` or `jax.grad` runs its function, and so cannot be kept."""
+    array = value_of(array)
     return library_of(array) == "jax" and isinstance(array, sys.modules["jax"].core.Tracer)
 
 
@@ -64,12 +72,13 @@ def interior(field: Array, halo: Sequence[int]) -> Array:
 
 def full_precision_products(array: Array) -> AbstractContextManager[object]:
     """Keep matrix products in the array's own precision for a `with` block. On a GPU, JAX would use TF32."""
-    return sys.modules["jax"].default_matmul_precision("highest") if library_of(array) == "jax" else nullcontext()
+    is_jax = library_of(value_of(array)) == "jax"
+    return sys.modules["jax"].default_matmul_precision("highest") if is_jax else nullcontext()
 
 
 def namespace(array: Array) -> Any:
     """Return the array-API namespace of an array, which is the tracer's while a kernel is being traced."""
-    return array.__array_namespace__() if library_of(array) == "traced" else array_namespace(array)
+    return array.__array_namespace__() if library_of(array) in ("traced", "taped") else array_namespace(array)
 
 
 def numpy_dtype(array: Array) -> np.dtype[Any]:

@@ -19,6 +19,8 @@ class Block(NamedTuple):
 
 
 FUSED: ContextVar[bool] = ContextVar("fused", default=False)
+UNROLLED: ContextVar[bool] = ContextVar("unrolled", default=False)
+"""Whether `stack_over` and `sum_over` are plain loops of Python even in a trace."""
 BLOCK: ContextVar[Block | None] = ContextVar("block", default=None)
 
 

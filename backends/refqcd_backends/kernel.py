@@ -9,6 +9,8 @@ from .arrays import is_field, library_of
 from .context import FUSED
 from .fused.launch import find_launcher, run_fused
 from .source import KernelSource
+from .tape.array import Taped
+from .tape.kernels import kernel_gradients, record_call
 from .tracing.state import TRACE
 
 _P = ParamSpec("_P")
@@ -29,6 +31,8 @@ class Kernel(KernelSource):
         fused = FUSED.get()
         if fused and (launcher := find_launcher(self, values, names)):
             return launcher(values)
+        if Taped in map(type, values):
+            return record_call(self, values, names, _gradients)
         for value in values:
             if library_of(value) == "dask" and is_field(value):
                 from .blocked.graph import run_blocked
@@ -42,6 +46,11 @@ class Kernel(KernelSource):
         if module != "__main__" and getattr(sys.modules.get(module), name, None) is self:
             return name
         return _received, (self.function, self.token)
+
+
+@Kernel
+def _gradients(*arguments: Any) -> Any:
+    return kernel_gradients(*arguments)
 
 
 _received_kernels: dict[str, Kernel] = {}

@@ -5,9 +5,10 @@ import sys
 from collections.abc import Callable
 from fractions import Fraction
 
-from .arrays import Array, is_field, is_jax_tracer, library_of, to_numpy
+from .arrays import Array, is_field, is_jax_tracer, library_of, to_numpy, value_of
 from .context import FUSED, setting
 from .memory import lanes_of, with_lanes
+from .tape.array import Taped, derivatives, no_derivative, unchanged
 
 _LAZY_STEPS = 4
 
@@ -18,6 +19,8 @@ def map_blocks(function: Callable[..., Array], *fields: Array, x_ratio: Fraction
     `function` may use `odd_rows`. Its result has the type and the shape of its first argument, except that x
     is `x_ratio` times as long; on a fused backend it has that argument's memory order.
     """
+    if Taped in map(type, fields):
+        no_derivative()
     if library_of(fields[0]) == "dask":
         from .blocked.graph import map_chunks
 
@@ -28,6 +31,7 @@ def map_blocks(function: Callable[..., Array], *fields: Array, x_ratio: Fraction
     return with_lanes(result, lanes_of(fields[0])) if fused else result
 
 
+@derivatives(None, unchanged)
 def checked(check: Callable[[Array], None], field: Array) -> Array:
     """Return a field, after `check` has seen its values: at once, or on Dask chunk by chunk as they are computed.
 
@@ -68,13 +72,21 @@ def keep_on_cluster(field: Array) -> Array:
 
 
 def _persisted(arrays: tuple[Array, ...], **options: bool) -> tuple[Array, ...]:
-    lazy = [array for array in arrays if library_of(array) == "dask"]
+    lazy = [array for array in map(value_of, arrays) if library_of(array) == "dask"]
     if not lazy:
         return arrays
     from .blocked.persisting import persist_arrays
 
     kept = iter(persist_arrays(lazy, **options))
-    return tuple(next(kept) if library_of(array) == "dask" else array for array in arrays)
+    return tuple(_replaced(array, next(kept)) if library_of(value_of(array)) == "dask" else array for array in arrays)
+
+
+def _replaced(lazy: Array, computed: Array) -> Array:
+    """A `Taped` array keeps its place on the tape."""
+    if not isinstance(lazy, Taped):
+        return computed
+    lazy.value = computed
+    return lazy
 
 
 def repeat(step: Callable[[Array], Array], state: Array, count: int) -> Array:

@@ -8,14 +8,20 @@ from typing import Any
 import numpy as np
 
 from .arrays import X_AXIS, Array, in_precision, interior, is_field, library_of, namespace, numpy_dtype
-from .context import BLOCK, FUSED, Block
+from .context import BLOCK, FUSED, UNROLLED, Block
 from .errors import FieldError, ParameterError
 from .kernel import kernel
+from .tape.array import derivatives, no_derivative, spread
 from .tracing import primitives as traced
 from .tracing.state import TRACE
 from .tracing.symbols import Symbol
 
 
+def _shifted_back(gradient: Array, _: Array, field: Array, mu: int, steps: int = 1, parity: int | None = None) -> Array:
+    return shift(gradient, mu, -steps, parity=None if parity is None else (parity + steps) % 2)
+
+
+@derivatives(_shifted_back)
 def shift(field: Array, mu: int, steps: int = 1, *, parity: int | None = None) -> Array:
     """Fetch from a neighbour on the periodic lattice: out(x) = field(x + steps·μ̂).
 
@@ -62,7 +68,7 @@ def stack_over(rows: Sequence[Sequence[Any]], body: Callable[..., Array]) -> Arr
     `sum_over`. If the rows differ in other values or in their lengths, `body` is compiled for each.
     """
     table = _table("stack_over", [tuple(row) for row in rows])
-    if TRACE.get() is not None:
+    if _compiles_loops():
         return traced.stack_over(table, body)
     results = [body(*row) for row in table]
     return namespace(results[0]).stack(results)
@@ -74,9 +80,13 @@ def sum_over(terms: Sequence[Any], body: Callable[..., Array]) -> Array:
     A loop keeps long sums of paths within the registers. The terms are used as in `stack_over`.
     """
     table = _table("sum_over", [tuple(term) if isinstance(term, tuple) else (term,) for term in terms])
-    if TRACE.get() is not None:
+    if _compiles_loops():
         return traced.sum_over(table, body)
     return functools.reduce(operator.add, (body(*row) for row in table))
+
+
+def _compiles_loops() -> bool:
+    return TRACE.get() is not None and not UNROLLED.get()
 
 
 def _table(name: str, rows: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
@@ -91,11 +101,18 @@ def compute_index(function: Callable[..., int], *entries: int) -> int:
     return traced.compute_index(function, entries) if TRACE.get() is not None else function(*entries)
 
 
+def _of_total(gradient: Array, _: Array, field: Array) -> Array:
+    xp = namespace(field)
+    return xp.astype(spread(gradient, field), field.dtype, copy=False)
+
+
+@derivatives(_of_total)
 def total(field: Array) -> Array:
     """Sum all elements of a field in double precision. In a kernel, the result can only be returned."""
     return _reduce(field, "sum")
 
 
+@derivatives(no_derivative)
 def largest(field: Array) -> Array:
     """Find the largest element of a real field, as a double. In a kernel, it can only be returned."""
     return _reduce(field, "max")

@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from .arrays import LATTICE, Array, Chunks, Region, is_field, library_of, namespace
+from .arrays import LATTICE, Array, Chunks, Region, is_field, library_of, namespace, value_of
 from .availability import why_unusable
 from .context import FUSED, setting
 from .errors import BackendUnavailableError, ParameterError
@@ -134,6 +134,7 @@ def use_backend(name: str | Backend, *, chunks: Chunks | None = None) -> Iterato
 
 def backend_of(field: Array) -> Backend:
     """Return the backend that kernels on this field would run on now, with the field's own chunks."""
+    field = value_of(field)
     blocked = library_of(field) == "dask"
     library = library_of(field._meta if blocked else field)
     fused = runs_fused(field)

@@ -14,12 +14,12 @@ from refqcd_backends import (
     is_jax_tracer,
     kernel,
     namespace,
-    stack_over,
     to_numpy,
 )
 
 from ..algebra.colour import unit_like
 from ..algebra.gamma import GAMMA
+from ..algebra.inverse import inverse
 from ..gauge.clover import field_strength
 from ..gauge.planes import PLANES
 from ..lattice.boundary import by_slice
@@ -189,35 +189,12 @@ def inverse_blocks(blocks: Array, mu: float, phase: complex) -> Array:
 
     Inverting A + iμ in place of A² + μ² does not square the condition number.
     """
-
-    def block(chirality: int) -> Array:
-        matrix = 0.5 * unpack_twice(blocks[chirality, ...])
-        return pack(phase * _gauss_jordan(matrix + (1j * mu) * unit_like(matrix)))
-
-    return stack_over([(0,), (1,)], block)
+    matrix = 0.5 * unpack_twice(blocks)
+    return pack(phase * inverse(matrix + (1j * mu) * unit_like(matrix)))
 
 
-def check_inverse(term_size: float, inverse: Array) -> None:
+def check_inverse(term_size: float, inverted: Array) -> None:
     """Refuse the inverse of blocks that have an eigenvalue within the rounding of terms of this size."""
-    xp = namespace(inverse)
-    if not xp.max(xp.abs(inverse)) * term_size * _SINGULAR_ROUNDINGS * epsilon_of(inverse) < 1:
+    xp = namespace(inverted)
+    if not xp.max(xp.abs(inverted)) * term_size * _SINGULAR_ROUNDINGS * epsilon_of(inverted) < 1:
         raise ParameterError("the clover term has no inverse: a site's block is singular, or holds a NaN")
-
-
-def _gauss_jordan(matrix: Array) -> Array:
-    """Invert with partial pivoting, which an indefinite matrix needs. Rows are exchanged without a branch."""
-    xp, size = namespace(matrix), matrix.shape[-1]
-    augmented = xp.concat([matrix, xp.zeros_like(matrix) + unit_like(matrix)], axis=-1)
-    rows = [augmented[..., i : i + 1, :] for i in range(size)]
-
-    def weight(row: Array) -> Array:
-        return xp.abs(xp.real(row[..., :1])) + xp.abs(xp.imag(row[..., :1]))
-
-    # Each step eliminates the first column that is left, and drops it.
-    for k in range(size):
-        for i in range(k + 1, size):
-            larger = weight(rows[i]) > weight(rows[k])
-            rows[k], rows[i] = xp.where(larger, rows[i], rows[k]), xp.where(larger, rows[k], rows[i])
-        pivot = rows[k][..., 1:] * (1 / rows[k][..., :1])
-        rows = [pivot if i == k else row[..., 1:] - row[..., :1] * pivot for i, row in enumerate(rows)]
-    return xp.concat(rows, axis=-2)

@@ -77,6 +77,9 @@ class DiracOperator(Operator):
     def __call__(self, psi: Array) -> Array:
         return self._whole(psi)
 
+    def on_tape(self, psi: Array) -> Array:
+        return self._whole.on_tape(psi)
+
     def _adjoint(self) -> DiracOperator:
         return _Adjoint(self)
 

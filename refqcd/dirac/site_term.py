@@ -101,6 +101,10 @@ class SiteTerm(Operator, HopEpilogue):
         alone = replace(self, a=self.a.conjugate(), b=-self.b.conjugate(), hop=None)
         return alone if self.hop is None else self.hop.dagger @ alone
 
+    def on_tape(self, psi: Array) -> Array:
+        # Apart, the site term and the hop share their derivatives' code with their other uses.
+        return super().on_tape(psi) if self.hop is None else replace(self, hop=None).on_tape(self.hop.on_tape(psi))
+
     def times(self, factor: complex) -> SiteTerm:
         return replace(self, a=factor * self.a, b=factor * self.b)
 

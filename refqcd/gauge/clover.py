@@ -10,12 +10,14 @@ from collections.abc import Callable
 import numpy as np
 
 from refqcd_backends import Array, ParameterError, kernel, stack_over, sum_over, total
+from refqcd_backends.differentiation import differentiated_as
 
 from ..algebra.colour import adjoint, traceless_antihermitian
 from ..lattice.fields import check_links
 from ..lattice.time_boundary import TimeBoundary
+from .directions import DressedLinks
 from .loops import real_overlap, site_mean
-from .path_sums import sum_paths
+from .path_sums import plane_loops, sum_paths
 from .paths import MU, NU, WeightedPaths, backwards
 from .planes import PLANES, Plane, chosen_planes
 
@@ -35,7 +37,7 @@ def field_strength(links: Array, *, traceless: bool, time_boundary: TimeBoundary
     Q_μν(x) is the sum of the four plaquettes that start and end at x, all in the sense of
     U_μ(x) U_ν(x + μ̂) U_μ(x + ν̂)† U_ν(x)†. F is anti-Hermitian, and `traceless` removes its trace.
     """
-    return _on_interior(_field_strength, links, time_boundary, _checked(links, traceless))
+    return _on_interior(_strength, links, time_boundary, _checked(links, traceless))
 
 
 def energy_density(
@@ -70,7 +72,10 @@ def topological_charge(links: Array, *, traceless: bool, time_boundary: TimeBoun
 
 def plane_field_strength(links: Array, mu: int, nu: int, traceless: bool) -> Array:
     """Return F_μν of one plane, inside a kernel."""
-    leaves = sum_paths(links, CLOVER_LEAVES, [mu, nu])
+    return _of_leaves(sum_paths(links, CLOVER_LEAVES, [mu, nu]), traceless)
+
+
+def _of_leaves(leaves: Array, traceless: bool) -> Array:
     return traceless_antihermitian(leaves) * 0.25 if traceless else (leaves - adjoint(leaves)) * 0.125
 
 
@@ -87,6 +92,16 @@ def _checked(links: Array, traceless: bool) -> bool:
     if not isinstance(traceless, bool | np.bool_):
         raise ParameterError(f"traceless must be True (remove the trace of F) or False (keep it), not {traceless!r}")
     return bool(traceless)
+
+
+@kernel
+def _of_stored_leaves(leaves: Array, traceless: bool) -> Array:
+    return stack_over(PLANES, lambda mu, nu: _of_leaves(DressedLinks(leaves, depth=1).link(mu, [nu]), traceless))
+
+
+@differentiated_as(lambda links, traceless: _of_stored_leaves(plane_loops(links, CLOVER_LEAVES), traceless))
+def _strength(links: Array, traceless: bool) -> Array:
+    return _field_strength(links, traceless)
 
 
 @kernel

@@ -7,13 +7,15 @@ import operator
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any
 
-from refqcd_backends import Array, ParameterError, kernel, shift, sum_over
+from refqcd_backends import Array, kernel, shift, sum_over
+from refqcd_backends.differentiation import derivatives
 
 from ..algebra.colour import adjoint
 from .directions import DressedLinks, stack_links
-from .paths import MU, NU, PLACEHOLDERS, STAPLES, Offset, Path, PathTable, WeightedPaths, displacement
+from .path_terms import GRADIENT, LINKS, STORED, Link, Term, Terms, derivative, end_of, passes_of, terms_of
+from .paths import MU, PLACEHOLDERS, Offset, Path, PathTable, WeightedPaths
 
 
 def sum_paths(links: Array | DressedLinks, table: PathTable, given: Sequence[int], others: Sequence[int] = ()) -> Array:
@@ -24,8 +26,8 @@ def sum_paths(links: Array | DressedLinks, table: PathTable, given: Sequence[int
     site. A step on `DressedLinks` takes the link that is dressed in those of `others` which are not yet chosen.
     """
     source = links if isinstance(links, DressedLinks) else DressedLinks(links)
-    terms = _terms(table, len(given), len(others))
-    return _PathSums(source, None, [row.weight for row in table], dict(enumerate(given, MU)), tuple(others)).sum(terms)
+    terms = terms_of(table, len(given), len(others))
+    return _PathSums(source, {}, [row.weight for row in table], dict(enumerate(given, MU)), tuple(others)).sum(terms)
 
 
 def path_product(links: Array, path: Path, directions: Sequence[int]) -> Array:
@@ -39,52 +41,15 @@ def path_links(links: Array, table: PathTable) -> Array:
     Staples within staples are computed once and stored, so that nesting adds passes and does not multiply work.
     """
     weights, stored = [row.weight for row in table], None
-    *inner_passes, last_pass = _passes(_terms(table, 1, 3))
+    *inner_passes, last_pass = passes_of(terms_of(table, 1, 3))
     for terms in inner_passes:
-        stored = _one_pass(links, stored, terms, 1, *weights)
-    return _one_pass(links, stored, last_pass, 0, *weights)
+        stored = _pass(links, stored, terms, 1, *weights)
+    return _pass(links, stored, last_pass, 0, *weights)
 
 
-class _Link(NamedTuple):
-    """One factor of a product: the link of a step, or the stored sum V(μ; across), which is a step along μ."""
-
-    step: int
-    across: int | None = None
-
-    @property
-    def placeholder(self) -> int:
-        """The placeholder that must have a direction before this factor can be read."""
-        return self.across or abs(self.step)
-
-
-class _Term(NamedTuple):
-    """A product of links, with the number of its row in the table. None stands for the weight 1."""
-
-    row: int | None
-    links: tuple[_Link, ...]
-
-
-_Terms: TypeAlias = tuple[_Term, ...]
-
-
-def _terms(table: PathTable, given: int, others: int) -> _Terms:
-    """Check a table and list its paths, without those that need more directions than there are."""
-    paths = [(number, tuple(path)) for number, row in enumerate(table) for path in row.paths]
-    for _, path in paths:
-        if not path or any(abs(step) not in PLACEHOLDERS for step in path):
-            raise ParameterError(f"a path is one or more of the steps ±MU, ±NU, ±RHO and ±SIGMA, not {path}")
-        if displacement(path) != displacement(paths[0][1]) or any(displacement(path)[given:]):
-            raise ParameterError(f"the paths of a sum must all end at one site, and {path} does not end there")
-    possible = [(row, path) for row, path in paths if len({abs(s) for s in path if abs(s) > given}) <= others]
-    if not possible:
-        raise ParameterError(f"the table has no path that fits into {given + others} directions")
-    # The integer 1 marks a row without a weight. A float is a coefficient, whose value must not change the code.
-    weighted = [not (isinstance(row.weight, int) and row.weight == 1) for row in table]
-    return tuple(_Term(row if weighted[row] else None, tuple(map(_Link, path))) for row, path in possible)
-
-
-def _end_of(links: Sequence[_Link]) -> Offset:
-    return displacement(tuple(link.step for link in links))
+def plane_loops(links: Array, table: PathTable) -> Array:
+    """Return `sum_paths` of closed paths, for each ordered pair of directions, as `DressedLinks` of depth 1."""
+    return _pass(links, None, terms_of(table, 2, 2), 1, *(row.weight for row in table))
 
 
 @dataclass(frozen=True)
@@ -95,38 +60,39 @@ class _PathSums:
     """
 
     links: DressedLinks
-    stored: DressedLinks | None
+    derived: Mapping[int, Array]
+    """The other fields that factors name as their source."""
     weights: Sequence[Any]
     directions: Mapping[int, int]
     others: tuple[int, ...]
-    _sums: dict[_Terms, Array] = field(default_factory=dict, init=False)
-    _shifted: dict[tuple[_Link, Offset], Array] = field(default_factory=dict, init=False)
+    _sums: dict[Terms, Array] = field(default_factory=dict, init=False)
+    _shifted: dict[tuple[Link, Offset], Array] = field(default_factory=dict, init=False)
 
-    def sum(self, terms: _Terms) -> Array:
+    def sum(self, terms: Terms) -> Array:
         """Add up terms. A weight that they all have is applied once."""
         if terms not in self._sums:
             row = terms[0].row
             if row is not None and all(term.row == row for term in terms):
-                self._sums[terms] = self.weights[row] * self.sum(tuple(_Term(None, links) for _, links in terms))
+                self._sums[terms] = self.weights[row] * self.sum(tuple(Term(None, links) for _, links in terms))
             else:
                 self._sums[terms] = functools.reduce(operator.add, self._partial_sums(terms))
         return self._sums[terms]
 
-    def _partial_sums(self, terms: _Terms) -> Iterator[Array]:
+    def _partial_sums(self, terms: Terms) -> Iterator[Array]:
         """Factor out first and last links, as Horner's rule does, and loop over the directions that remain open.
 
         A link whose direction is known is factored out before the loop. That saves products, and it gives
         different shapes loops of their own, which keeps the compiled code within the registers.
         """
         while terms:
-            open_terms = [term for term in terms if term.links[0].placeholder not in self.directions]
+            open_terms = [term for term in terms if self._open(term.links[0])]
             if shared := self._most_shared_end(terms):
                 end, link = shared
                 group = tuple(term for term in terms if len(term.links) > 1 and term.links[end] == link)
                 yield self._after_first(group) if end == 0 else self._before_last(group)
             elif open_terms:
-                placeholder = open_terms[0].links[0].placeholder
-                group = tuple(term for term in open_terms if term.links[0].placeholder == placeholder)
+                placeholder = self._open(open_terms[0].links[0])
+                group = tuple(term for term in open_terms if self._open(term.links[0]) == placeholder)
                 yield self._over_directions(placeholder, group)
             else:
                 group = terms
@@ -134,91 +100,83 @@ class _PathSums:
                     yield self._factor([link]) if row is None else self.weights[row] * self._factor([link])
             terms = tuple(term for term in terms if term not in group)
 
-    def _most_shared_end(self, terms: _Terms) -> tuple[int, _Link] | None:
+    def _open(self, link: Link) -> int:
+        """Return a placeholder of this factor that has no direction yet, or 0."""
+        return next((placeholder for placeholder in link.placeholders if placeholder not in self.directions), 0)
+
+    def _most_shared_end(self, terms: Terms) -> tuple[int, Link] | None:
         """Find the first (0) or the last (−1) link of known direction that the most products have."""
         # Of equal counts the earlier wins, and this order needs the fewest shifts.
         ends = Counter(
             (end, links[end])
             for _, links in terms
             for end in ((0, -1) if links[0].step < 0 else (-1, 0))
-            if len(links) > 1 and links[end].placeholder in self.directions
+            if len(links) > 1 and not self._open(links[end])
         )
         return max(ends, key=ends.__getitem__, default=None)
 
-    def _after_first(self, terms: _Terms) -> Array:
+    def _after_first(self, terms: Terms) -> Array:
         first = terms[0].links[0]
-        rest, mu = self.sum(tuple(_Term(row, links[1:]) for row, links in terms)), self.directions[abs(first.step)]
+        rest, mu = self.sum(tuple(Term(row, links[1:]) for row, links in terms)), self.directions[abs(first.step)]
         if first.step > 0:
-            return self._factor([first]) @ shift(rest, mu)
-        return shift(adjoint(self._factor([_Link(-first.step)])) @ rest, mu, -1)
+            return self._factor([first]) @ shift(rest, mu, first.length)
+        return shift(adjoint(self._factor([first.backwards])) @ rest, mu, -first.length)
 
-    def _before_last(self, terms: _Terms) -> Array:
-        return self.sum(tuple(_Term(row, links[:-1]) for row, links in terms)) @ self._factor(terms[0].links)
+    def _before_last(self, terms: Terms) -> Array:
+        return self.sum(tuple(Term(row, links[:-1]) for row, links in terms)) @ self._factor(terms[0].links)
 
-    def _over_directions(self, placeholder: int, terms: _Terms) -> Array:
+    def _over_directions(self, placeholder: int, terms: Terms) -> Array:
         def towards(direction: int, others: tuple[int, ...]) -> Array:
             return replace(self, directions={**self.directions, placeholder: direction}, others=others).sum(terms)
 
         return sum_over([(nu, self.others[:n] + self.others[n + 1 :]) for n, nu in enumerate(self.others)], towards)
 
-    def _factor(self, links: Sequence[_Link]) -> Array:
+    def _factor(self, links: Sequence[Link]) -> Array:
         """Return the matrix of the last step of a path from x."""
         if links[-1].step > 0:
-            return self._link_at(links[-1], _end_of(links[:-1]))
-        return adjoint(self._link_at(_Link(-links[-1].step), _end_of(links)))
+            return self._link_at(links[-1], end_of(links[:-1]))
+        return adjoint(self._link_at(links[-1].backwards, end_of(links)))
 
-    def _link_at(self, link: _Link, offset: Offset) -> Array:
+    def _link_at(self, link: Link, offset: Offset) -> Array:
         if (link, offset) not in self._shifted:
             if axis := max((placeholder for placeholder in PLACEHOLDERS if offset[placeholder - 1]), default=0):
                 nearer = self._link_at(link, (*offset[: axis - 1], 0, *offset[axis:]))
                 matrix = shift(nearer, self.directions[axis], offset[axis - 1])
-            elif self.stored is not None and link.across:
-                matrix = self.stored.link(self.directions[MU], [self.directions[link.across]])
+            elif link.source != LINKS:
+                mu, *across = (self.directions[placeholder] for placeholder in link.placeholders)
+                matrix = DressedLinks(self.derived[link.source], depth=len(across)).link(mu, across)
             else:
                 matrix = self.links.link(self.directions[link.step], self.others)
             self._shifted[link, offset] = matrix
         return self._shifted[link, offset]
 
 
-@functools.lru_cache(maxsize=64)
-def _passes(terms: _Terms) -> list[_Terms]:
-    """Split a sum into passes. All but the last make a field V(μ; ν), which the next pass reads.
-
-    If the staples along +ν and −ν enclose the same sum of longer paths, that sum is a pass of its own.
-    """
-    sides = [(_Link(NU), _Link(-NU)), (_Link(-NU), _Link(NU))]
-    staples = [[t for t in terms if len(t.links) > 2 and (t.links[0], t.links[-1]) == ends] for ends in sides]
-    above, below = (tuple(_Term(row, links[1:-1]) for row, links in side) for side in staples)
-    is_link = _end_of(terms[0].links) == displacement((MU,))
-    if not is_link or Counter(above) != Counter(below) or all(len(term.links) == 1 for term in above):
-        return [terms]
-    outer = [term for term in terms if term not in staples[0] and term not in staples[1]]
-    outer += [_Term(None, (first, _Link(MU, across=NU), last)) for first, last in sides]
-    middle = _with_stored_staples(above)
-    plain = _terms([WeightedPaths(1, STAPLES)], 2, 0)
-    return [above, tuple(outer)] if middle == above else [plain, middle, tuple(outer)]
+def _pass_gradient(
+    source: int,
+    gradient: Array,
+    _: Array,
+    links: Array,
+    stored: Array | None,
+    terms: Terms,
+    depth: int,
+    *weights: float,
+) -> Array:
+    staples = derivative(terms, depth, source)
+    return _one_pass(links, stored, gradient, staples, int(source == STORED), *weights)
 
 
-def _with_stored_staples(terms: _Terms) -> _Terms:
-    """Merge each two terms that differ only in the side of one plain staple into one that reads their sum."""
-    left, merged = list(terms), []
-    while left:
-        row, links = term = left.pop(0)
-        for n, (out, middle, back) in enumerate(zip(links, links[1:], links[2:], strict=False)):
-            partner = _Term(row, (*links[:n], back, middle, out, *links[n + 3 :]))
-            if middle.step == MU and out.step == -back.step and out.placeholder != MU and partner in left:
-                left.remove(partner)
-                term = _Term(row, (*links[:n], _Link(MU, across=out.placeholder), *links[n + 3 :]))
-                break
-        merged.append(term)
-    return tuple(merged)
+@derivatives(functools.partial(_pass_gradient, LINKS), functools.partial(_pass_gradient, STORED))
+def _pass(links: Array, stored: Array | None, terms: Terms, depth: int, *weights: float) -> Array:
+    """Return V(μ), or V(μ; ν) at a depth of 1. Its gradients are passes too, whose tables are derived from its own."""
+    return _one_pass(links, stored, None, terms, depth, *weights)
 
 
 @kernel
-def _one_pass(links: Array, stored: Array | None, terms: _Terms, depth: int, *weights: float) -> Array:
+def _one_pass(
+    links: Array, stored: Array | None, gradient: Array | None, terms: Terms, depth: int, *weights: float
+) -> Array:
     def row(mu: int, others: Sequence[int]) -> Array:
-        given = dict(enumerate((mu, *others[:depth]), MU))
-        earlier = None if stored is None else DressedLinks(stored, depth=1)
-        return _PathSums(DressedLinks(links), earlier, weights, given, tuple(others[depth:])).sum(terms)
+        given, derived = dict(enumerate((mu, *others[:depth]), MU)), {STORED: stored, GRADIENT: gradient}
+        return _PathSums(DressedLinks(links), derived, weights, given, tuple(others[depth:])).sum(terms)
 
     return stack_links(row, depth=depth)

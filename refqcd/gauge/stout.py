@@ -1,14 +1,18 @@
 """Stout smearing, plain and over-improved."""
 
+import functools
 from collections.abc import Sequence
+from typing import Any
 
 from refqcd_backends import Array, kernel, repeat
+from refqcd_backends.differentiation import differentiated_as
 
 from ..algebra.colour import adjoint, expm1_su3, traceless_antihermitian
+from ..lattice.boundary import weight_links
 from ..lattice.fields import DIRECTIONS, check_links
 from ..parameters import real_number, whole_number
 from .directions import active_directions, replace_directions, stack_links
-from .path_sums import sum_paths
+from .path_sums import path_links, sum_paths
 from .paths import PathTable, staple_table
 
 
@@ -41,11 +45,22 @@ def over_improved_weights(rho: float, epsilon: float) -> tuple[float, float]:
 def _smear(links: Array, staple: float, rectangle: float | None, steps: int, directions: Sequence[int]) -> Array:
     check_links(links, colours=3)
     active = active_directions(directions)
-    return repeat(
-        lambda u: replace_directions(u, _stout(u, staple, rectangle, active), active),
-        links,
-        whole_number("the number of steps", steps),
-    )
+    return repeat(lambda u: _step(u, staple, rectangle, active), links, whole_number("the number of steps", steps))
+
+
+def _step_in_passes(links: Array, staple: float, rectangle: float | None, directions: tuple[int, ...]) -> Array:
+    """Store the staples first. With the links outside `directions` set to zero, all staples that hold one vanish."""
+    active = links if directions == DIRECTIONS else weight_links(links, functools.partial(_is_among, directions))
+    return _rotate(links, path_links(active, staple_table(staple, rectangle)))
+
+
+def _is_among(directions: tuple[int, ...], mu: int, _: Sequence[Any]) -> float:
+    return float(mu in directions)
+
+
+@differentiated_as(_step_in_passes)
+def _step(links: Array, staple: float, rectangle: float | None, directions: tuple[int, ...]) -> Array:
+    return replace_directions(links, _stout(links, staple, rectangle, directions), directions)
 
 
 def generator(links: Array, table: PathTable, mu: int, others: Sequence[int]) -> Array:
@@ -59,9 +74,14 @@ def generators(links: Array, table: PathTable) -> Array:
 
 
 @kernel
+def _rotate(links: Array, staples: Array) -> Array:
+    """Return exp(TA(C U†)) U."""
+    return links + expm1_su3(traceless_antihermitian(staples @ adjoint(links))) @ links
+
+
+@kernel
 def _stout(links: Array, staple: float, rectangle: float | None, directions: tuple[int, ...]) -> Array:
     def smeared(mu: int, others: Sequence[int]) -> Array:
-        exponent = generator(links, staple_table(staple, rectangle), mu, others)
-        return links[mu, ...] + expm1_su3(exponent) @ links[mu, ...]
+        return _rotate(links[mu, ...], sum_paths(links, staple_table(staple, rectangle), [mu], others))
 
     return stack_links(smeared, directions)

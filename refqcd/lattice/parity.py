@@ -14,6 +14,7 @@ from refqcd_backends import (
     namespace,
     odd_rows,
 )
+from refqcd_backends.differentiation import derivatives
 
 EVEN, ODD = 0, 1
 
@@ -35,6 +36,11 @@ def opposite(parity: int | None) -> int | None:
     return None if parity is None else 1 - parity
 
 
+def _embedded(gradient: Array, _: Array, field: Array, parity: int, *, five_dimensional: bool = False) -> Array:
+    return embed_parity(gradient, parity, five_dimensional=five_dimensional)
+
+
+@derivatives(_embedded)
 def take_parity(field: Array, parity: int, *, five_dimensional: bool = False) -> Array:
     """Return the sites with (x + y + z + t) mod 2 = `parity`, as `[..., t, z, y, x/2, i, j]`.
 
@@ -44,6 +50,10 @@ def take_parity(field: Array, parity: int, *, five_dimensional: bool = False) ->
     return map_blocks(functools.partial(_take, parity, five_dimensional), field, x_ratio=Fraction(1, 2))
 
 
+@derivatives(
+    lambda gradient, *_, **named: take_parity(gradient, EVEN, **named),
+    lambda gradient, *_, **named: take_parity(gradient, ODD, **named),
+)
 def join_parities(even: Array, odd: Array, *, five_dimensional: bool = False) -> Array:
     """Make a field on the whole lattice of its two halves. This undoes `take_parity`."""
     _check(even, EVEN, five_dimensional, halved=True)
@@ -52,6 +62,7 @@ def join_parities(even: Array, odd: Array, *, five_dimensional: bool = False) ->
     return map_blocks(functools.partial(_join, EVEN, five_dimensional), even, odd, x_ratio=Fraction(2))
 
 
+@derivatives(lambda gradient, _, half, *parity, **named: take_parity(gradient, *parity, **named))
 def embed_parity(half: Array, parity: int, *, five_dimensional: bool = False) -> Array:
     """Put a single-parity field on the whole lattice, with zeros on the other parity."""
     _check(half, parity, five_dimensional, halved=True)

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from refqcd_backends import Array, FieldError, ParameterError, kernel
+from refqcd_backends.differentiation import recorded, unchanged, value_of
 
 from .merging import PureFactor, Unit, factor_product, merged
 
@@ -51,6 +52,14 @@ class Operator(ABC):
         """On Dask, compute and keep the prepared links, which every later graph would otherwise make again."""
         for piece in self._pieces():
             piece.persist()
+
+    def on_tape(self, psi: Array) -> Array:
+        """Return Oψ, with a record of how it depends on ψ and on `Taped` links.
+
+        The way back to ψ is the adjoint, and that to the links is the derivative of the operator's own kernels.
+        """
+        result = self(value_of(psi))
+        return recorded(value_of(result), (result, unchanged), (psi, lambda gradient: value_of(self.dagger(gradient))))
 
     def _pieces(self) -> Sequence[Any]:
         """The operators and the prepared fields that this one is made of."""
@@ -152,6 +161,10 @@ class _Sum(Operator):
     def _adjoint(self) -> Operator:
         return self.first.dagger + self.second.dagger
 
+    def on_tape(self, psi: Array) -> Array:
+        first, second = self.first.on_tape(psi), self.second.on_tape(psi)
+        return recorded(_scale(1.0, value_of(second), value_of(first)), (first, unchanged), (second, unchanged))
+
     def _pieces(self) -> Sequence[Any]:
         return self.first, self.second
 
@@ -173,6 +186,11 @@ class _Product(Operator):
 
     def _adjoint(self) -> Operator:
         return product(*(factor.dagger for factor in reversed(self.factors)))
+
+    def on_tape(self, psi: Array) -> Array:
+        for factor in reversed(self.factors):
+            psi = factor.on_tape(psi)
+        return psi
 
     def _pieces(self) -> Sequence[Any]:
         return self.factors

@@ -1,6 +1,7 @@
 """Iterative solvers, for any operator on any backend."""
 
 from .even_odd import solve
+from .inverse import Inverse
 from .krylov import cg_iterations
 from .methods import bicgstab, cg, cgnr
 from .multishift import multishift_cg
@@ -8,6 +9,7 @@ from .solution import ConvergenceError, Solution, true_residual
 
 __all__ = [
     "ConvergenceError",
+    "Inverse",
     "Solution",
     "bicgstab",
     "cg",

@@ -1,6 +1,7 @@
 """Shifts, loops and reductions of traced arrays."""
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, cast
@@ -94,15 +95,39 @@ def sum_over(rows: Sequence[tuple[Any, ...]], body: Callable[..., Traced]) -> Tr
         tables = [np.broadcast_to(table_of(entry, outer), shape) for entry in column]
         return tabulate((*outer, loop), np.stack(tables, axis=-1))
 
-    def summed(value: nodes.Value, kind: str) -> nodes.Value:
-        return nodes.node("sum", (value,), kind, loop) if isinstance(value, nodes.Node) else value * len(rows)
-
     if not current_trace().in_sum and len(rows) > 1 and can_be_looped(rows):
         term = _trace_body(loop, body, symbolic_row(rows, tabulated))
         if not term.is_bool:
-            add_up = functools.partial(summed, kind=kind_of(term.dtype))
-            return term.computed([map_elements(add_up, part) for part in term.parts], term.axes)
+            return _summed(term, loop)
     return functools.reduce(operator.add, (body(*row) for row in rows))
+
+
+def sum_leading_axes(array: Traced, count: int) -> Traced:
+    """Sum over the first `count` axes. Those that are loops of the kernel become one loop that each site runs."""
+    roots = [axis.root for axis in array.axes[:count] if axis is not None]
+    parts = np.stack(array.parts)
+    if not roots or current_trace().in_sum or any(node.op == "sum" for node in nodes.reachable(parts.flat)):
+        return namespace.sum(array, axis=tuple(range(count)))
+    extents = [root.extent for root in roots]
+    loop = SumAxis(math.prod(extents), "sum")
+    counters = {root: tabulate((loop,), at.ravel()) for root, at in zip(roots, np.indices(extents), strict=True)}
+
+    def counted(access: Access) -> Access:
+        entries = (counters.get(entry.root, entry) if isinstance(entry, Axis) else entry for entry in access.entries)
+        return access._replace(entries=tuple(entries))
+
+    terms = np.array(nodes.with_loads_moved(parts.ravel().tolist(), counted), object).reshape(parts.shape)
+    term = namespace.sum(array.like(list(terms), (None,) * count + array.axes[count:]), axis=tuple(range(count)))
+    return _summed(term, loop)
+
+
+def _summed(term: Traced, loop: SumAxis) -> Traced:
+    def add_up(value: nodes.Value) -> nodes.Value:
+        if not isinstance(value, nodes.Node):
+            return value * loop.extent
+        return nodes.node("sum", (value,), kind_of(term.dtype), loop)
+
+    return term.computed([map_elements(add_up, part) for part in term.parts], term.axes)
 
 
 def compute_index(function: Callable[..., int], entries: Sequence[Symbol | int]) -> Any:

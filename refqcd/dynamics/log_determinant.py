@@ -1,0 +1,111 @@
+"""The determinant of the site term, which even-odd preconditioning leaves beside the pseudofermions."""
+
+import functools
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from refqcd_backends import (
+    Array,
+    ParameterError,
+    Region,
+    backend_of,
+    checked,
+    kernel,
+    namespace,
+    numpy_dtype,
+    persist,
+    total,
+)
+from refqcd_backends.differentiation import Tape, value_of
+
+from ..algebra.blas import abs_squared
+from ..dirac.even_odd import DiracOperator
+from ..lattice.parity import check_parity
+from ..operators.operator import IDENTITY
+from ..parameters import whole_number
+from .gradients import OperatorOfLinks, TapedAction, build, of_links
+
+
+class LogDeterminant(TapedAction):
+    """S = Σ_x log |det A(x)| over the sites of `parity`, where A is the `diagonal` of a `DiracOperator`.
+
+    Two flavours with a Schur form on one parity need −2 times this on the other. A acts on fields with this many
+    `spins`, and with a leading axis of `slices` if that is given. It is applied to all their unit vectors at once.
+    Sites on a time boundary, where quarks vanish, do not count.
+    """
+
+    def __init__(
+        self, operator: OperatorOfLinks, parity: int | None = None, *, spins: int = 4, slices: int | None = None
+    ) -> None:
+        of_links("the operator", operator)
+        check_parity(parity)
+        self._operator, self._parity, self._spins = operator, parity, whole_number("spins", spins, 1)
+        self._leading = () if slices is None else (whole_number("slices", slices, 1),)
+
+    def _action(self, links: Array) -> Array:
+        """Orthogonalise the columns of A one by one. |det A| is the product of the lengths that they then have."""
+        dirac = self._dirac(links)
+        regular = IDENTITY - dirac.support(self._parity) + dirac.diagonal(self._parity)
+        columns, result = regular(self._unit_vectors(links)), 0.0
+        for n in range(columns.shape[0]):
+            (columns,) = persist(columns)
+            column = columns[n, ...]
+            square = checked(_check_regular, _squared_length(column))
+            columns, result = _without(columns, column, square), result + 0.5 * _sum_of_logs(square)
+        return result
+
+    def _record(self, tape: Tape) -> None:
+        """The change of log |det A| is Re tr(A⁻¹ dA), which is Σ Re (A⁻†e)† dA e over the unit vectors e."""
+        dirac, units = self._dirac(tape.field), self._unit_vectors(tape.field)
+        weights = value_of(dirac.diagonal_inverse(self._parity).dagger(units))
+        tape.add(lambda: dirac.diagonal(self._parity).on_tape(units), weights)
+
+    def _dirac(self, links: Array) -> DiracOperator:
+        if not isinstance(dirac := build(self._operator, links), DiracOperator):
+            raise ParameterError("the site term's determinant needs a whole DiracOperator, not one of its forms")
+        return dirac
+
+    def _unit_vectors(self, links: Array) -> Array:
+        *slower, x = links.shape[1:-2]
+        if self._parity is not None and x % 2:
+            raise ParameterError(f"the sites of one parity need an even extent along x, not {x}")
+        site = (*self._leading, self._spins, links.shape[-1])
+        shape = (math.prod(site), *self._leading, *slower, x if self._parity is None else x // 2, *site[-2:])
+        backend = backend_of(links)
+        if backend.chunks:  # The cuts along x are those of the whole lattice.
+            backend = replace(backend, chunks=(None, *backend.chunks[1:]))
+        return backend.generate(functools.partial(_unit_sites, site), shape, numpy_dtype(links), lanes="x")
+
+
+def _unit_sites(site: tuple[int, ...], region: Region) -> np.ndarray[Any, Any]:
+    units = np.eye(math.prod(site)).reshape(-1, *site[:-2], 1, 1, 1, 1, *site[-2:])
+    return np.tile(units, (*(span.stop - span.start for span in region), 1, 1))
+
+
+def _within_site(terms: Array, like: Array) -> Array:
+    """Sum over the axes that `like` has besides the lattice."""
+    return namespace(terms).sum(terms, axis=(*range(-like.ndim, -6), -2, -1), keepdims=True)
+
+
+@kernel
+def _squared_length(column: Array) -> Array:
+    return _within_site(abs_squared(column), column)
+
+
+@kernel
+def _without(columns: Array, column: Array, square: Array) -> Array:
+    """Take the part along one column out of all."""
+    return columns - column * (_within_site(namespace(column).conj(column) * columns, column) * (1 / square))
+
+
+@kernel
+def _sum_of_logs(square: Array) -> Array:
+    return total(namespace(square).log(square))
+
+
+def _check_regular(square: Array) -> None:
+    if not namespace(square).all(square > 0):
+        raise ParameterError("the site term has no log determinant: a site's block is singular, or holds a NaN")
