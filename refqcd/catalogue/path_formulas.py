@@ -19,3 +19,5 @@ class PathFormula(NamedTuple):
     """For each stage U ← exp(Σ weight·Z) U of a step, the weights of the Z = TA(C U†) of all stages so far."""
     projection: Callable[[Array], Array] | None = None
     """Makes a step's new link of C."""
+    size: str | None = None
+    """The parameter that is 0 for a step that changes nothing."""

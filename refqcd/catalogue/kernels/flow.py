@@ -30,6 +30,7 @@ _RUNGE_KUTTA: dict[str, Any] = {
     "paths": PathFormula(
         lambda epsilon, c1=0.0, **_: staple_table(*loop_weights(epsilon, c1)),
         stages=[[1 / 4], [-17 / 36, 8 / 9], [17 / 36, -8 / 9, 3 / 4]],
+        size="epsilon",
     ),
     "lattice": SMALL_LATTICE,
 }

@@ -90,7 +90,7 @@ def _ape_table(*, alpha: float, directions: Sequence[int], **_: Any) -> PathTabl
     lambda _: {"alpha": 0.5},
     uses=[glossary.SMEARING_STEP, glossary.ALPHA, glossary.STAPLES, glossary.STAPLE_COUNT, glossary.PROJ],
     settings={"alpha": Role.COUPLING(0.55, -0.15), **_OPTIONS},
-    paths=PathFormula(_ape_table, projection=project_su3),
+    paths=PathFormula(_ape_table, projection=project_su3, size="alpha"),
     reach=NEIGHBOURS,
 )
 def ape(links: Links, *, alpha: Real, steps: Count = 1, directions: Integers = DIRECTIONS) -> Array:
