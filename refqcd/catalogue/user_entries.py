@@ -95,7 +95,9 @@ def user_entry(
             flips_parity=flips_parity,
             normalisation=Normalisation[find_name("normalisation", normalisation or "none", Normalisation.__members__)],
             quantities={**lent, **stated},
-            stages=model.stages._replace(hop=None, numerator=None) if model and stages is None else Stages(per_step),
+            stages=model.stages._replace(hop=None, numerator=None, operator=None)
+            if model and stages is None
+            else Stages(per_step),
             reach=model.reach if model and reach is None else Reach(reach and whole_number("reach", reach)),
             execution="host",
             has_wilson_hops=bool(model and model.has_wilson_hops) if wilson_hops is None else wilson_hops,

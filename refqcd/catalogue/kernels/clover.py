@@ -17,7 +17,7 @@ from ...lattice.parity import opposite
 from ...parameters import Boundary, Complex, Flag, Parity, Real
 from .. import glossary, identities
 from ..actions import action, apply_on_parity
-from ..entry import NEIGHBOURS, ONE_STAGE, Call, Identity, Params, Reach, entry
+from ..entry import NEIGHBOURS, Call, Identity, Params, Reach, Stages, entry
 from ..inputs import Lattice, Links, Spinor
 from ..options import ANISOTROPY, BOUNDARY, HOP_OPTIONS, WILSON_MASS
 from ..roles import Role
@@ -94,7 +94,7 @@ def _undone_by_site_term(call: Call) -> tuple[Array, Array]:
     outputs={"out": SPINOR},
     settings={**CLOVER_SETTINGS, **HOP_OPTIONS},
     normalisation=Normalisation.NONE,
-    stages=ONE_STAGE,
+    stages=Stages(operator="clover"),
     reach=NEIGHBOURS,
     flips_parity=True,
     identities=[
@@ -177,7 +177,7 @@ ADJOINT_IN_THE_OTHER_ORDER = Identity("adjoint", _adjoint_has_the_other_order, i
     outputs={"out": SPINOR},
     settings={**CLOVER_SETTINGS, **TWIST, "inverse_first": Role.OPTION(False, True), **HOP_OPTIONS},
     normalisation=Normalisation.NONE,
-    stages=ONE_STAGE,
+    stages=Stages(operator="twisted_clover"),
     reach=CLOVER_REACH,
     flips_parity=True,
     identities=[
