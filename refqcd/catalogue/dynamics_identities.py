@@ -8,6 +8,10 @@ from ..algebra.colour import adjoint
 from ..gauge.fields import random_gauge_transformation
 from .entry import Call, Identity
 from .identities import Sides, gauge_covariance
+from .inputs import Lattice
+
+TINY_LATTICE = Lattice((3, 3, 4, 3))
+"""The least on which no loop of the actions meets a link twice, and which can be cut into chunks."""
 
 
 def _rotated_momenta(call: Call) -> Sides:

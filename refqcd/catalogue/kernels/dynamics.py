@@ -12,10 +12,10 @@ from ...gauge.loop_tables import LONGEST_LOOP
 from ...lattice.kinds import ALGEBRA_FIELD, LINKS, NUMBERS
 from ...parameters import Count, Flag, Kind, Real, Reals, one_of, words
 from .. import dynamics_glossary as glossary
-from ..dynamics_identities import COVARIANT_MOMENTA, EXPONENTIAL, ROTATED_MOMENTA
+from ..dynamics_identities import COVARIANT_MOMENTA, EXPONENTIAL, ROTATED_MOMENTA, TINY_LATTICE
 from ..dynamics_terms import action_terms, momentum_terms
 from ..entry import ONE_STAGE, SITE_LOCAL, Reach, entry
-from ..gauge_identities import FINITE_DIFFERENCES, GAUGE_SYMMETRY, SMALL_LATTICE
+from ..gauge_identities import FINITE_DIFFERENCES, GAUGE_SYMMETRY
 from ..glossary import U
 from ..identities import gauge_covariance
 from ..inputs import Links, Momenta
@@ -26,11 +26,12 @@ Loops: TypeAlias = Annotated[
 ]
 OneLoopSet: TypeAlias = Annotated[str, one_of(*ONE_LOOP_SETS)]
 
-_DIRECT: dict[str, Any] = {"normalisation": Normalisation.NONE, "stages": ONE_STAGE, "lattice": SMALL_LATTICE}
+_DIRECT: dict[str, Any] = {"normalisation": Normalisation.NONE, "stages": ONE_STAGE, "lattice": TINY_LATTICE}
 _ACTION: dict[str, Any] = {
     "outputs": {"action": NUMBERS, "force": ALGEBRA_FIELD},
     "quantities": {"force": Quantity.FORCE},
     "identities": (GAUGE_SYMMETRY, FINITE_DIFFERENCES),
+    "long": True,  # `gauge_kick` and `trajectory` run the same code.
     **_DIRECT,
 }
 _KICK: dict[str, Any] = {
@@ -140,6 +141,7 @@ def gauge_kick(
     uses=[glossary.ONE_LOOP_WEIGHTS, glossary.THREE_LOOPS, glossary.LOOP_FORCE],
     settings={**_ONE_LOOP_SETTINGS, **_KICK_SETTINGS},
     conflict=lambda params, _: why_no_flavours(params["weights"], params["flavours"]),
+    long=True,
     **_KICK,
 )
 def one_loop_symanzik_kick(

@@ -17,10 +17,9 @@ from ...gauge.loops import as_array
 from ...lattice.kinds import ALGEBRA_FIELD, LINKS, NUMBERS
 from ...parameters import Count, Real, one_of
 from .. import dynamics_glossary as glossary
-from ..dynamics_identities import REVERSIBILITY
+from ..dynamics_identities import REVERSIBILITY, TINY_LATTICE
 from ..dynamics_terms import action_terms, momentum_terms
 from ..entry import UNBOUNDED, Params, Reach, Stages, Terms, entry
-from ..gauge_identities import SMALL_LATTICE
 from ..inputs import Links, Momenta
 from ..roles import Role
 
@@ -48,7 +47,7 @@ _TRAJECTORY: dict[str, Any] = {
     "normalisation": Normalisation.NONE,
     "conflict": _unused_outer_kick,
     "identities": [REVERSIBILITY],
-    "lattice": SMALL_LATTICE,
+    "lattice": TINY_LATTICE,
 }
 
 
