@@ -58,7 +58,7 @@ PUBLIC = {
     """,
     "refqcd.validation": """
         CaseFolderError Comparison Report Result check_folder check_kernel compare compare_arrays compare_folders
-        evaluate export export_cases register_kernel validate
+        evaluate export export_cases register_kernel validate check_force check_integrator
     """,
     "refqcd.benchmark": """
         Timing bench

@@ -4,7 +4,9 @@ from ..catalogue.user_entries import register_kernel
 from .checking.baselines import compare_folders
 from .checking.user_arrays import compare_arrays
 from .checking.user_folder import check_folder
+from .checking.user_force import check_force
 from .checking.user_function import check_kernel
+from .checking.user_integrator import check_integrator
 from .comparison.difference import Comparison, compare
 from .comparison.results import Result
 from .exporting.selection import export, export_cases
@@ -19,6 +21,8 @@ __all__ = [
     "Report",
     "Result",
     "check_folder",
+    "check_force",
+    "check_integrator",
     "check_kernel",
     "compare",
     "compare_arrays",

@@ -25,7 +25,7 @@ from .diagnosis_budget import DiagnosisBudget
 from .function_check import FunctionCheck
 from .function_variants import Selection, plan_variants
 
-_LIBRARIES = ("numpy", "cupy", "jax", "torch", "strict")
+LIBRARIES = ("numpy", "cupy", "jax", "torch", "strict")
 
 
 def plan_function_checks(
@@ -58,7 +58,7 @@ def plan_function_checks(
     if convention.layout.rank_count > 1:
         raise ParameterError("a function gets whole fields; check the parts of several ranks with `refqcd check`")
     check_tolerance(tolerance)
-    backend = get_backend(find_name("library", library, _LIBRARIES))
+    backend = get_backend(find_name("library", library, LIBRARIES))
     named = precisions if isinstance(precisions, Iterable) and not isinstance(precisions, str) else [precisions]
     precisions = list(dict.fromkeys(find_name("precision", word, PRECISIONS) for word in named))
     seed = whole_number("seed", seed)
