@@ -47,7 +47,7 @@ PUBLIC = {
     "refqcd.dynamics": """
         Action LogDeterminant MatrixElement Ratio Rational Smeared SquaredNorms TwoFlavour link_gradient
         GaugeAction Integrator force_gradient leapfrog minimum_norm momentum_action random_momenta update_links
-        update_momenta
+        update_momenta BoundedGaugeAction
     """,
     "refqcd.conventions": """
         CONVENTIONS Convention Formulas Layout convert from_convention get_convention to_convention

@@ -2,7 +2,7 @@
 
 from .action import Action
 from .fermion_actions import MatrixElement, Ratio, Rational, SquaredNorms, TwoFlavour
-from .gauge_action import GaugeAction
+from .gauge_action import BoundedGaugeAction, GaugeAction
 from .gradients import link_gradient
 from .integrators import Integrator, force_gradient, leapfrog, minimum_norm
 from .log_determinant import LogDeterminant
@@ -11,6 +11,7 @@ from .smeared import Smeared
 
 __all__ = [
     "Action",
+    "BoundedGaugeAction",
     "GaugeAction",
     "Integrator",
     "LogDeterminant",

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Mapping
 
 from refqcd_backends import Array, ParameterError
 
-from ..gauge.actions import DBW2_C1, IWASAKI_C1, SYMANZIK_C1
+from ..gauge.actions import DBW2_C1, IWASAKI_C1, SYMANZIK_C1, gauge_action, gauge_force
 from ..gauge.loop_tables import MOST_LOOPS, images, loop_action, loop_force, read_loop
 from ..gauge.paths import WeightedPaths
+from ..lattice.time_boundary import TimeBoundary
 from ..parameters import find_name, positive_number, real_number, whole_number
 from .action import Action
 
@@ -86,6 +87,21 @@ class GaugeAction(Action):
 
     def _force(self, links: Array) -> Array:
         return loop_force(links, self.table)
+
+
+class BoundedGaugeAction(Action):
+    """`gauge_action` between open or SF boundaries. Give the links that a boundary fixes no momentum."""
+
+    def __init__(self, beta: float, time_boundary: TimeBoundary, *, c1: float = 0.0) -> None:
+        if not isinstance(time_boundary, TimeBoundary):
+            raise ParameterError(f'time_boundary must be one such as TimeBoundary("open"), not {time_boundary!r}')
+        self._beta, self._c1, self._boundary = real_number("beta", beta), real_number("c1", c1), time_boundary
+
+    def _action(self, links: Array) -> Array:
+        return gauge_action(links, self._beta, c1=self._c1, time_boundary=self._boundary)
+
+    def _force(self, links: Array) -> Array:
+        return gauge_force(links, self._beta, c1=self._c1, time_boundary=self._boundary)
 
 
 def why_no_flavours(weights: str, flavours: int) -> str:

@@ -67,6 +67,12 @@ def loop_force(links: Array, table: PathTable) -> Array:
     return (_symmetric_force if all(map(_is_symmetric, rows)) else _force)(links, rows, *weights)
 
 
+def symmetric_staples(table: PathTable) -> PathTable:
+    """Return the staples of a table whose rows are `images`. Each choice of directions repeats the whole row."""
+    repeats = (math.perm(4, len(set(map(abs, row.paths[0])))) for row in table)
+    return derivative_table([row._replace(weight=row.weight * (1 / n)) for row, n in zip(table, repeats, strict=True)])
+
+
 def loop_traces(links: Array, loops: Sequence[Path]) -> list[Array]:
     """Return Re tr of each loop on each site, inside a kernel. A trace may be moved along its loop."""
     return [closed_trace(links, shape, *chosen) for shape, own in _by_shape(tuple(loops)).items() for chosen in own]
@@ -107,10 +113,8 @@ def _action(links: Array, rows: _Rows, *weights: float) -> Array:
 
 @kernel
 def _symmetric_force(links: Array, rows: _Rows, *weights: float) -> Array:
-    """All directions have the same staples, so one is compiled. Each choice of directions repeats the whole row."""
-    repeats = (math.perm(4, len(set(map(abs, loops[0])))) for loops in rows)
-    table = [WeightedPaths(w * (1 / n), loops) for w, n, loops in zip(weights, repeats, rows, strict=True)]
-    return generators(links, derivative_table(table))
+    """All directions have the same staples, so one is compiled."""
+    return generators(links, symmetric_staples(list(map(WeightedPaths, weights, rows))))
 
 
 @kernel

@@ -8,8 +8,9 @@ import pytest
 import refqcd
 from gauge_paths import algebra_part, assert_close, dagger, exponential, gaussian_links, path, trace
 from refqcd import FieldError, ParameterError, gauge
-from refqcd.dynamics import GaugeAction
+from refqcd.dynamics import BoundedGaugeAction, GaugeAction
 from refqcd.gauge.loop_tables import images, read_loop
+from refqcd.lattice.time_boundary import TimeBoundary
 
 CHAIR, TWICE_AROUND, KNOT = "+x+y+z-y-x-z", "+x+y-x-y+x+y-x-y", "+x+y+z+t-y-x-t-z"
 ACTIONS = {
@@ -21,6 +22,7 @@ ACTIONS = {
     "chairs": GaugeAction({CHAIR: 0.3, TWICE_AROUND: -0.7}),
     "as written": GaugeAction({"+x+t-x-t": 2.0, "-y-y+t+y+y-t": 0.4, KNOT: -0.9, TWICE_AROUND: 1}, symmetrised=False),
     "one plane": GaugeAction({"+z+t-z-t": 2.0}, symmetrised=False),
+    "open": BoundedGaugeAction(3.4, TimeBoundary("open", cg=0.9), c1=-1 / 12),
 }
 EVERY_ACTION = pytest.mark.parametrize("action", ACTIONS.values(), ids=list(ACTIONS))
 

@@ -8,7 +8,7 @@ from ... import dynamics
 from ...conventions.normalisation import Normalisation, Quantity
 from ...dynamics import GaugeAction
 from ...dynamics.gauge_action import ONE_LOOP_SETS, PARALLELOGRAM, PLAQUETTE, RECTANGLE, why_no_flavours
-from ...gauge.loop_tables import LONGEST_LOOP
+from ...gauge.loop_tables import LONGEST_LOOP, symmetric_staples
 from ...lattice.kinds import ALGEBRA_FIELD, LINKS, NUMBERS
 from ...parameters import Count, Flag, Kind, Real, Reals, one_of, words
 from .. import dynamics_glossary as glossary
@@ -19,6 +19,7 @@ from ..gauge_identities import FINITE_DIFFERENCES, GAUGE_SYMMETRY
 from ..glossary import U
 from ..identities import gauge_covariance
 from ..inputs import Links, Momenta
+from ..path_formulas import PathFormula
 from ..roles import Role
 
 Loops: TypeAlias = Annotated[
@@ -26,6 +27,7 @@ Loops: TypeAlias = Annotated[
 ]
 OneLoopSet: TypeAlias = Annotated[str, one_of(*ONE_LOOP_SETS)]
 
+_THREE_STAPLES = PathFormula(lambda **_: symmetric_staples(_three_loops(1, 1, 1).table))
 _DIRECT: dict[str, Any] = {"normalisation": Normalisation.NONE, "stages": ONE_STAGE, "lattice": TINY_LATTICE}
 _ACTION: dict[str, Any] = {
     "outputs": {"action": NUMBERS, "force": ALGEBRA_FIELD},
@@ -38,6 +40,7 @@ _KICK: dict[str, Any] = {
     "outputs": {"out": ALGEBRA_FIELD},
     "quantities": dict.fromkeys(("momenta", "out"), Quantity.MOMENTUM),
     "reach": Reach(2),
+    "paths": _THREE_STAPLES,
     "identities": [COVARIANT_MOMENTA],
     **_DIRECT,
 }
@@ -83,6 +86,7 @@ def _kicked(action: GaugeAction, links: Array, momenta: Array | None, step: floa
         "symmetrised": Role.OPTION(True, False),
     },
     reach=Reach(LONGEST_LOOP // 2 - 1),
+    paths=PathFormula(lambda loops, weights, **_: symmetric_staples(_table(loops, weights, True).table)),
     terms=lambda links, **params: {"action": action_terms(_table(**params), links)},
     **_ACTION,
 )
@@ -99,6 +103,7 @@ def loop_action(links: Links, *, loops: Loops, weights: Reals, symmetrised: Flag
     settings=_ONE_LOOP_SETTINGS,
     conflict=lambda params, _: why_no_flavours(params["weights"], params["flavours"]),
     reach=Reach(2),
+    paths=_THREE_STAPLES,
     terms=lambda links, **params: {"action": action_terms(_one_loop(**params), links)},
     **_ACTION,
 )
