@@ -1,6 +1,6 @@
-/* A sampled check on one GPU. On this lattice a spinor has 5.4e9 reals, and the three arrays take 48 GB.
+/* A sampled check on one GPU. On this lattice a spinor has 5.3e9 reals, and the three arrays take 46 GB.
  *
- *     refqcd export domain_wall_hop --sampled --extents 48x48x48x128 --ls 16 --precision single --out cases
+ *     refqcd export domain_wall_hop --sampled --extents 48x40x56x128 --ls 16 --precision single --out cases
  *     nvcc -O2 -arch=native -I cases gpu.cu -o gpu && ./gpu cases && refqcd check cases
  *
  * With -DOFFSET=uint32_t, the kernel reads the start of psi in place of all that lies beyond 2^32 reals.
