@@ -1,8 +1,8 @@
 """A user's function with one set of inputs and parameters."""
 
 import functools
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,14 +15,14 @@ from ...catalogue.entry import Params
 from ...catalogue.right_hand_sides import RHS
 from ...conventions.arrangement import HostArray
 from ...conventions.layout import Layout
-from ...conventions.named import Convention
+from ...conventions.named import SELECTABLE, Convention, get_convention
 from ...conventions.translation import Outputs
 from ..comparison.reference import Reference, quickest_host_backend
-from ..comparison.user_output import UserOutput
+from ..comparison.user_output import Statement, UserOutput
 from .function_arrays import buffers_for, layout_in, outputs_from, stored_inputs
-from .output_buffers import OUT
+from .output_buffers import OUT, poisons
 from .packing_errors import packing_error
-from .verdict import right_outputs
+from .verdict import right_outputs, verdict_on
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +40,8 @@ class FunctionCall:
     precision: str
     tolerance: float | None
     right_hand_sides: int
+    defaulted: Collection[str] = ()
+    """The parameters that neither the function nor its user knows of, and that have the convention's default."""
 
     def _resolved(self, params: Params) -> ConventionKernel:
         several = {RHS: self.right_hand_sides} if self.right_hand_sides else {}
@@ -90,4 +92,45 @@ class FunctionCall:
             raise
         got = outputs_from(returned, buffers, right_outputs(self.reference), layout, self.kernel)
         settings = (self.reference, self._reference_for, self.precision, self.tolerance)
-        return UserOutput(self.name, self.entry.family, got, self.params, *settings, packing_error=allowance)
+        convention = replace(self.convention, layout=layout)
+        statement = Statement(convention, layout, self.kernel, lambda parts: self._under(parts).kernel, self._override)
+        return UserOutput(
+            self.name, self.entry.family, got, self.params, *settings, None, allowance, statement, self._again
+        )
+
+    def _again(self, fields: Sequence[HostArray], changes: Params) -> UserOutput:
+        other = replace(self, params={**self.params, **changes})
+        kernel, factors = other.kernel, other.kernel.translation.factors
+        each = zip(self.entry.inputs_for(other.params), fields, kernel.input_kinds, strict=True)
+        own = [kernel.frame.from_native(x, kind) * factors.get(name, 1) for name, x, kind in each]
+        return replace(other, fields=own)._run_once()
+
+    def _run_once(self) -> UserOutput:
+        return self.run(poisons(right_outputs(self.reference), self.kernel)[1] if self.takes_buffers else {})
+
+    def _under(self, parts: Mapping[str, Any]) -> "FunctionCall":
+        params = {name: value for name, value in self.params.items() if name not in self.defaulted}
+        return replace(self, convention=get_convention(self.convention, **parts), params=params)
+
+    def _override(self, part: str, value: Any, _of_inputs: bool) -> str:
+        """Call the function in a convention with one part changed, and say how to ask for that if it passes."""
+        other = self._under({part: value})
+        try:
+            output = other._run_once()
+        except Exception:  # The function may refuse arrays of another shape in any way.
+            return ""
+        return f"convention={_typed(other.convention)}" if verdict_on(output, diagnosis_seconds=0) else ""
+
+
+def _typed(convention: Convention) -> str:
+    """Write the shortest call that gives a convention. A site table is left to the user."""
+    own, calls = vars(convention.formulas) | vars(convention.layout), []
+    for name in (name for name, named in SELECTABLE.items() if named.name == convention.name):
+        usual = vars(SELECTABLE[name].formulas) | vars(SELECTABLE[name].layout)
+        parts = [
+            f"{part}={'...' if part == 'site_table' else repr(value)}"
+            for part, value in own.items()
+            if value != usual[part]
+        ]
+        calls.append(f"get_convention({', '.join([repr(name), *parts])})".replace("'", '"'))
+    return min(calls, key=len, default=f'get_convention("{convention.name}", ...)')

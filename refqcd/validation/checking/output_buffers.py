@@ -55,7 +55,7 @@ def verdict_on_buffers(first: UserOutput, second: UserOutput, held: Outputs) -> 
         if not (right | kept | added).all():
             clauses.append("other elements are wrong too")
         shown = first if right.all() else second
-        problem = Problem(Reruns(shown, 0), name, tolerance_of(second, name))
+        problem = Problem(Reruns(shown), name, tolerance_of(second, name))
         marked = np.isnan(after_nan) if right.all() else ~right
         located, where = locate(
             problem, marked.reshape(problem.want.shape), np.where(problem.finite, problem.errors, 1)

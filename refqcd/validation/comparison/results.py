@@ -2,14 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-_MOST_NAMES, _MOST_SKIP_REASONS = 3, 5
+_MOST_NAMES, _MOST_SKIP_REASONS, _MOST_VARIANTS = 3, 5, 8
 OWN_REFERENCE, BASELINE = "own reference", "baseline"
 Status: TypeAlias = Literal["pass", "fail", "skip", "error"]
 """An error is a case that should have been judged and could not be."""
@@ -64,6 +64,13 @@ class Result:
     """In a report of several case folders: that of this case."""
     coverage: Mapping[str, Any] | None = None
     """For a sampled case: how much of the lattice was judged, as plain JSON values. The key "text" says it in words."""
+    reason: str = ""
+    """If it failed for the same reason as another result: the text of that one's first cause."""
+
+    @property
+    def reason_text(self) -> str:
+        """The text by which failures with one reason are grouped. It is empty if there is no cause."""
+        return self.reason or (self.causes[0].text if self.causes else "")
 
     @property
     def label(self) -> str:
@@ -119,6 +126,34 @@ def _plain(value: Any) -> Any:
 
 
 @dataclass(frozen=True)
+class Reason:
+    """Failures that have one cause, and the results of their kernels that it does not touch."""
+
+    first: Result
+    others: tuple[Result, ...] = ()
+    untouched: tuple[Result, ...] = ()
+
+    def extent(self, most: int | None = _MOST_VARIANTS) -> list[str]:
+        """Say which other results fail for this reason, and which pass, with so many names of each."""
+        lines = []
+        if self.others:
+            taken = sum(all(cause.residual is None for cause in other.causes) for other in self.others)
+            is_doubtful = taken and self.first.causes[0].residual is not None
+            doubt = f", {taken} of them not confirmed" if is_doubtful else ""
+            lines.append(f"same reason in {len(self.others)} more{doubt}: {_variants(self.others, most)}")
+        if self.untouched and self.others:
+            lines.append(f"not touched, {len(self.untouched)} pass: {_variants(self.untouched, most)}")
+        return lines
+
+
+def _variants(results: Sequence[Result], most: int | None) -> str:
+    names = list(dict.fromkeys(result.label for result in results))
+    precisions = ", ".join(dict.fromkeys(result.precision for result in results))
+    rest = f" and {len(names) - most} more" if most and len(names) > most else ""
+    return f"{', '.join(names[:most])}{rest} ({precisions})"
+
+
+@dataclass(frozen=True)
 class Findings:
     """All results of a run, and what they add up to."""
 
@@ -135,6 +170,20 @@ class Findings:
     @property
     def failures(self) -> list[Result]:
         return [result for result in self.results if result.status == "fail"]
+
+    @property
+    def reasons(self) -> list[Reason]:
+        """The failures, grouped by their cause. One that has its own leads the group."""
+        groups: dict[Any, list[Result]] = {}
+        for number, result in enumerate(self.failures):
+            groups.setdefault((result.folder, result.reason_text or number), []).append(result)
+        reasons = []
+        for group in groups.values():
+            first, *others = sorted(group, key=lambda result: bool(result.reason))
+            kernels = {(result.folder, result.kernel) for result in group}
+            untouched = (result for result in self.results if result and (result.folder, result.kernel) in kernels)
+            reasons.append(Reason(first, tuple(others), tuple(untouched)))
+        return reasons
 
     @property
     def errors(self) -> list[Result]:
@@ -196,8 +245,8 @@ class Findings:
 
     def __str__(self) -> str:
         lines = [
-            "\n  ".join([f"{result.status.upper()} {result.headline()}", *result.details()])
-            for result in (*self.failures, *self.errors)
+            "\n  ".join([f"{one.first.status.upper()} {one.first.headline()}", *one.first.details(), *one.extent()])
+            for one in (*self.reasons, *map(Reason, self.errors))
         ]
         skips = list(self.skips.items())
         lines += [f"skip {some_of(names)}: {reason}" for reason, names in skips[:_MOST_SKIP_REASONS]]

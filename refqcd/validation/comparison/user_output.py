@@ -1,11 +1,28 @@
 """Someone else's result, brought into refqcd's axes and basis, with all that is needed to judge it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...catalogue.convention_kernel import ConventionKernel
+from ...conventions.layout import Layout
+from ...conventions.named import Convention
 from ...conventions.translation import Outputs
-from .reference import Reference
+from .reference import Reference, Values
+
+
+@dataclass(frozen=True)
+class Statement:
+    """What the user has said of their convention, and the means to try it with one part changed."""
+
+    convention: Convention
+    """The formulas, and the layout of the outputs."""
+    inputs: Layout
+    kernel: ConventionKernel
+    kernel_with: Callable[[Mapping[str, Any]], ConventionKernel]
+    """Gives the kernel for other parts of the formulas."""
+    override_that_passes: Callable[[str, Any, bool], str]
+    """Takes a part, its value, and whether the inputs are concerned. Gives what to type, or "" if that fails too."""
 
 
 @dataclass(frozen=True)
@@ -29,3 +46,6 @@ class UserOutput:
     """The rank grid (x, y, z, t), if it is known."""
     packing_error: float = 0.0
     """What rebuilding packed fields, such as links of 8 reals, adds to the tolerance."""
+    statement: Statement | None = None
+    call_again: Callable[[Sequence[Values], Mapping[str, Any]], "UserOutput"] | None = None
+    """Calls the user's function, if there is one, on other native inputs and with some of `params` changed."""

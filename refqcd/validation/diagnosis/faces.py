@@ -29,11 +29,9 @@ class Faces:
 
     @property
     def text(self) -> str:
-        text = f"only sites on {describe_slices(self.slices)} are wrong, which lie at the faces of "
-        if max(self.ranks) == 1:
-            return text + "the lattice"
-        grid = "×".join(map(str, self.ranks))
-        return text + f"the ranks' blocks {'if the grid is' if self.inferred else 'in the grid'} {grid} (x, y, z, t)"
+        grid = f"{'if the grid is' if self.inferred else 'in the grid'} {'×'.join(map(str, self.ranks))} (x, y, z, t)"
+        whose = f"the ranks' blocks {grid}" if max(self.ranks) > 1 else "the lattice"
+        return f"only sites on {describe_slices(self.slices)} are wrong, which lie at the faces of {whose}"
 
     def elsewhere(self, errors: Values) -> float:
         """Return the largest error away from these slices."""
@@ -89,11 +87,8 @@ def confinement(problem: Problem, wrong: Values, model: Values) -> Faces | None:
         _blocks(set(own), extent, depth, None if given is None else given[mu])
         for mu, (own, extent) in enumerate(zip(slices, extents, strict=True))
     ]
-    return (
-        Faces(slices, tuple(given if given and max(ranks) > 1 else ranks), extents, given is None)
-        if all(ranks)
-        else None
-    )
+    grid = tuple(given if given and max(ranks) > 1 else ranks)
+    return Faces(slices, grid, extents, given is None) if all(ranks) else None
 
 
 def _blocks(slices: set[int], extent: int, reach: int, given: int | None) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 from ...lattice.kinds import ArrayKind
 
 Values: TypeAlias = np.ndarray[Any, Any]
+Change: TypeAlias = Callable[[Values], Values]
 Group: TypeAlias = Callable[[ArrayKind], bool]
 
 

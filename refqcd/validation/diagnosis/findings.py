@@ -2,41 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ..comparison.results import Cause
 
-CAUSE_IDS = (
-    "overflow",
-    "non-finite",
-    "not-repeatable",
-    "dagger",
-    "hop-sign",
-    "conjugated",
-    "links-transposed",
-    "links-conjugated",
-    "direction-order",
-    "parity",
-    "schur-form",
-    "s-reversed",
-    "fifth-dimension",
-    "gamma-basis",
-    "site-order",
-    "boundary",
-    "scale",
-    "parameter",
-    "convention",
-    "unwritten",
-    "not-converged",
-    "in-place",
-    "term",
-    "halo",
-    "precision",
-    "unexplained",
-)
-"""Of two explanations that are equally plain and equally good, that with the earlier cause is listed first."""
+Lead: TypeAlias = tuple[str, str]
+"""A cause's id, and what tells it from others with that id. It is the same in all variants that have the fault."""
 
 
 @dataclass(frozen=True)
@@ -51,3 +24,7 @@ class Diagnosis:
     """The same for programs, as plain JSON values: the worst element, its s and rank, the faces and so on."""
     error_map: np.ndarray[Any, Any] | None = None
     """The largest relative error at each site, `[t, z, y, x]`, if the output is a field."""
+    leads: frozenset[Lead] = frozenset()
+    """What to try first on other variants."""
+    effort: float = 0.0
+    """The work that the guesses took, as a share of what one search may do."""

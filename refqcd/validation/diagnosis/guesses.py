@@ -1,116 +1,115 @@
-"""The guesses that have no free numbers, chosen by the kinds of a kernel's inputs and the roles of its parameters."""
+"""The slips that no convention describes, chosen by the kinds of a kernel's fields and the roles of its parameters."""
 
 import functools
-import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
-from ...algebra.gamma import GAMMA, GAMMA5
+from ...algebra.gamma import GAMMA
 from ...catalogue.even_odd_forms import FORMS, FULL
 from ...catalogue.roles import Role
-from .bases import in_other_spins, named_bases, spin_change
+from ...conventions.formulas import BASES
 from .fields import Values, any_field, has_slices, has_spin, is_links, is_matter
-from .fifth import fifth_dimension_guesses
-from .orders import USUAL_ORDERS
-from .parameters import discrete_parameter_guesses
-from .problem import FAR_FETCHED, UNUSUAL, Guess, Problem
-from .rounding import rounded_inputs
-from .wording import AXES
+from .problem import COMMON, EVERYDAY, RARE, Guess, Problem
+from .wording import AXES, listed
 
 
-def guesses(problem: Problem) -> list[Guess]:
-    """List all that apply, the likeliest first."""
-    sources = [_dagger, _spin, _links, _parity, _form, _layout]
-    sources += [fifth_dimension_guesses, discrete_parameter_guesses, rounded_inputs]
-    return sorted((guess for source in sources for guess in source(problem)), key=lambda guess: guess.rarity)
+def slips(problem: Problem) -> Iterator[Guess]:
+    """List all that apply."""
+    for source in (_switches, _conjugates, _spins, _halves, _slices):
+        yield from source(problem)
 
 
-def _dagger(problem: Problem) -> Iterator[Guess]:
-    call, dagger = problem.call, problem.call.value(Role.DAGGER)
-    if dagger is None:
-        return
-    texts = ["the adjoint was applied, although it was not asked for", "the adjoint was asked for, and not applied"]
-    if call.value(Role.NORMAL):
-        texts = ["it is M M†, where M† M was asked for", "it is M† M, where M M† was asked for"]
-    yield Guess("dagger", texts[dagger], native=call.changes({Role.DAGGER: not dagger}))
+def _switches(problem: Problem) -> Iterator[Guess]:
+    call = problem.call
+    if (dagger := call.value(Role.DAGGER)) is not None:
+        texts = ["the adjoint was applied, although it was not asked for", "the adjoint was asked for, and not applied"]
+        if call.value(Role.NORMAL):
+            texts = ["it is M M†, where M† M was asked for", "it is M† M, where M M† was asked for"]
+        yield Guess("dagger", texts[dagger], native=call.changes({Role.DAGGER: not dagger}))
+    name = call.value(Role.FORM, FULL)
+    for other, form in FORMS.items() if name != FULL else ():
+        if other not in (name, FULL):
+            text = f"it is {form.noun} {form.formula}, not {FORMS[name].noun} {FORMS[name].formula}"
+            rarity = EVERYDAY if bool(form.schur) == bool(FORMS[name].schur) else RARE
+            yield Guess("schur-form", text, rarity, native=call.changes({Role.FORM: other}))
 
 
-def _spin(problem: Problem) -> Iterator[Guess]:
-    if not problem.inputs(has_spin):
-        return
+def _conjugates(problem: Problem) -> Iterator[Guess]:
     if problem.inputs(is_links):
-        yield in_other_spins(problem, "hop-sign", "γ has the opposite sign in the hops: 1 + γ stands for 1 − γ", GAMMA5)
-        for axis, gamma in zip(AXES, GAMMA, strict=True):
-            yield in_other_spins(problem, "gamma-basis", f"γ{axis} has the opposite sign", 1j * GAMMA5 @ gamma, UNUSUAL)
-    for name, matrix, rarity in named_bases():
-        text = f"the input is taken to be {name}"
-        yield Guess("gamma-basis", text, read=spin_change(matrix), among=has_spin, rarity=rarity)
+        yield Guess("links-transposed", "the links were read transposed", read=np.matrix_transpose, among=is_links)
+        yield Guess("links-conjugated", "the links were read complex conjugated", read=np.conj, among=is_links)
+    if not problem.is_real:
+        yield Guess("conjugated", "the output is the complex conjugate", write=np.conj)
+    elif problem.want.ndim == 1 and (size := problem.want.size) > 1:
+        # A complex sum takes two places in a real vector, and they share the magnitude of its terms.
+        sizes = np.asarray(problem.magnitudes)
+        sizes = sizes if sizes.size == size else np.arange(size) * (size > 2)
+        signs = np.where(np.r_[False, np.diff(sizes) == 0], -1.0, 1.0)
+        yield Guess("conjugated", "the sum is the complex conjugate", write=functools.partial(np.multiply, signs))
+    if problem.inputs(is_matter):
+        yield Guess("conjugated", "the input is conjugated", RARE, "input", read=np.conj, among=is_matter)
 
 
-def _links(problem: Problem) -> Iterator[Guess]:
-    if not problem.inputs(is_links):
+def _spins(problem: Problem) -> Iterator[Guess]:
+    basis = functools.partial(Guess, "gamma-basis", among=has_spin)
+    for name, matrix in list(BASES.items())[1:]:
+        there, back = (functools.partial(np.matmul, own) for own in (matrix, matrix.T))
+        if problem.kind.has_spin:
+            yield basis(f"the output is in the {name} basis", COMMON, f"{name} output", write=back)
+        if problem.inputs(has_spin):
+            yield basis(f"the input is taken to be in the {name} basis", RARE, f"{name} input", read=there)
+
+
+def fitted_basis(problem: Problem) -> Iterator[Guess]:
+    """Find the spin matrix S with S·output = kernel(S·input). That is linear in S, and so takes 16 runs."""
+    columns = []
+    for unit in np.eye(16).reshape(16, 4, 4):
+        if (model := problem.model([Guess("", "", read=functools.partial(np.matmul, unit), among=has_spin)])) is None:
+            return
+        columns.append((unit @ problem.got - model).ravel()[: 1 << 15])
+    _, sizes, solutions = np.linalg.svd(np.nan_to_num(np.stack(columns, axis=1)), full_matrices=False)
+    if np.count_nonzero(sizes <= 1e-2 * sizes[0]) != 1:  # A site term that many bases would give has other names.
         return
-    yield Guess("links-transposed", "the links were read transposed", read=np.matrix_transpose, among=is_links)
-    yield Guess("links-conjugated", "the links were read complex conjugated", read=np.conj, among=is_links)
-    for order in list(itertools.permutations(range(4)))[1:]:
-        text = f"the links of the directions {', '.join(AXES[mu] for mu in order)} were used for x, y, z, t"
-        rarity = 0 if order in ((1, 2, 3, 0), (3, 0, 1, 2), (3, 2, 1, 0)) else UNUSUAL
-        yield Guess("direction-order", text, read=_directions(order), among=is_links, rarity=rarity)
+    left, _, right = np.linalg.svd(solutions[-1].conj().reshape(4, 4))
+    there, back = (functools.partial(np.matmul, matrix) for matrix in (left @ right, (left @ right).conj().T))
+    overlaps = np.array([np.trace(back(gamma @ left @ right) @ gamma).real / 4 for gamma in GAMMA])
+    text, flipped = "the gamma matrices are those of a basis that has no name here", np.flatnonzero(overlaps < 0)
+    if flipped.size and np.allclose(np.abs(overlaps), 1, atol=1e-4):
+        text = f"{listed(f'γ{AXES[mu]}' for mu in flipped)} {'have' if flipped[1:].size else 'has'} the opposite sign"
+    yield Guess("gamma-basis", text, RARE, "fitted", read=there, among=has_spin, write=back, free=16)
 
 
-def _directions(order: tuple[int, ...]) -> Callable[[Values], Values]:
-    return lambda links: links[list(order)]
-
-
-def _exchange_halves(field: Values) -> Values:
+def _exchanged(field: Values) -> Values:
     """Exchange x with x xor 1, which is what exchanging the two halves of an even-odd field does."""
     return field[..., np.arange(field.shape[-3]) ^ 1, :, :] if field.shape[-3] % 2 == 0 else field
 
 
-def _parity(problem: Problem) -> Iterator[Guess]:
-    parity = problem.call.value(Role.PARITY)
-    if not problem.call.inputs:
-        return
-    matter = is_matter if problem.inputs(is_matter) else any_field
-    exchanged = functools.partial(Guess, "parity", read=_exchange_halves)
-    if parity is not None:
+def _halves(problem: Problem) -> Iterator[Guess]:
+    parity, matter = problem.call.value(Role.PARITY), is_matter if problem.inputs(is_matter) else any_field
+    text, write = "the even and the odd half of the {} are exchanged", _exchanged if problem.is_field else None
+    if parity is not None and problem.call.inputs:
         asked, other = ("even", "odd") if parity == 0 else ("odd", "even")
-        flipped = problem.call.changes({Role.PARITY: 1 - parity})
-        yield Guess("parity", f"the result is that for the {other} sites, not the {asked} ones", native=flipped)
-        text = f"the half-volume fields were indexed as if the {asked} sites were the {other} ones"
-        yield exchanged(text, native=flipped, among=matter, write=_exchange_halves)
-    yield exchanged("the even and the odd half of the input are exchanged", among=matter, rarity=1)
-    if problem.inputs(is_links) and problem.inputs(is_matter):
-        yield exchanged("the even and the odd half of the links are exchanged", among=is_links, rarity=1)
-        yield exchanged("even and odd are exchanged in all inputs", rarity=FAR_FETCHED)
+        flipped = functools.partial(Guess, "parity", native=problem.call.changes({Role.PARITY: 1 - parity}))
+        yield flipped(f"the result is that for the {other} sites, not the {asked} ones")
+        words = f"the half-volume fields were indexed as if the {asked} sites were the {other} ones"
+        yield flipped(words, about="indexed", read=_exchanged, among=matter, write=write)
+    if write:
+        yield Guess("parity", text.format("output"), COMMON, "output", write=write)
+    for which, group in {"input": matter, "links": is_links}.items():
+        if problem.inputs(group):
+            yield Guess("parity", text.format(which), RARE, which, read=_exchanged, among=group)
 
 
-def _form(problem: Problem) -> Iterator[Guess]:
-    name = problem.call.value(Role.FORM, FULL)
-    for other, form in FORMS.items() if name != FULL else ():
-        if other not in (name, FULL):
-            text = f"it is {form.noun} {form.formula}, not {FORMS[name].noun} {FORMS[name].formula}"
-            native = problem.call.changes({Role.FORM: other})
-            yield Guess("schur-form", text, native=native, rarity=0 if form.schur else FAR_FETCHED)
-
-
-def _layout(problem: Problem) -> Iterator[Guess]:
-    call, kinds = problem.call, problem.call.input_kinds.values()
+def _slices(problem: Problem) -> Iterator[Guess]:
+    flip, call = functools.partial(np.flip, axis=-7), problem.call
+    write, parity = flip if problem.kind.has_slices else None, call.value(Role.PARITY)
+    if write:
+        yield Guess("s-reversed", "the output has s reversed", about="output", write=write)
     if problem.inputs(has_slices):
-        reversed_s = functools.partial(Guess, "s-reversed", read=functools.partial(np.flip, axis=-7), among=has_slices)
-        yield reversed_s("the input is read with s reversed")
-        parity = call.value(Role.PARITY)
-        if parity is not None and call.value(Role.PARITY_COUNTS_S, call.entry.parity_counts_s):
-            text = "the input is read with s reversed, which also changes its five-dimensional parity"
-            yield reversed_s(text, native=call.changes({Role.PARITY: 1 - parity}))
-    if problem.inputs(is_matter):
-        yield Guess("conjugated", "the input is conjugated", read=np.conj, among=is_matter, rarity=FAR_FETCHED)
-    groups = {"the links are": is_links, "the input is": is_matter, "all inputs are": any_field}
-    present = {name: list(filter(group, kinds)) for name, group in groups.items()}
-    for name, group in groups.items():
-        if not present[name] or (group is any_field and not all(present.values())):
-            continue
-        for order in USUAL_ORDERS if group is is_matter else [o for o in USUAL_ORDERS if o.axes.endswith(("ij", "s"))]:
-            text = f"{name} taken to be {order.describe(present[name][-1])}"
-            yield Guess("site-order", text, read=order.read, among=group, rarity=FAR_FETCHED)
+        # Where s counts towards the parity, reversing an even number of slices changes that too.
+        counts = parity is not None and call.value(Role.PARITY_COUNTS_S, call.entry.parity_counts_s)
+        native = call.changes({Role.PARITY: 1 - parity}) if counts else {}
+        reversed_s = functools.partial(Guess, "s-reversed", read=flip, among=has_slices, native=native)
+        yield reversed_s("s runs the other way in the input and the output", write=write)
+        yield reversed_s("the input is read with s reversed", COMMON, "input")

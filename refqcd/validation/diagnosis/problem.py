@@ -1,23 +1,22 @@
 """One wrong output, and the means to compute what it would be under a guess."""
 
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from refqcd_backends import RefqcdError
+from refqcd_backends import RefqcdError, get_backend
 
-from ...conventions.translation import Outputs
+from ...conventions.translation import Outputs, Translation
 from ...lattice.kinds import DENSITY
 from ..comparison.precisions import PRECISIONS
 from ..comparison.reference import Reference, quickest_host_backend
 from ..comparison.user_output import UserOutput
-from .fields import Group, Values, any_field
+from .fields import Change, Group, Values, any_field
 
-UNUSUAL, FAR_FETCHED = 1.5, 2
-"""Guesses this rare are not tried once a single cause is known, and are not tried in pairs."""
+EVERYDAY, COMMON, RARE = 0, 1, 2
+"""Only everyday guesses are combined with others, and rare ones are not tried once a single cause is known."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,57 +25,43 @@ class Guess:
 
     id: str
     text: str
+    rarity: float = EVERYDAY
+    about: str = ""
+    """Tells two guesses with one id apart, such as the name of a parameter."""
     params: Mapping[str, Any] = field(default_factory=dict)
     """Changes to the parameters of the user's convention."""
     native: Mapping[str, Any] = field(default_factory=dict)
     """Changes to the parameters of the catalogue's kernel."""
-    read: Callable[[Values], Values] | None = None
+    read: Change | None = None
     """Changes each input that is `among` a group."""
     among: Group = any_field
-    also: tuple[tuple[Group, Callable[[Values], Values]], ...] = ()
-    """Further groups of inputs, each with a change of its own."""
-    write: Callable[[Values], Values] | None = None
+    reads: Mapping[str, Change] = field(default_factory=dict)
+    """Changes the inputs of these names."""
+    write: Change | None = None
     """Changes the output."""
+    translation: Translation | None = None
     function: Callable[..., Any] | None = None
-    """Replaces the kernel."""
-    rarity: float = 0
-    """0 for everyday slips. Rarer ones are tried and listed later."""
-    is_fit: bool = False
+    eager: bool = False
+    """Whether it runs uncompiled, since it changes the shapes for which the kernel was compiled."""
+    part: tuple[str, Any] | None = None
+    """The part of the convention, and its value, that says the same."""
     free: int = 0
     """How many real numbers a fit was free to choose. A sign or a zero is no free choice."""
-    about: str = ""
-    """Tells two causes with one id apart: the name of a parameter."""
+    changes: int = 1
+
+    @property
+    def needs_run(self) -> bool:
+        return bool(self.params or self.native or self.read or self.reads or self.translation or self.function)
 
 
 Guesses: TypeAlias = Sequence[Guess]
 
 
-class OutOfTimeError(Exception):
-    """The search has used its time."""
-
-
 class Reruns:
-    """Runs the reference of a user's output under guesses, until the time is up."""
+    """Runs the reference of a user's output under guesses."""
 
-    def __init__(self, user: UserOutput, seconds: float) -> None:
-        self.user, self.seconds, self.call = user, seconds, user.reference.call
-        self._started = time.monotonic(), time.process_time()
-        self._backend = quickest_host_backend(self.call.entry)
-        # Guesses that change nothing must give the same bits, and so the same backend computes both.
-        self.want = self.run(()) or user.reference.outputs
-
-    @property
-    def spent(self) -> float:
-        """The seconds so far. Neither waiting for a busy machine nor using many cores counts against the search."""
-        return min(time.monotonic() - self._started[0], time.process_time() - self._started[1])
-
-    def extend(self) -> None:
-        """Allow a little more time, for confirming and locating after the guessing."""
-        self.seconds *= 1.2
-
-    def check_time(self) -> None:
-        if self.spent > self.seconds:
-            raise OutOfTimeError
+    def __init__(self, user: UserOutput) -> None:
+        self.user, self.call, self.want = user, user.reference.call, user.reference.outputs
 
     def translated(self, changes: Mapping[str, Any]) -> Reference | None:
         """Return the reference with some of the user's parameters changed, or None if they are refused."""
@@ -90,18 +75,21 @@ class Reruns:
         reference = self.translated({name: value for guess in guesses for name, value in guess.params.items()})
         if reference is None:
             return {}
-        call = reference.call
-        entry, inputs, params, kinds = call.entry, call.inputs, dict(call.params), call.input_kinds.values()
-        for guess in guesses:
-            params |= guess.native
-            entry = replace(entry, function=guess.function) if guess.function else entry
-            for group, read in ((guess.among, guess.read), *guess.also) if guess.read else ():
-                both = zip(inputs, kinds, strict=True)
-                inputs = tuple(np.ascontiguousarray(read(x)) if group(kind) else x for x, kind in both)
+        call, translation = reference.call, reference.translation
+        entry, params, kinds = call.entry, dict(call.params), call.input_kinds
+        inputs = dict(zip(kinds, call.inputs, strict=True))
+        backend = get_backend("numpy") if any(guess.eager for guess in guesses) else quickest_host_backend(entry)
         try:
             with np.errstate(all="ignore"):
-                changed = replace(call, entry=entry, params=params, backend=self._backend)
-                return reference.translation.renamed(changed.run(inputs))
+                for guess in guesses:
+                    params |= {name: value for name, value in guess.native.items() if name in params}
+                    entry = replace(entry, function=guess.function) if guess.function else entry
+                    translation = guess.translation or translation
+                    for name, kind in kinds.items():
+                        if read := guess.reads.get(name, guess.read if guess.among(kind) else None):
+                            inputs[name] = np.ascontiguousarray(read(inputs[name]))
+                changed = replace(call, entry=entry, params=params, backend=backend)
+                return translation.renamed(changed.run(tuple(inputs.values())))
         except (RefqcdError, np.linalg.LinAlgError):
             return {}
 
@@ -139,21 +127,15 @@ class Problem:
             errors = np.abs(got - model) / (self.scale * (ratio if ratio > 1e-13 else 1.0))
         return np.where(np.isfinite(got), errors, 0.0)
 
-    def matches(self, output: Values) -> bool:
-        """Say whether the user's output is this one, to the tolerance."""
-        model = self._with_internal_axes(output)
-        return model.shape == self.got.shape and bool(self.errors_of(self.got, model).max() <= self.tolerance)
-
     def model(self, guesses: Guesses, shape: tuple[int, ...] | None = None) -> Values | None:
         """Return what the output would be under these guesses, or None if they give none of its `shape`."""
-        if not guesses:
-            return self.want
-        output = self.reruns.run(guesses).get(self.output)
-        if output is None or (result := self._with_internal_axes(output)).shape != (shape or self.want.shape):
+        output = (self.reruns.run(guesses) if any(g.needs_run for g in guesses) else self.reruns.want).get(self.output)
+        if output is None:
             return None
+        result = self._with_internal_axes(output)
         for guess in reversed(guesses):
             result = guess.write(result) if guess.write else result
-        return result
+        return result if result.shape == (shape or self.want.shape) else None
 
     @property
     def is_field(self) -> bool:

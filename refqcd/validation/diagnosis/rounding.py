@@ -1,105 +1,92 @@
-"""Recognising a lower precision. Noise of about the right size is not enough for the 16-bit formats."""
+"""Telling rounding from a small systematic error. For the 16-bit formats, noise of the right size is not enough."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from ..comparison.precisions import PRECISIONS
-from .fields import Values, is_links, is_matter, rms
-from .problem import FAR_FETCHED, Guess, Problem
+from .fields import Values, by_site, is_links, is_matter, rms
+from .problem import Guess, Problem
 
-_SINGLE_SPREAD = 1e-6
-"""The root mean square of the relative error that a kernel of one stage may have in single precision."""
-_SOLVE_SPREAD = 3e-5
-_SMALLEST_SINGLE_ERROR = 1e-10
-
-
-def _parts(rounding: Callable[[Values], Values]) -> Callable[[Values], Values]:
-    def rounded(values: Values) -> Values:
-        with np.errstate(over="ignore", invalid="ignore"):
-            return rounding(values.real) + 1j * rounding(values.imag) if np.iscomplexobj(values) else rounding(values)
-
-    return rounded
+_UNITS = {"bfloat16": 2.0**-8} | {name: PRECISIONS[name].rounding / 2 for name in ("half", "fixed16", "single")}
+_NAMES = {name: PRECISIONS[name].description if name in PRECISIONS else name for name in _UNITS}
+_SINGLE_SPREAD = (2e-9, 1e-6)
+"""The range of the root mean square of the relative error, for a kernel of one stage in single precision."""
+_SOLVE_GROWTH = 30
+_SPINORS = 4096
 
 
-def _brain_float(values: Values) -> Values:
-    mantissa, exponent = np.frexp(values)
-    return np.asarray(np.ldexp(np.round(mantissa * 256) / 256, exponent))
+def _rounded(name: str, values: Values, *, links: bool) -> Values:
+    """Round to a format. Fixed point is 16-bit integers, times the largest part at the site, or times 1 for links."""
+    parts = np.stack([values.real, values.imag])
+    if name == "fixed16":
+        largest = np.abs(parts).max(axis=(0, -2, -1), keepdims=True)
+        unit = (1.0 if links else np.where(largest > 0, largest, 1.0)) / 32767
+    else:
+        unit = np.ldexp(_UNITS[name], np.maximum(np.frexp(parts)[1], -13 if name == "half" else -125))
+    re, im = np.round(parts / unit) * unit
+    return np.asarray(re + 1j * im if np.iscomplexobj(values) else re)
 
 
-def _fixed_point(values: Values, *, is_unitary: bool) -> Values:
-    """Round to 16-bit integers, times the largest part at the site, or times 1 for links."""
-    largest = np.maximum(np.abs(values.real), np.abs(values.imag)).max(axis=(-2, -1), keepdims=True)
-    unit = (1.0 if is_unitary else np.where(largest > 0, largest, 1.0)) / 32767
-    return np.asarray(np.round(values / unit) * unit)
+def stored_format(problem: Problem, model: Values) -> str:
+    """Name the shorter format that all the output's numbers are in, if it differs from a model as that format does."""
+    active = (model != 0) & problem.finite
+    if problem.reruns.want[problem.output].dtype.kind not in "fc" or not active.any():
+        return ""
+    errors, got = problem.errors_of(problem.got, model)[active], np.where(active, problem.got, 0)
+    spread = rms((got - model)[active]) / rms(model[active]) if problem.is_field else errors.max()
+    growth = (
+        _SOLVE_GROWTH if problem.call.entry.accuracy == "iterative" else problem.call.entry.steps(problem.call.params)
+    )
+    if problem.user.statement and problem.is_field:
+        got = problem.user.statement.kernel.frame.from_native(got, problem.kind)
+    for name, unit in _UNITS.items() if np.mean(errors > 1e-3 * errors.max()) > 0.2 else ():
+        is_possible = (problem.is_field or name != "fixed16") and (got.size > 8 or name == "single")
+        if is_possible and problem.tolerance < 10 * unit * growth and unit / 100 < spread < 8 * unit * growth:
+            slack = 2e-7 if name == "fixed16" else 1e-15  # The scale of fixed point is in single precision itself.
+            if np.abs(_rounded(name, got, links=problem.kind.is_on_links) - got).max() <= slack * np.abs(got).max():
+                return f"it is accurate to {_NAMES[name]} only, and all its numbers are in that format"
+    return ""
 
 
-def _cast(dtype: type) -> Callable[[Values], Values]:
-    return _parts(lambda values: values.astype(dtype).astype(float))
-
-
-def _formats(*, links: bool) -> dict[str, tuple[Callable[[Values], Values], float]]:
-    """Name what rounds links, or other fields, to each format, with the largest relative error of doing so."""
-    roundings: dict[str, Callable[[Values], Values]] = {
-        "half": _cast(np.float16),
-        "fixed16": functools.partial(_fixed_point, is_unitary=links),
-        "single": _cast(np.float32),
-    }
-    known = {
-        PRECISIONS[name].description: (rounded, PRECISIONS[name].rounding / 2) for name, rounded in roundings.items()
-    }
-    return {"bfloat16": (_parts(_brain_float), 2.0**-8), **known}
-
-
-def lower_precision(problem: Problem, got: Values, model: Values) -> str | None:
-    """Say to which precision the output is right, if its error is everywhere and is that of a number format."""
-    if problem.reruns.want[problem.output].dtype.kind not in "fc":
-        return None
-    errors = problem.errors_of(got, model)
-    error, active = float(errors.max()), (model != 0) & np.isfinite(got)
-    if error <= problem.tolerance:
+def lower_precision(problem: Problem) -> str:
+    """Say to which precision the output is right, if its error is that of rounding: small, even and random."""
+    if problem.error <= problem.tolerance:
         return "it is right up to the rounding of its own precision, which the tolerance does not allow"
-    if not active.any() or (problem.is_field and np.mean(errors[active] > 1e-3 * error) < 0.2):
-        return None
-    got, model = np.where(active, got, 0), np.where(active, model, 0)
-    spread = rms((got - model)[active]) / rms(model[active]) if problem.is_field else error
-    stages = 100 if problem.call.entry.accuracy == "iterative" else 10
-    for name, (rounded, unit) in _formats(links=problem.kind.is_on_links).items():
-        is_fixed_point = name == PRECISIONS["fixed16"].description
-        is_possible = problem.is_field or not is_fixed_point
-        if is_possible and problem.tolerance < unit * stages and unit / 100 < error < unit * stages * 3:
-            # The scale of fixed point is itself a single-precision number.
-            slack = 2e-7 * np.abs(got).max() if is_fixed_point else 0.0
-            if got.size > 8 and np.abs(rounded(got) - got).max() <= slack:
-                return f"it is accurate to {name} only, and all its numbers are in that format"
-    limit = _SOLVE_SPREAD if problem.call.entry.accuracy == "iterative" else _SINGLE_SPREAD
-    if problem.user.precision == "double" and error > _SMALLEST_SINGLE_ERROR and spread < limit:
-        return "it is accurate to single precision only"
-    return None
+    stored, is_solve = stored_format(problem, problem.want), problem.call.entry.accuracy == "iterative"
+    if stored or not problem.is_field or not problem.finite.all() or problem.user.precision != "double":
+        return stored
+    spread = rms(problem.got - problem.want) / (rms(problem.want) or 1.0) / (_SOLVE_GROWTH if is_solve else 1)
+    at_sites = by_site(problem.errors)[by_site(problem.want != 0)]
+    widest = 12 if problem.want.size == np.prod(problem.want.shape[-6:-2]) else 4  # A site's one number varies more.
+    is_even = at_sites.size and np.quantile(at_sites, 0.99) < widest * np.median(at_sites)
+    if _SINGLE_SPREAD[0] < spread < _SINGLE_SPREAD[1] and is_even and (is_solve or systematic_share(problem) < 0.5):
+        return "part of it is computed in single precision: the error is random, and of that size everywhere"
+    return ""
+
+
+def systematic_share(problem: Problem) -> float:
+    """Return the share of the squared error that lies along the result, an input or a hop, with any spin matrix."""
+    fields = [problem.want, *(x for x in problem.inputs().values() if x.shape == problem.want.shape)]
+    for step in (*np.eye(4), *1j * np.eye(4)) if problem.inputs(is_links) else ():
+        stretch = functools.partial(np.multiply, 1 + 1e-6 * step.reshape(4, 1, 1, 1, 1, 1, 1))
+        if (moved := problem.model([Guess("", "", read=stretch, among=is_links)])) is not None:
+            fields.append(1e6 * np.nan_to_num(moved - problem.want))
+    error, *columns = (x.mT.reshape(-1, x.shape[-2]) for x in (problem.got - problem.want, *fields))
+    rows = np.flatnonzero(error.any(axis=1))
+    rows = np.random.default_rng(0).permutation(rows)[:_SPINORS]
+    design, error = np.hstack([column[rows] for column in columns]), error[rows]
+    return float(
+        (rms(design @ np.linalg.lstsq(design, error, 1e-4)[0]) / rms(error)) ** 2 - design.shape[1] / rows.size
+    )
 
 
 def rounded_inputs(problem: Problem) -> Iterator[Guess]:
     """Guess that some of the inputs were stored in a short format."""
-    of_links, of_matter = _formats(links=True), _formats(links=False)
-    for name, (for_links, unit) in of_links.items():
-        if not unit / 100 < problem.error < 100 * unit:
-            continue
-        links, matter = (is_links, for_links), (is_matter, of_matter[name][0])
-        for which, (first, *second) in {
-            "inputs": (links, matter),
-            "links": (links,),
-            "fermion fields": (matter,),
-        }.items():
-            text = f"the {which} were rounded to {name}"
-            yield Guess("precision", text, read=first[1], among=first[0], also=tuple(second), rarity=FAR_FETCHED)
-
-
-def like_a_short_format(problem: Problem) -> list[str]:
-    """Remark on an error that has the size of 16-bit rounding, which proves nothing."""
-    is_everywhere = np.count_nonzero(problem.wrong) > np.count_nonzero(problem.want) / 2
-    if problem.is_field and is_everywhere and 1e-5 < problem.error < 5e-3:
-        return [
-            "16-bit arithmetic would give an error of this size, as would noise; if it is meant, state the precision"
-        ]
-    return []
+    links, matter = list(problem.inputs(is_links)), list(problem.inputs(is_matter))
+    groups = {"inputs": links + matter} | ({"links": links, "fermion fields": matter} if links and matter else {})
+    for name, unit in _UNITS.items():
+        for which, own in groups.items() if unit / 100 < problem.error < 100 * unit else ():
+            reads = {key: functools.partial(_rounded, name, links=key in links) for key in own}
+            yield Guess("precision", f"the {which} were rounded to {_NAMES[name]}", about=name, reads=reads)

@@ -11,11 +11,17 @@ from refqcd_backends import ParameterError
 from ...catalogue.convention_kernel import KAPPA
 from ...catalogue.roles import Role
 from ...conventions.normalisation import kappa_b, kappa_of
+from .fields import Values
 from .problem import Problem
 from .wording import number
 
 _PLAIN = {"1": 1.0, "2": 2.0, "3": 3.0, "4": 4.0, "6": 6.0, "8": 8.0, "12": 12.0, "18": 18.0, "√2": 2**0.5}
 _PLAIN |= {"2π": 2 * math.pi, "4π²": 4 * math.pi**2}
+
+
+def best_factor(model: Values, target: Values) -> complex:
+    """Return the α that minimises |target − α·model|."""
+    return complex(np.vdot(model, target) / (np.vdot(model, model) or 1.0))
 
 
 def named_factors(problem: Problem) -> Iterator[tuple[str, complex]]:

@@ -1,155 +1,154 @@
-"""The order in which explanations are sought: single guesses first, then fits, then pairs."""
+"""Trying guesses, the likeliest first. Work is counted and not timed, so that a busy machine gives the same result."""
 
-import itertools
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from .attempts import AttemptLog
-from .bases import fitted_basis
-from .explanations import Attempt, permutation
-from .fields import Values
-from .guesses import guesses
-from .parameters import Unknown, unknowns
-from .problem import FAR_FETCHED, UNUSUAL, Guess, OutOfTimeError, Problem
-from .solves import equation_of
+from ...catalogue.roles import Role
+from ..comparison.reference import quickest_host_backend
+from .explanations import Explanation, verified
+from .fields import Change, Values, rms
+from .parameters import Unknown
+from .problem import COMMON, EVERYDAY, RARE, Guess, Guesses, Problem
+from .scales import best_factor
 
-_PATIENCE = 0.2
-"""The share of its time that the search spends on further explanations once it has one, or on unlikely pairs."""
-_REFITS = 4
+_WORK_PER_SITE, _SITES = 7_000, (1_920, 65_536)
+"""A unit is about one element through one hop. On the default lattice a search takes about a second."""
+_OVERHEAD, _UNCOMPILED = 40_000, 4
+_SAMPLED, _FIT_STEPS, _DIFFERENCE = 384, 10, 1e-7
+
+
+def _cost_of_a_run(problem: Problem) -> float:
+    """Links are multiplied along paths, whose number grows with the reach. Other fields pass once through each step."""
+    entry, params = problem.call.entry, problem.call.params
+    paths = max(1, (entry.reach.per_step or 0) + entry.reach.links_beyond) ** 1.5 * max(
+        1, entry.value(params, Role.STEPS, 1)
+    )
+    kinds = problem.call.input_kinds
+    work = sum(x.size * (paths if kinds[n].is_on_links else entry.steps(params)) for n, x in problem.inputs().items())
+    is_eager = quickest_host_backend(entry).name == "numpy" and any(kind.is_matrices for kind in kinds.values())
+    return float(_OVERHEAD + work * (_UNCOMPILED if is_eager else 1))
 
 
 class Search:
-    """Collects the explanations of one output in `found`. `run` may be cut short, and then keeps what it has."""
+    """Collects explanations in `found`. Each run is screened on a few hundred elements of every view of the output."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.attempts = problem, AttemptLog(problem)
-        self.found = self.attempts.found
-        self.cut_short = False
-        self.equation = equation_of(problem)
-        self._effective: list[Guess] = []
-        """The guesses that change the output."""
-        self._fitted: dict[Unknown, tuple[Values, float]] = {}
+        self.problem, self.found, self.cut_short = problem, list[Explanation](), False
+        sites = max(np.prod(x.shape[-6:-2]) for x in (problem.want, *problem.call.inputs))
+        self._work = self._all_work = _WORK_PER_SITE * float(np.clip(sites, *_SITES))
+        self._cost, draw = _cost_of_a_run(problem), np.random.default_rng(0).choice
+        pools = map(np.flatnonzero, (problem.finite & (problem.want != 0), problem.wrong))
+        self._index = np.unique(np.concatenate([draw(own, min(_SAMPLED, own.size), replace=False) for own in pools]))
+        self._views: dict[Guesses, Values] = {(): problem.got.ravel()[self._index]}
+        self._misfits: dict[Guess | Unknown, float] = {}
+        self.plain_misfit = self.attempt(())
 
-    def run(self, *, pairs: bool) -> None:
-        """Look for single causes, and then for `pairs` if no single one fits."""
-        try:
-            self.attempts.try_guesses()
-            if self.equation is not None:
-                self._through(self.equation)
-                return
-            self._singles()
-            for stage in (self._guess_and_fit, self._two_fits, self._with_leftovers, self._two_guesses):
-                if pairs and not self.found:
-                    stage()
-            self._other_names()
-        except OutOfTimeError:
-            self.cut_short = True
+    def add_views(self, views: Iterable[tuple[Guess, Change]]) -> None:
+        """Compare this and each later model with the output as these changes undo it. That takes no run."""
+        for guess, undo in views if self.problem.finite.all() and not self.has_single_cause else ():
+            if self.can_run((_OVERHEAD + self.problem.got.size) / self._cost):
+                self._views[guess,] = undo(self.problem.got).ravel()[self._index]
+        self.attempt(())
 
     @property
-    def _everyday(self) -> list[Guess]:
-        return [guess for guess in self._effective if guess.rarity == 0]
+    def has_single_cause(self) -> bool:
+        return any(one.changes == 1 for one in self.found)
 
-    def _has_single_cause(self) -> bool:
-        return any(len(explanation.causes) == 1 for explanation in self.found)
+    def singles(self, candidates: Iterable[Guess | Unknown]) -> None:
+        """Try each alone. Once one fits, only those that are not rare can still be other names for it."""
+        for one in sorted(candidates, key=lambda one: one.rarity):
+            if not (self.has_single_cause and one.rarity > COMMON):
+                self._misfits[one] = self._with([one])
 
-    def _is_impatient(self) -> bool:
-        return self.problem.reruns.spent > _PATIENCE * self.problem.reruns.seconds
+    def pairs(self) -> None:
+        """Combine the guess and the fit that came nearest, if they came near, with everyday guesses and other fits."""
+        ranked = sorted(self._misfits, key=self._misfits.__getitem__)
+        fits: list[Guess | Unknown] = [one for one in ranked if isinstance(one, Unknown) and one.stated.size <= 2]
+        guesses: list[Guess | Unknown] = [
+            one for one in ranked if isinstance(one, Guess) and one.rarity < RARE and one.id != "parameter"
+        ]
+        partners = [*(one for one in guesses if one.rarity == EVERYDAY), *fits]
+        for first, others in ((guesses[:1], partners), (fits[:1], fits[1:])):
+            for second in others if first and self._misfits[first[0]] < 0.97 * self.plain_misfit else ():
+                if not self.found and (second.id != first[0].id or second.id == "parameter"):
+                    self._with([*first, second])
 
-    def _through(self, equation: Problem) -> None:
-        """Search with the operator alone, and solve only to confirm what that finds."""
-        self._any_order()
-        if self._has_single_cause() or not equation.wrong.any():
-            return
-        inner = Search(equation)
-        inner.run(pairs=True)
-        self.cut_short = inner.cut_short
-        self.problem.reruns.extend()
-        for explanation in sorted(inner.found, key=lambda one: one.plainness):
-            if not any(guess.function for guess in explanation.guesses):
-                self.attempts.try_guesses(*explanation.guesses)
-            elif len(explanation.parts) == len(explanation.guesses):  # No solver takes a rebuilt operator.
-                self.found.append(replace(explanation, guesses=()))
+    @property
+    def effort(self) -> float:
+        return 1 - self._work / self._all_work
 
-    def _singles(self) -> None:
-        candidates = guesses(self.problem)
-        self._try_each(guess for guess in candidates if guess.rarity == 0)
-        for unknown in unknowns(self.problem):
-            if not self._has_single_cause():
-                self._fitted[unknown] = self.attempts.try_fit([unknown])
-            elif not self._is_impatient():
-                self.attempts.try_fit([unknown], unknown.stated)
-        self._try_each(guess for guess in candidates if guess.rarity > 0)
-        self._any_order()
-        if not self.found and (basis := fitted_basis(self.problem, self.attempts.sample)):
-            self.attempts.try_guesses(basis)
+    @property
+    def nearest_misfit(self) -> float:
+        return min([self.plain_misfit, *self._misfits.values()])
 
-    def _try_each(self, candidates: Iterable[Guess]) -> None:
-        for guess in candidates:
-            is_needless = self._has_single_cause() and (guess.rarity >= UNUSUAL or self._is_impatient())
-            if not is_needless and self.attempts.try_guesses(guess):
-                self._effective.append(guess)
+    def attempt(self, guesses: Guesses) -> float:
+        """Return the relative misfit that the best view and factor leave, and compare in full if it is small."""
+        model = self._model(guesses)
+        if model is None or (guesses and rms(model - self.problem.want) <= 1e-14 * rms(model)):
+            return np.inf
+        sampled, misfits = model.ravel()[self._index], []
+        for view, target in self._views.items():
+            misfits.append(rms(target - best_factor(sampled, target) * sampled) / (rms(target) or 1.0))
+            if misfits[-1] <= 1e-2:
+                seeming = view[0].write(model) if view and view[0].write else model
+                self.found += filter(None, [verified(self.problem, (*view, *guesses), seeming)])
+        return min(misfits)
 
-    def _any_order(self) -> None:
-        if not self._has_single_cause() and (reordered := permutation(self.problem)):
-            self.found.append(reordered)
+    def can_run(self, runs: float) -> bool:
+        """Take the work of so many runs from what is left, if that suffices."""
+        if runs * self._cost > self._work:
+            self.cut_short = True
+            return False
+        self._work -= runs * self._cost
+        return True
 
-    def _guess_and_fit(self) -> None:
-        for attempt, unknown in itertools.product(self.attempts.promising(fitted=False), self._fitted):
-            if not self.found:
-                self.attempts.try_fit([unknown], fixed=attempt.guesses, view=attempt.view)
-        for unknown in self._helpful()[:1] if not self.found else ():
-            # A parameter that is far off hides the other fault, so look again with the parameter roughly right.
-            values, before = self._fitted[unknown][0], len(self.attempts.tried)
-            for guess in self._everyday:
-                self.attempts.try_guesses(guess, unknown.guess(values, 1e-6))
-            for attempt in sorted(self.attempts.tried[before:], key=lambda attempt: attempt.misfit)[:_REFITS]:
-                self.attempts.try_fit([unknown], values, fixed=attempt.guesses[:1], view=attempt.view)
+    def _model(self, guesses: Guesses) -> Values | None:
+        """The few solves that confirm a finding are not counted."""
+        runs = max([1, *(3 * _UNCOMPILED if g.eager else 1 + bool(g.reads) for g in guesses)])
+        is_free = self.problem.call.entry.inverts or not any(guess.needs_run for guess in guesses)
+        model = self.problem.model(guesses) if is_free or self.can_run(runs) else None
+        return model if model is not None and np.isfinite(model).all() else None
 
-    def _helpful(self) -> list[Unknown]:
-        """List the unknowns whose fit alone lessens the difference, the best first."""
-        ranked = sorted(self._fitted, key=lambda unknown: self._fitted[unknown][1])
-        return [unknown for unknown in ranked if self._fitted[unknown][1] < 0.97 * self.attempts.plain_misfit]
+    def _with(self, candidates: Sequence[Guess | Unknown]) -> float:
+        """Fit the unknowns among the candidates by Gauss-Newton steps, with a free factor if the output is a field."""
+        fixed, unknowns = (
+            [c for c in candidates if isinstance(c, Guess)],
+            [c for c in candidates if isinstance(c, Unknown)],
+        )
+        if not unknowns:
+            return self.attempt(fixed)
+        target, ends = self._views[()], np.cumsum([unknown.stated.size for unknown in unknowns])[:-1]
 
-    def _two_fits(self) -> None:
-        for unknown in self._fitted:
-            self.attempts.try_fit([unknown], scaled=True)
-        helpful = self._helpful()
-        for number, first in enumerate(helpful):
-            for second in (unknown for unknown in self._fitted if unknown not in helpful[: number + 1]):
-                for start in (self._fitted[first][0], first.stated)[: 1 + (second in helpful)]:
-                    if not self.found:
-                        self.attempts.try_fit([first, second], np.concatenate([start, second.stated]))
+        def guesses(values: Values, resolution: float) -> list[Guess]:
+            each = zip(unknowns, np.split(values, ends), strict=True)
+            return fixed + [u.guess(own, resolution) for u, own in each if np.abs(own - u.stated).max() > resolution]
 
-    def _with_leftovers(self) -> None:
-        """Let rounding to a lower precision, or a fault on some faces, be the second cause."""
-        if self.problem.is_field and self.attempts.plain_misfit > 1e-4:
-            for unknown, (values, _) in self._fitted.items():
-                self.attempts.try_fit([unknown], values, robust=True)
-        for attempt in [Attempt((), (), self.attempts.plain_misfit), *self.attempts.promising(fitted=True)]:
-            self.problem.reruns.check_time()
-            self.attempts.verify(attempt, leftover=True)
+        def residual(values: Values) -> Values:
+            if not np.abs(values).max() < 1e6 or (model := self._model(guesses(values, 0))) is None:
+                return np.full(2 * target.size, np.inf)
+            sampled = model.ravel()[self._index]
+            left = (sampled * (best_factor(sampled, target) if self.problem.is_field else 1) - target) / (
+                rms(target) or 1
+            )
+            return np.concatenate([left.real, left.imag])
 
-    def _two_guesses(self) -> None:
-        partners = [guess for guess in self._effective if guess.rarity < FAR_FETCHED]
-        near = [attempt.guesses[0] for attempt in self.attempts.promising(fitted=False) if attempt.guesses]
-        # Two faults that each spoil the whole output can hide each other, so that neither comes near alone.
-        hidden = self._everyday if self.attempts.plain_misfit > 0.05 else []
-        likely = [list(itertools.combinations(hidden, 2)), *([(one, other) for other in partners] for one in near)]
-        unlikely = [[(one, other) for other in partners] for one in hidden]
-        tried: set[frozenset[Guess]] = set()
-        for number, batch in enumerate([*likely, *unlikely]):
-            if self.found or (number >= len(likely) and self._is_impatient()):
-                return
-            for one, other in batch:
-                if (one.id, one.about) != (other.id, other.about) and (pair := frozenset((one, other))) not in tried:
-                    tried.add(pair)
-                    self.attempts.try_guesses(one, other)
-
-    def _other_names(self) -> None:
-        """The guess that goes with a fit may be the same thing as another guess, and then both are listed."""
-        pairs = [one.guesses for one in self.found if len(one.causes) > 1 and any(g.is_fit for g in one.guesses)]
-        for known, other in itertools.product(pairs[:1], self._everyday):
-            if other not in known and not self._is_impatient():
-                self.attempts.try_guesses(other, *(guess for guess in known if guess.is_fit))
+        values = np.concatenate([unknown.stated for unknown in unknowns])
+        left = residual(values)
+        for _ in range(_FIT_STEPS):
+            if not 5e-16 < rms(left) < np.inf:
+                break
+            slopes = np.stack([residual(values + h) - left for h in _DIFFERENCE * np.eye(values.size)], axis=1)
+            # A number that has no effect would be fitted to the rounding errors of the differences.
+            slopes = np.where(np.isfinite(slopes) & (np.abs(slopes).max(axis=0) > 1e-13), slopes, 0) / _DIFFERENCE
+            step = -np.linalg.lstsq(slopes, left, 1e-6)[0]
+            trials = ((values + length * step, residual(values + length * step)) for length in (1, 0.3, 0.1))
+            is_promising = rms(left + slopes @ step) < 0.95 * rms(left)
+            if not (better := is_promising and next((one for one in trials if rms(one[1]) < rms(left)), None)):
+                break
+            values, left = better
+        misfit = rms(left) * np.sqrt(2)
+        if misfit < min(1e-2, self.plain_misfit / 3):
+            self._work += self._cost  # Work that is nearly done is never cut short.
+            self.attempt(guesses(values, max(10 * misfit, 1e-12)))
+        return float(misfit)

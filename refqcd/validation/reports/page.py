@@ -53,15 +53,16 @@ def html_page(report: Findings) -> str:
         columns: dict[str, Any] = {result.backend: (result.backend, None) for result in ran}
     else:
         columns = {precision: (None, precision) for precision in sorted({r.precision for r in ran} - {""})}
-    failures = report.failures
-    mapped = [result for result in failures if result.error_map is not None][:_MOST_MAPS]
+    reasons = report.reasons
+    mapped = [reason.first for reason in reasons if reason.first.error_map is not None][:_MOST_MAPS]
     return environment.get_template("page.html.jinja").render(
         report=report,
         validating=validating,
         version=importlib.metadata.version("refqcd"),
         columns=columns,
         rows=kernel_rows(report),
-        anchors={id(result): f"failure-{number}" for number, result in enumerate(failures, start=1)},
+        reasons=reasons,
+        anchors={id(one): f"failure-{n}" for n, own in enumerate(reasons, start=1) for one in (own.first, *own.others)},
         maps={id(result): error_map(result) for result in mapped},
         id=id,
         most_maps=_MOST_MAPS,

@@ -86,14 +86,16 @@ def print_check(report: Findings, console: Console) -> None:
 
 def _print_findings(report: Findings, console: Console) -> None:
     _print_skips(report, console)
-    for result in report.failures[:_MOST_FAILURES]:
-        console.print(Text.assemble("\n", ("FAIL ", "bold red"), result.headline()))
-        for line in result.details():
+    reasons = report.reasons
+    for reason in reasons[:_MOST_FAILURES]:
+        console.print(Text.assemble("\n", ("FAIL ", "bold red"), reason.first.headline()))
+        for line in (*reason.first.details(), *reason.extent()):
             wrapped = textwrap.fill(line, console.width, initial_indent="  ", subsequent_indent="    ")
-            text = f"  {line}" if line.startswith("replay") else wrapped  # A command must survive being copied.
+            # A command must survive being copied.
+            text = f"  {line}" if line.startswith(("replay", "cause [convention]")) else wrapped
             console.print(Text(text, "bold" if line.startswith("cause") else ""), soft_wrap=True)
-    if len(report.failures) > _MOST_FAILURES:
-        console.print(f"... and {len(report.failures) - _MOST_FAILURES} more; --json and --html list them all.")
+    if len(reasons) > _MOST_FAILURES:
+        console.print(f"... and {len(reasons) - _MOST_FAILURES} more; --json and --html list them all.")
     if report.failures:
         console.print()
     for warning, cases in report.warnings.items():

@@ -1,0 +1,114 @@
+"""All accounts of one wrong output, from the search, the fit of terms and the faces, and which of them are given."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import NamedTuple
+
+from .conventions import other_formulas, other_layouts
+from .explanations import Explanation, Part, permutation, unwritten
+from .faces import Faces
+from .fields import has_spin
+from .findings import Lead
+from .guesses import fitted_basis, slips
+from .parameters import Unknown, other_parameters
+from .problem import COMMON, RARE, Guess, Problem
+from .rounding import lower_precision, rounded_inputs
+from .search import Search
+from .solves import equation_of, inexact_solve
+from .terms import fit_terms
+
+_SMALL_ERROR = 1e-5
+"""No field that is read or written otherwise gives an error below this."""
+_SCRAMBLED = 0.35
+"""A field in another order leaves at least this relative misfit."""
+_ABOUT_AS_GOOD = 30
+
+
+class Accounts(NamedTuple):
+    """The explanations with the fewest changes, the plainest first, and whether every guess was tried."""
+
+    explanations: list[Explanation]
+    is_complete: bool = True
+    effort: float = 0.0
+
+
+def accounts_of(problem: Problem, faces: Faces | None, leads: Collection[Lead] | None) -> Accounts:
+    """Explain an output. With `leads`, only those are followed, and no terms are fitted."""
+    found = list(unwritten(problem))
+    if found and not problem.got.any():
+        return Accounts(found)
+    equation = equation_of(problem)
+    search, inner = _searched(problem, equation, leads)
+    found += search.found
+    if _fewest(found) > 1:
+        found += permutation(problem)
+    if leads is None and _fewest(found) > 1 and (equation or problem).wrong.any():
+        terms = fit_terms(equation or problem)
+        found += map(_of_inverted_operator, terms) if equation else terms
+    if _fewest(found) > 1 and (leads is None or {"precision", "not-converged"} & {cause for cause, _ in leads}):
+        if equation is None and (rounding := lower_precision(problem)):
+            found.append(Explanation((Part("precision", rounding, RARE),), problem.error))
+        elif equation and inner.nearest_misfit > 0.9 * inner.plain_misfit:
+            found += filter(None, [inexact_solve(problem, equation)])
+    if _fewest(found) > 2 and not (faces and found):
+        inner.pairs()
+        _confirm(inner, search)
+        found += search.found
+    return Accounts(_best(found), not inner.cut_short, inner.effort)
+
+
+def _searched(problem: Problem, equation: Problem | None, leads: Collection[Lead] | None) -> tuple[Search, Search]:
+    """Return the search of the output, and that which runs the reference: for a solve, on its equation."""
+
+    def is_wanted(one: Guess | Unknown) -> bool:
+        moves_fields = isinstance(one, Guess) and (one.read or one.reads or one.write) and one.id != "precision"
+        return not (moves_fields and problem.error < _SMALL_ERROR) and (leads is None or (one.id, one.about) in leads)
+
+    search = Search(problem)
+    inner = Search(equation) if equation else search
+    sources = (rounded_inputs, slips, other_formulas, other_parameters)
+    candidates = [one for source in sources for one in source(problem) if is_wanted(one)]
+    is_scrambled = search.plain_misfit > _SCRAMBLED or not problem.is_field
+    has_layout = problem.error > _SMALL_ERROR and (leads is None or any("=" in about for _, about in leads))
+    for rarity in (COMMON, RARE):
+        is_possible = has_layout and not search.has_single_cause and (is_scrambled or rarity < RARE)
+        layouts = [pair for pair in (other_layouts(problem, rarity) if is_possible else ()) if is_wanted(pair[0])]
+        search.add_views((guess, undo) for guess, undo in layouts if undo)
+        candidates += [guess for guess, undo in layouts if undo is None]
+        if rarity == RARE and not search.found and problem.kind.has_spin and problem.inputs(has_spin):
+            is_lead = search.plain_misfit > _SCRAMBLED / 4 and (leads is None or ("gamma-basis", "fitted") in leads)
+            candidates[:0] = fitted_basis(inner.problem) if is_lead and inner.can_run(16) else ()
+        now = [one for one in candidates if (one.rarity < RARE) == (rarity < RARE)]
+        search.singles(one for one in now if isinstance(one, Guess) and not one.needs_run)
+        if inner.problem.wrong.any() and not (equation and search.has_single_cause):
+            inner.singles(one for one in now if isinstance(one, Unknown) or one.needs_run)
+            _confirm(inner, search)
+    return search, inner
+
+
+def _confirm(inner: Search, outer: Search) -> None:
+    """Solve only for what explains the equation."""
+    if inner is not outer:
+        for explanation in _best(inner.found)[:3]:
+            outer.attempt(explanation.guesses)
+        inner.found.clear()
+
+
+def _of_inverted_operator(explanation: Explanation) -> Explanation:
+    parts = (part._replace(text=f"in the operator that was inverted, {part.text}") for part in explanation.parts)
+    return replace(explanation, parts=tuple(parts), guesses=())
+
+
+def _fewest(found: Collection[Explanation]) -> float:
+    return min((one.changes for one in found), default=float("inf"))
+
+
+def _best(found: Collection[Explanation]) -> list[Explanation]:
+    """Keep the accounts with the fewest changes. Of those, the terms come last, and the everyday slips first."""
+    fewest = [one for one in found if one.changes == _fewest(found)]
+    good = _ABOUT_AS_GOOD * max(min((one.residual for one in fewest), default=0.0), 1e-14)
+
+    def plainness(one: Explanation) -> tuple[float, ...]:
+        return "terms" in one.where, one.residual > good, sum(part.rarity for part in one.parts)
+
+    return sorted(fewest, key=plainness)
