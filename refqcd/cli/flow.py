@@ -8,9 +8,10 @@ from typing import Annotated
 
 import typer
 
-from refqcd_backends import Array, FieldError, ParameterError
+from refqcd_backends import FieldError, ParameterError, lattice_extents
 
 from .. import gauge
+from ..gauge.clover import energy_by_site
 from ..gauge.flow import check_stable, largest_stable_step
 from ..io.writing import gauge_target
 from ..parameters import find_name, positive_number
@@ -23,12 +24,12 @@ from .gauge_files import (
     NoVerifyOption,
     OverwriteOption,
     SourceArgument,
-    load_periodic_links,
     open_su3,
     print_written,
 )
 from .outputs import CsvOption, Row, append_csv, computed, print_line, print_pairs, print_warning, write_csv, write_json
 from .plots import PlotOption, check_plot, plot_flow
+from .time_boundaries import Configuration, PhiPrimeOption, load_configuration, parse_phi_prime, slice_sums
 
 _RECTANGLE_WEIGHTS = {"wilson": 0.0, "symanzik": gauge.SYMANZIK_C1}
 _MOST_STEPS = 1_000_000
@@ -57,6 +58,15 @@ def command(
         Path | None, typer.Option(metavar="DIR", help="Save the flow here as it goes, and continue from what is here.")
     ] = None,
     save_every: Annotated[int, typer.Option(min=1, metavar="N", help="Save the checkpoint after every N steps.")] = 25,
+    phi_prime: PhiPrimeOption = None,
+    margin: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            metavar="N",
+            help="With time boundaries, t0 and w0 use the slices at least N from them. By default Lt/4.",
+        ),
+    ] = None,
     overwrite: OverwriteOption = False,
     extents: ExtentsOption = None,
     no_verify: NoVerifyOption = False,
@@ -73,7 +83,9 @@ def command(
     c1, stored = _RECTANGLE_WEIGHTS[action], open_su3(file, extents)
     steps = _count_steps(time, step, min(stored.payload.extents))
     _check_step(step, c1, steps)
-    saved = checkpoint and Checkpoint.open(checkpoint, file, {"action": action, "step": step, "every": every})
+    angles = parse_phi_prime(phi_prime)
+    identity = {"action": action, "step": step, "every": every, "phi-prime": angles and list(angles), "margin": margin}
+    saved = checkpoint and Checkpoint.open(checkpoint, file, identity)
     if saved:
         saved.check_apart([json, csv, plot, out])
     first, rows = (saved.number, list(saved.rows)) if saved else (0, [])
@@ -83,38 +95,49 @@ def command(
     check_plot(plot)
     target = gauge_target(out, stored, overwrite=overwrite) if out else None
     with running_on(backend) as chosen:
-        links = saved.links(chosen) if saved and first else load_periodic_links(file, extents, no_verify, chosen)
+        # The file of a flow that continues has been verified, and still tells the boundary.
+        field = load_configuration(file, extents, no_verify or first > 0, chosen, angles)
+        field = field._replace(links=saved.links(chosen)) if saved and first else field
+        centre = _central_slices(field, margin)
         if saved:
             saved.claim([json, csv, plot])
         if first:
             print(f"refqcd: continuing from the flow time {first * step:g} in {checkpoint}", file=sys.stderr)
         # The last row of an earlier run need not be on the grid of --every, and the row of `first` is measured again.
         rows = [row for row in rows if (number := round(row["time"] / step)) < first and number % every == 0]
-        flow = enumerate(gauge.flow_steps(links, step, steps=steps - first, c1=c1), start=first)
+        flow = enumerate(
+            gauge.flow_steps(field.links, step, steps=steps - first, c1=c1, time_boundary=field.boundary), start=first
+        )
+        about = {**field.settings, "central_slices": [centre[0], centre[-1]]} if centre else {}
+        if centre:
+            print_pairs({**field.settings, "E and t²E": f"on the slices {centre[0]} to {centre[-1]}"})
         print_line(_COLUMNS, _DIGITS)
         for row in rows:
             _print_row(row)
         with progress_display("flowing") as progress:
             for number, (_, links) in flow:
                 progress(number, steps)
+                field = field._replace(links=links)
                 is_last = number == steps
                 if number % every == 0 or is_last:
-                    rows.append(_measure(number * step, links, step))
+                    rows.append(_measure(number * step, field, step, centre))
                     _print_row(rows[-1])
                     _extend_csv(csv, rows, is_new=number < first + every)
-                    is_last |= time is None and _is_past_both_scales(rows, reference)
+                    is_last |= time is None and _is_past_both_scales(
+                        list(map(_central, rows[-_POINTS_PAST_A_SCALE - 2 :])), reference
+                    )
                 if saved and (is_last or number % save_every == 0):
                     saved.save(number, links, rows)
                 if is_last:
                     break
         settings = {"extents": stored.payload.extents, "action": action, "step": step, "reference": reference}
-        t0, w0 = _print_scales(rows, reference)
-        write_json(json, {"format": 1, **settings, "t0": t0, "w0": w0, "results": rows})
+        central = list(map(_central, rows))
+        t0, w0 = _print_scales(central, reference)
+        write_json(json, {"format": 1, **settings, **about, "t0": t0, "w0": w0, "results": rows})
         if plot:
-            plot_flow(plot, f"{action.capitalize()} flow of {file.name}", rows, reference, t0, w0)
+            plot_flow(plot, f"{action.capitalize()} flow of {file.name}", central, reference, t0, w0)
         if target:
-            with progress_display("writing") as progress:
-                target.write(links, progress)
+            field.write(target)
     if out:
         print_written(out)
 
@@ -137,16 +160,40 @@ def _check_step(step: float, c1: float, steps: int) -> None:
         )
 
 
-def _measure(time: float, links: Array, step: float) -> Row:
+def _central_slices(field: Configuration, margin: int | None) -> range | None:
+    """Choose the slices that are far enough from the boundaries to set the scale."""
+    if field.boundary is None:
+        if margin is not None:
+            raise ParameterError("--margin is for open and SF boundaries, and these links are periodic")
+        return None
+    length = lattice_extents(field.links)[3]
+    margin, last = margin or length // 4, length - 1 + field.boundary.ends_with_sf
+    if 2 * margin > last:
+        raise ParameterError(f"--margin {margin} leaves no slice between the boundaries t = 0 and t = {last}")
+    return range(margin, last - margin + 1)
+
+
+def _central(row: Row) -> Row:
+    """Return a row with the energy of the central slices, if it has that, in place of the whole lattice's."""
+    return {**row, **{name: row[f"{name}_central"] for name in ("energy", "t2e") if f"{name}_central" in row}}
+
+
+def _measure(time: float, field: Configuration, step: float, centre: range | None) -> Row:
+    links, own = field
+    values = {
+        "plaquette": gauge.plaquette(links, time_boundary=own),
+        "energy_plaquette": gauge.plaquette_energy_density(links, time_boundary=own),
+        "energy_spatial": gauge.energy_density(links, "spatial", traceless=True, time_boundary=own),
+        "energy_temporal": gauge.energy_density(links, "temporal", traceless=True, time_boundary=own),
+        "topological_charge": gauge.topological_charge(links, traceless=True, time_boundary=own),
+    }
     found = computed(
-        {
-            "plaquette": gauge.plaquette(links),
-            "energy_plaquette": gauge.plaquette_energy_density(links),
-            "energy_spatial": gauge.energy_density(links, "spatial", traceless=True),
-            "energy_temporal": gauge.energy_density(links, "temporal", traceless=True),
-            "topological_charge": gauge.topological_charge(links, traceless=True),
-        }
+        values | ({"slices": slice_sums(energy_by_site(links, traceless=True, time_boundary=own))} if centre else {})
     )
+    if centre:
+        sites = len(centre) * math.prod(lattice_extents(links)[:3])
+        central = sum(found.pop("slices")[centre.start : centre.stop]) / sites
+        found |= {"energy_central": central, "t2e_central": time**2 * central}
     if not (all(map(math.isfinite, found.values())) and abs(found["plaquette"]) <= _LARGEST_PLAQUETTE):
         raise FieldError(
             f"the plaquette is {found['plaquette']:.7g} at the flow time {time:g}, with a step size of {step:g}: "
@@ -157,7 +204,7 @@ def _measure(time: float, links: Array, step: float) -> Row:
 
 
 def _print_row(row: Row) -> None:
-    print_line((row[name] for name in _COLUMNS.values()), _DIGITS)
+    print_line((_central(row)[name] for name in _COLUMNS.values()), _DIGITS)
 
 
 def _extend_csv(path: Path | None, rows: Sequence[Row], *, is_new: bool) -> None:

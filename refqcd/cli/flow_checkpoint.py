@@ -33,7 +33,10 @@ class Checkpoint:
 
     @classmethod
     def open(cls, folder: Path, source: Path, settings: Row) -> Self:
-        """Read the folder's state, or begin a new one. Refuse the state of another flow."""
+        """Read the folder's state, or begin a new one. Refuse the state of another flow.
+
+        A setting of None may be absent there, as in the checkpoints of earlier releases.
+        """
         check_output_folder(folder)
         with source.open("rb") as file:
             settings = {"gauge file's SHA-256": hashlib.file_digest(file, "sha256").hexdigest(), **settings}
@@ -43,15 +46,15 @@ class Checkpoint:
             return cls(folder, settings)
         try:
             state = json.loads((folder / _STATE).read_bytes())
-            saved = {name: state["settings"][name] for name in settings}
+            saved = {name: state["settings"][name] for name in settings if name in state["settings"] or settings[name]}
             rows: list[Row] = [{name: float(value) for name, value in row.items()} for row in state["rows"]]
             found = cls(folder, settings, int(state["number"]), rows, list(map(Path, state["outputs"])))
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise RefqcdError(f"{folder / _STATE} is damaged, or is not a flow's checkpoint: {error!r}") from None
         for name, value in settings.items():
-            if saved[name] != value:
+            if saved.get(name) != value:
                 raise ParameterError(
-                    f"{folder} is the checkpoint of another flow: its {name} is {saved[name]}, and not {value}"
+                    f"{folder} is the checkpoint of another flow: its {name} is {saved.get(name)}, and not {value}"
                 )
         return found
 

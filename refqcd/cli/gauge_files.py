@@ -54,24 +54,29 @@ def parse_extents(text: str | None) -> tuple[int, ...] | None:
     return None if text is None else parse_site("--extents", text, "16x16x16x32")
 
 
-def _check_periodic(path: Path, boundaries: Boundaries) -> None:
-    if not boundaries.are_periodic:
-        raise FieldError(
-            f"the boundaries of {path} are {boundaries}, and this command has only the formulas for periodic links. "
-            "`refqcd info` and `refqcd convert` take such a file"
-        )
+def _refusal(path: Path, boundaries: Boundaries, known: str) -> FieldError:
+    return FieldError(
+        f"the boundaries of {path} are {boundaries}, and this command has only the formulas for {known}. "
+        "`refqcd info` and `refqcd convert` take such a file"
+    )
 
 
-def open_periodic(path: Path, extents: str | None) -> StoredField:
-    """Read a file's headers, and refuse it if they or its links show a boundary."""
+def check_time_boundaries_only(path: Path, boundaries: Boundaries) -> None:
+    """Refuse any boundary but open and SF ones in time."""
+    if not boundaries.are_in_time_only:
+        raise _refusal(path, boundaries, "periodic links, and for open and SF boundaries in t")
+
+
+def open_links(path: Path, extents: str | None) -> StoredField:
+    """Read a file's headers, and refuse it if they or its links show a boundary that has no formulas here."""
     stored = open_gauge(path, parse_extents(extents))
-    _check_periodic(path, evident_boundaries(stored))
+    check_time_boundaries_only(path, evident_boundaries(stored))
     return stored
 
 
 def open_su3(path: Path, extents: str | None) -> StoredField:
-    """Read a file's headers, and refuse it unless its links are periodic and SU(3)."""
-    stored = open_periodic(path, extents)
+    """Do the same, and refuse links that are not SU(3)."""
+    stored = open_links(path, extents)
     if (colours := stored.payload.shape[-1]) != 3:
         raise FieldError(f"{path} holds SU({colours}) links, and this needs SU(3)")
     return stored
@@ -81,7 +86,9 @@ def load_periodic_links(path: Path, extents: str | None, no_verify: bool, backen
     """Read links in double precision, and refuse a boundary, which may show only in the header's plaquette."""
     stored = open_gauge(path, parse_extents(extents))
     with progress_display("verifying") as progress:
-        _check_periodic(path, find_boundaries(stored, backend, progress, verified=not no_verify).boundaries)
+        boundaries = find_boundaries(stored, backend, progress, verified=not no_verify).boundaries
+    if not boundaries.are_periodic:
+        raise _refusal(path, boundaries, "periodic links")
     return read_gauge(path, extents=parse_extents(extents), verify=False, backend=backend)
 
 

@@ -5,9 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
-from refqcd_backends import Array, FieldError, ParameterError
+from refqcd_backends import FieldError, ParameterError, lattice_extents
 
 from .. import gauge
+from ..gauge.clover import energy_by_site
+from ..io.verification import evident_boundaries
 from .backends import FastestBackendOption, running_on
 from .common import JsonOption
 from .destinations import check_results
@@ -16,14 +18,14 @@ from .gauge_files import (
     NoVerifyOption,
     OverwriteOption,
     SourceArgument,
-    load_periodic_links,
-    open_periodic,
+    open_links,
     open_su3,
     parse_site,
 )
-from .outputs import CsvOption, computed, print_pairs, print_table, write_csv, write_json
+from .outputs import CsvOption, Row, computed, print_pairs, print_table, write_csv, write_json
 from .pion import Pion, pion_actions
 from .plots import PlotOption, check_plot, plot_pion
+from .time_boundaries import Configuration, PhiPrimeOption, load_configuration, parse_phi_prime, slice_sums
 
 
 def _pion_option(description: str, *flags: str, **settings: Any) -> Any:
@@ -44,11 +46,15 @@ def command(
         ),
     ] = None,
     ls: Annotated[int | None, _pion_option("The length of the fifth dimension.", min=2)] = None,
-    site: Annotated[str | None, _pion_option("Where the source is; by default the origin.", metavar="X,Y,Z,T")] = None,
+    site: Annotated[
+        str | None,
+        _pion_option("Where the source is; by default the origin, or t = 1 beside a boundary.", metavar="X,Y,Z,T"),
+    ] = None,
     source_width: Annotated[float | None, _pion_option("Smear the source to this Gaussian width.")] = None,
     source_iterations: Annotated[int | None, _pion_option("The steps of that smearing.", min=1)] = None,
     tolerance: Annotated[float | None, _pion_option("The residual to reach; by default 1e-12.")] = None,
     plot: PlotOption = None,
+    phi_prime: PhiPrimeOption = None,
     overwrite: OverwriteOption = False,
     extents: ExtentsOption = None,
     no_verify: NoVerifyOption = False,
@@ -63,24 +69,35 @@ def command(
         raise ParameterError(f"--plot and the pion's options need --action, one of {', '.join(pion_actions())}")
     check_results(json, csv, plot, overwrite=overwrite)
     check_plot(plot)
-    lattice = (open_periodic if action is None else open_su3)(file, extents).payload.extents
-    pion = None
-    if action is not None:
+    stored, angles = (open_links if action is None else open_su3)(file, extents), parse_phi_prime(phi_prime)
+    lattice = stored.payload.extents
+
+    def request(is_bounded: bool) -> Pion | None:
+        if action is None:
+            return None
         words = [*([] if mass is None else [f"mass={mass}"]), *(param or [])]
-        origin = parse_site("--site", site or "0,0,0,0", "0,0,0,4")
-        pion = Pion.from_options(action, words, ls, lattice, origin, source_width, source_iterations, tolerance)
+        origin = parse_site("--site", site or f"0,0,0,{int(is_bounded)}", "0,0,0,4")
+        options = ls, lattice, origin, source_width, source_iterations, tolerance
+        return Pion.from_options(action, words, *options, is_bounded=is_bounded)
+
+    request(angles is not None or not evident_boundaries(stored).are_periodic)  # Bad options fail before any long work.
     with running_on(backend) as chosen:
-        links = load_periodic_links(file, extents, no_verify, chosen)
-        observables = _observables(links)
-        print_pairs(observables)
+        field = load_configuration(file, extents, no_verify, chosen, angles)
+        pion, observables = request(field.boundary is not None), _observables(field)
+        print_pairs({**field.settings, **observables})
         if not all(map(math.isfinite, observables.values())):
             raise FieldError(f"the links of {file} hold a NaN or an infinity, or are far from unitary")
-        found = pion.measure(links) if pion else None
+        if slices := _slices(field):
+            print_table(slices, digits=10)
+        found = pion.measure(*field) if pion else None
     if pion and found:  # Printed first, so that a full disk cannot take the only copy.
         print_table(found["results"], digits=10)
         print_pairs({"pion": pion.label, "iterations": found["iterations"], "residual": f"{found['residual']:.1e}"})
-    write_json(json, {"format": 1, "extents": lattice, **observables, "pion": found})
+    about = {**field.settings, "slices": slices} if slices else {}
+    write_json(json, {"format": 1, "extents": lattice, **observables, **about, "pion": found})
     rows = [{"quantity": name, "t": None, "value": value} for name, value in observables.items()]
+    for name in ("energy", "topological_charge"):
+        rows += [{"quantity": f"slice_{name}", "t": row["t"], "value": row[name]} for row in slices]
     for name in ("correlator", "effective_mass"):
         rows += [{"quantity": name, "t": row["t"], "value": row[name]} for row in (found["results"] if found else [])]
     write_csv(csv, rows)
@@ -88,17 +105,30 @@ def command(
         plot_pion(plot, f"Pion on {file.name}\n{pion.label}", found["results"])
 
 
-def _observables(links: Array) -> dict[str, float]:
+def _slices(field: Configuration) -> list[Row]:
+    """Between boundaries nothing is the same on all slices, so give each one's mean energy and its charge."""
+    links, own = field
+    if own is None:
+        return []
+    energy = slice_sums(energy_by_site(links, traceless=True, time_boundary=own)) / math.prod(
+        lattice_extents(links)[:3]
+    )
+    charge = slice_sums(gauge.topological_charge_density(links, traceless=True, time_boundary=own))
+    found = computed({"energy": energy, "topological_charge": charge})
+    return [{"t": t, **{name: values[t] for name, values in found.items()}} for t in own.times(links).tolist()]
+
+
+def _observables(field: Configuration) -> dict[str, float]:
+    (links, own), means = field, field.means()
+    link_trace = means.pop("link_trace")
     found = computed(
         {
-            "plaquette": gauge.plaquette(links),
-            "plaquette_spatial": gauge.plaquette(links, "spatial"),
-            "plaquette_temporal": gauge.plaquette(links, "temporal"),
-            "rectangle": gauge.rectangle(links),
-            "link_trace": gauge.link_trace(links),
-            "energy": gauge.energy_density(links, traceless=True),
-            "energy_plaquette": gauge.plaquette_energy_density(links),
-            "topological_charge": gauge.topological_charge(links, traceless=True),
+            **means,
+            "rectangle": gauge.rectangle(links, time_boundary=own),
+            "link_trace": link_trace,
+            "energy": gauge.energy_density(links, traceless=True, time_boundary=own),
+            "energy_plaquette": gauge.plaquette_energy_density(links, time_boundary=own),
+            "topological_charge": gauge.topological_charge(links, traceless=True, time_boundary=own),
             **{f"polyakov_{axis}": gauge.polyakov_loop(links, mu) for mu, axis in enumerate("xyzt")},
         }
     )

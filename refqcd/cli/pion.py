@@ -2,23 +2,24 @@
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 from refqcd_backends import Array, ParameterError, backend_of, lattice_extents, to_numpy
 
 from ..catalogue.actions import ACTIONS, Action
-from ..dirac import GaussianSmearing
+from ..catalogue.kernels.boundaries import SPECIAL_CASES
+from ..dirac import DiracOperator, GaussianSmearing
 from ..io.format import lattice_name
-from ..lattice import ANTIPERIODIC_TIME, ODD
+from ..lattice import ANTIPERIODIC_TIME, ODD, TimeBoundary
 from ..measurements import pion_correlator, point_source, propagator
-from ..parameters import find_name, read_parameters, to_json
+from ..parameters import Parameter, find_name, read_parameters, to_json
 from .common import progress_display
 from .outputs import Row, print_warning
 
 _TOLERANCE = 1e-12
-"""The first is shamir with a parity that the propagator does not use; the second is a factor of a determinant."""
+_BOUNDED = ACTIONS["bounded_clover"]
 
 
 def pion_actions() -> list[str]:
@@ -49,6 +50,8 @@ class Pion:
         width: float | None,
         iterations: int | None,
         tolerance: float | None,
+        *,
+        is_bounded: bool,
     ) -> Self:
         """Check the command's options. `words` are the action's parameters, each NAME=VALUE."""
         action = ACTIONS[find_name("action", name.replace("-", "_"), pion_actions())]
@@ -62,11 +65,13 @@ class Pion:
             raise ParameterError(f"--tolerance must lie between 0 and 1, not {tolerance}")
         smearing = None if width is None or iterations is None else (width, iterations)
         label = ", ".join([action.name, *words, *([f"ls={ls}"] if ls else [])])
-        return cls(action, _read_words(action, words), ls, site, smearing, tolerance or _TOLERANCE, label)
+        params = _read_words(action.name, _bounded_parameters(action) if is_bounded else action.parameters, words)
+        return cls(action, params, ls, site, smearing, tolerance or _TOLERANCE, label)
 
-    def measure(self, links: Array) -> Row:
+    def measure(self, links: Array, boundary: TimeBoundary | None) -> Row:
         """Solve, and return the settings with C(t) = Σ |S|² and its effective mass."""
         extents, spins = lattice_extents(links), self.action.field.internal[0] or 4
+        dirac = self._operator(links, boundary)
         sources = point_source(extents, self.site, spins=spins, backend=backend_of(links))
         if self.smearing:
             sources = GaussianSmearing(links, *self.smearing)(sources)
@@ -78,7 +83,7 @@ class Pion:
                     progress(min(int(-math.log10(residual)), digits), digits)
 
             quark = propagator(
-                self.action.operator(links, self.ls, self.params),
+                dirac,
                 sources,
                 parity=None if any(extent % 2 for extent in extents) else ODD,
                 tolerance=self.tolerance,
@@ -106,18 +111,37 @@ class Pion:
             ],
         }
 
+    def _operator(self, links: Array, boundary: TimeBoundary | None) -> DiracOperator:
+        if boundary is None:
+            return self.action.operator(links, self.ls, self.params)
+        if not boundary.interior(links)[self.site[3]]:
+            raise ParameterError(f"--site {self.site} lies on a boundary, where quark fields vanish")
+        ends = {"ends": boundary.ends, "phi": boundary.phi, "phi_prime": boundary.phi_prime}
+        return _BOUNDED.operator(links, None, {**SPECIAL_CASES[self.action.name], **self.params, **ends})
 
-def _read_words(action: Action, words: Sequence[str]) -> dict[str, Any]:
+
+def _bounded_parameters(action: Action) -> dict[str, Parameter]:
+    """List an action's parameters between open or SF boundaries: its isotropic ones, and the coefficients cF."""
+    if action.name not in SPECIAL_CASES:
+        others = ", ".join(SPECIAL_CASES)
+        raise ParameterError(
+            f"the action {action.name} has no formulas for open and SF boundaries; take one of {others}"
+        )
+    own = {name: parameter for name, parameter in action.parameters.items() if name in _BOUNDED.parameters}
+    return own | {name: _BOUNDED.parameters[name] for name in ("cf", "cf_prime")}
+
+
+def _read_words(action: str, parameters: Mapping[str, Parameter], words: Sequence[str]) -> dict[str, Any]:
     given: dict[str, Any] = {}
     for word in words:
         key, equals, value = word.partition("=")
         if not equals:
             raise ParameterError(f"--param takes NAME=VALUE, not {word!r}")
-        name = find_name(f"parameter of {action.name}", key, action.parameters)
+        name = find_name(f"parameter of {action}", key, parameters)
         if name in given:
             raise ParameterError(f"the parameter {name} is given twice")
         given[name] = value.split(",") if "," in value else value
-    return read_parameters(action.parameters, {"boundary": ANTIPERIODIC_TIME, **given})
+    return read_parameters(parameters, {"boundary": ANTIPERIODIC_TIME, **given})
 
 
 def _effective_masses(correlator: Sequence[float], distance: int) -> list[float | None]:

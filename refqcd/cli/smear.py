@@ -1,5 +1,6 @@
 """`refqcd smear`."""
 
+import functools
 import itertools
 from typing import Annotated, Any
 
@@ -8,10 +9,11 @@ import typer
 
 from refqcd_backends import Array, Backend, ParameterError, repeat
 
+from ..catalogue import CATALOGUE
 from ..catalogue.kernels.smearing import SMEARINGS
+from ..io.format import StoredField
 from ..io.means import measure_means
-from ..io.payload import Payload
-from ..io.reading import open_gauge
+from ..io.reading import open_gauge, read_gauge
 from ..io.writing import gauge_target
 from ..parameters import find_name
 from .backends import FastestBackendOption, running_on
@@ -27,11 +29,11 @@ from .gauge_files import (
     PrecisionOption,
     RowsOption,
     SourceArgument,
-    load_periodic_links,
     open_su3,
     print_written,
 )
-from .outputs import CsvOption, Row, print_pairs, print_table, write_csv, write_json
+from .outputs import CsvOption, Row, computed, print_pairs, print_table, write_csv, write_json
+from .time_boundaries import Configuration, PhiPrimeOption, load_configuration, parse_phi_prime
 
 _LARGEST_WEIGHT = 5
 """Useful weights are below 1. Far beyond this one, the exponential of stout smearing is no longer unitary."""
@@ -49,6 +51,7 @@ def command(
         str | None, typer.Option(metavar="A,B,C", help="For hyp, outermost first (0.75,0.6,0.3; or 0.6,0.3 in xyz).")
     ] = None,
     directions: Annotated[str, typer.Option(help="The links to smear and to use: xyz leaves time alone.")] = "xyzt",
+    phi_prime: PhiPrimeOption = None,
     format: FormatOption = None,
     precision: PrecisionOption = None,
     rows: RowsOption = None,
@@ -63,32 +66,42 @@ def command(
     """Smear a gauge file in double precision. If OUT's suffix names no format, it gets that of FILE."""
     method, active = find_name("smearing", method.replace("_", "-"), SMEARINGS), _parse_directions(directions)
     given = {"rho": rho, "epsilon": epsilon, "alpha": alpha, "alphas": _parse_alphas(alphas)}
-    parameters = _parameters(method, given, len(active))
+    parameters, angles = _parameters(method, given, len(active)), parse_phi_prime(phi_prime)
     check_results(json, csv, overwrite=overwrite, links=out)
     stored = open_su3(file, extents)
     target = gauge_target(
         out, stored, format=format, precision=precision, rows=rows, byte_order=byte_order, overwrite=overwrite
     )
     with running_on(backend) as chosen:
-        links = load_periodic_links(file, extents, no_verify, chosen)
-        before = _means("before", stored.payload, chosen)
+        field = load_configuration(file, extents, no_verify, chosen, angles)
+        before = _means("before", stored, field, chosen)
         with progress_display("smearing") as progress:
             done = itertools.count()
 
             def step(links: Array) -> Array:
                 progress(next(done), steps)
-                return SMEARINGS[method].function(links, **parameters, directions=active)
+                return _smeared(field._replace(links=links), method, {**parameters, "directions": active})
 
-            links = repeat(step, links, steps)
-        with progress_display("writing") as progress:
-            target.write(links, progress)
-        results = [before, _means("after", open_gauge(out).payload, chosen)]
+            field = field._replace(links=repeat(step, field.links, steps))
+        field.write(target)
+        results = [before, _means("after", open_gauge(out), field, chosen)]
     settings = {"method": method, **parameters, "steps": steps, "directions": "".join("xyzt"[mu] for mu in active)}
+    settings |= field.settings
     write_json(json, {"format": 1, "extents": stored.payload.extents, **settings, "results": results})
     write_csv(csv, results)
     print_pairs(settings)
     print_table(results, digits=10)
     print_written(out)
+
+
+def _smeared(field: Configuration, method: str, parameters: Row) -> Array:
+    """Make one step. A path that would leave the boundaries is left out, and an SF boundary keeps its links."""
+    (links, own), function = field, SMEARINGS[method].function
+    smear = functools.partial(function, **parameters)
+    if own is None:
+        return smear(links)
+    reach = CATALOGUE[function.__name__].reach.per_step if 3 in parameters["directions"] else 0
+    return own.imposed(own.apply(smear, links, np.ones(len(own.times(links))), reach or 0))
 
 
 def _parse_directions(text: str) -> tuple[int, ...]:
@@ -117,10 +130,13 @@ def _parameters(method: str, given: Row, dimensions: int) -> dict[str, Any]:
     return {name: value if given[name] is None else given[name] for name, value in usual.items()}
 
 
-def _means(stage: str, payload: Payload, backend: Backend) -> Row:
+def _means(stage: str, stored: StoredField, field: Configuration, backend: Backend) -> Row:
     """Measure in the file, so that a lazy field is neither kept nor computed twice."""
+    if field.boundary:
+        links = read_gauge(stored.payload.path, extents=stored.payload.extents, verify=False, backend=backend)
+        return {"links": stage, **computed(field._replace(links=field.boundary.imposed(links)).means())}
     with progress_display("measuring") as progress:
-        means = measure_means(payload, backend, progress)
+        means = measure_means(stored.payload, backend, progress)
     return {
         "links": stage,
         "plaquette": means.plaquette,

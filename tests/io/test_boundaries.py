@@ -97,15 +97,16 @@ def test_the_links_alone_show_the_boundary(tmp_path, kind, format):
     assert (info.boundaries, info.problems) == (kind, ())
 
 
-@KINDS
+@pytest.mark.parametrize("kind", [SF, OPEN_SF])
 @pytest.mark.parametrize("flags", [(), ("--no-verify",)])
 @pytest.mark.parametrize("command", [("flow",), ("smear", "out.npy"), ("measure",)], ids=lambda words: words[0])
-def test_commands_with_periodic_formulas_refuse(saved, run_refqcd, tmp_path, monkeypatch, kind, command, flags):
+def test_commands_ask_for_the_angles_that_a_file_lacks(saved, run_refqcd, tmp_path, monkeypatch, kind, command, flags):
     monkeypatch.chdir(tmp_path)
     path = saved(openqcd(*configuration(kind)))
     result = run_refqcd(command[0], path, *command[1:], "--backend", "numpy", "--json", "out.json", *flags)
     assert (result.returncode, list(tmp_path.iterdir())) == (2, [path])
     assert kind in " ".join(result.stderr.split())
+    assert "--phi-prime" in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -117,7 +118,7 @@ def test_a_header_alone_shows_the_boundary_only_if_it_is_exact(saved, run_refqcd
     with pytest.warns(UserWarning, match="written as periodic"):
         convert_gauge(path, tmp_path / "doubtful.ildg", verify=False)
     path = saved(openqcd(links, sf_header(links, angles=(0, 0, 0))))
-    assert run_refqcd("measure", path, "--backend", "numpy", "--no-verify").returncode == 2
+    assert run_refqcd("measure", path, "--backend", "numpy", "--no-verify").returncode == 0
     convert_gauge(path, tmp_path / "a.ildg")
     for info in map(inspect_gauge, (path, tmp_path / "a.ildg")):
         assert (info.boundaries, info.problems) == (kind, ())

@@ -93,6 +93,16 @@ def bounded_clover(
     )
 
 
+SPECIAL_CASES: dict[str, dict[str, Any]] = {
+    "wilson": {"csw": 0.0},
+    "twisted_mass": {"csw": 0.0},
+    "clover": {},
+    "twisted_clover": {},
+    "exponential_clover": {"exponential": True},
+}
+"""The periodic operators that `bounded_clover` is with these parameters, but for the boundaries."""
+
+
 def _classical_field(call: Call) -> tuple[Array, ...]:
     """Between two SF boundaries at cG = 1, links that turn evenly from φ to φ′ feel no force."""
     extents = lattice_extents(call.inputs[0])

@@ -79,6 +79,7 @@ def twisted_clover_doublet(
     stages=ONE_STAGE,
     reach=CLOVER_REACH,
     lattice=SMALLER_LATTICE,
+    long=True,
     flips_parity=True,
     identities=[_HERMITICITY, identities.GAUGE_COVARIANCE, ADJOINT_IN_THE_OTHER_ORDER],
 )

@@ -34,7 +34,7 @@ OneParity: TypeAlias = Annotated[int, one_of(0, 1, even=0, odd=1)]
 OPTIONAL_TWIST = {"mu": Role.TWIST(0.0, *TWIST["mu"].values)}
 EXPONENTIAL = {"exponential": Role.OPTION(False, True)}
 _ONE_PARITY = {**CLOVER_SETTINGS, **TWIST, "twisted_parity": Role.OPTION(0, 1)}
-_SITE_TERM: dict[str, Any] = {"stages": ONE_STAGE, "lattice": SMALLER_LATTICE}
+_SITE_TERM: dict[str, Any] = {"stages": ONE_STAGE, "lattice": SMALLER_LATTICE, "long": True}
 _OPERATOR: dict[str, Any] = {**WILSON_TYPE, "reach": CLOVER_REACH, "lattice": SMALLER_LATTICE}
 
 
@@ -97,6 +97,7 @@ def exponential_clover_and_inverse(
     SPINOR,
     uses=[glossary.WILSON_HOP, glossary.CLOVER_SUM, glossary.TWISTED_SITES],
     settings={**_ONE_PARITY, **EXPONENTIAL},
+    long=True,
     has_propagator=False,
     identities=[*identities.OPERATOR_IDENTITIES, TWISTED_HERMITICITY],
     **_OPERATOR,
