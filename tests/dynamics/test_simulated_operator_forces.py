@@ -7,8 +7,7 @@ import pytest
 from bounded_lattices import BOUNDARIES
 from force_checks import slope_error
 from refqcd.dirac import Clover, HasenbuschTwist, TwistedClover, TwistedDoublet
-from refqcd.dynamics import LogDeterminant, MatrixElement, TwoFlavour
-from refqcd.dynamics.bounded_gauge_action import BoundedGaugeAction
+from refqcd.dynamics import BoundedGaugeAction, LogDeterminant, MatrixElement, TwoFlavour
 from refqcd.gauge import random_links
 from refqcd.lattice import EVEN, ODD, random_spinor, take_parity
 
@@ -45,6 +44,6 @@ def test_the_operator_its_schur_form_and_its_determinant(name):
 def test_a_whole_action_between_boundaries(boundary):
     make = functools.partial(Clover, mass=2.0, csw=1.3, time_boundary=boundary)
     quarks = TwoFlavour(make, make(LINKS).dagger(fields("")[0]))
-    action, links = BoundedGaugeAction(boundary, 3.4, c1=-1 / 12) + quarks, boundary.imposed(LINKS)
+    action, links = BoundedGaugeAction(3.4, boundary, c1=-1 / 12) + quarks, boundary.imposed(LINKS)
     assert slope_error(action, links) < 1e-9
     assert action.force(links)[:3, 0].any() != boundary.starts_with_sf

@@ -12,7 +12,7 @@ from ...lattice.kinds import DOUBLET
 from ...parameters import Boundary, Complex, Flag, Parity, Real
 from .. import glossary, identities
 from ..actions import action
-from ..entry import NEIGHBOURS, ONE_STAGE, Call, Identity, entry
+from ..entry import NEIGHBOURS, ONE_STAGE, Call, Identity, Stages, entry
 from ..inputs import Links
 from ..options import BOUNDARY, HOP_OPTIONS, WILSON_MASS
 from ..roles import Role
@@ -76,7 +76,7 @@ def twisted_clover_doublet(
     outputs={"out": DOUBLET},
     settings={**CLOVER_SETTINGS, **_MASSES, "inverse_first": Role.OPTION(False, True), **HOP_OPTIONS},
     normalisation=Normalisation.NONE,
-    stages=ONE_STAGE,
+    stages=Stages(operator="twisted_clover_doublet"),
     reach=CLOVER_REACH,
     lattice=SMALLER_LATTICE,
     long=True,
