@@ -1,4 +1,4 @@
-"""What changes, for identities and solves, in a kernel that has open or SF boundaries."""
+"""What changes, for identities, solves and windows, in a kernel that has open or SF boundaries."""
 
 import numpy as np
 
@@ -6,8 +6,17 @@ from refqcd_backends import Array, lattice_extents
 
 from ..gauge.fields import random_gauge_transformation
 from ..lattice.time_boundary import OPEN, TimeBoundary
-from .entry import Call
+from .entry import Call, Entry, Params
 from .roles import Role
+
+BOUNDARY_DEPTH = 2
+"""So many slices at each end have weights or values of their own."""
+
+
+def angles_over_extents(entry: Entry, params: Params) -> list[str]:
+    """Name the parameters that SF boundaries divide by the spatial extents, as far as they matter."""
+    has_sf = entry.value(params, Role.TIME_BOUNDARY, OPEN) != OPEN
+    return [name for name in ("phi", "phi_prime") if has_sf and np.any(params.get(name, 0))]
 
 
 def within_boundaries(call: Call, psi: Array) -> Array:

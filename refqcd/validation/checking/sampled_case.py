@@ -98,7 +98,7 @@ class _Judge:
         for number in np.argsort(-distances):
             if distances[number] <= sums.bound(allowance.tolerance, reals) * allowance.scale:
                 break
-            self.widen(allowance, name, Window.around(sums.lattice, origins[number], sums.block, self.kernel.margins))
+            self.widen(allowance, name, self.kernel.around(origins[number].tolist(), sums.block))
             if distances[number] > sums.bound(allowance.tolerance, reals) * allowance.scale:
                 break
         return Mismatch(name, origins, got, want, distances / allowance.scale, sums.bound(allowance.tolerance, reals))

@@ -26,6 +26,8 @@ from ..sampling.windows import Sites, Window
 _OutputOn: TypeAlias = Callable[[Window, Outputs], UserOutput]
 _OF_THE_WINDOW = ("non-finite", "halo", "unwritten", "site-order", "in-place", "unexplained")
 """These causes would speak of the window's own faces, order and unknown sites."""
+_FEWEST_TO_EXPLAIN = 2
+"""A change of the formula spoils more than one site of a cluster."""
 
 
 class Mismatch(NamedTuple):
@@ -157,6 +159,8 @@ def _causes_on_a_window(
     """Diagnose the window that has the most wrong samples as an ordinary case, whose other sites are not known."""
     kernel, name, wrong = located.kernel, mismatch.output, located.wrong_sites
     run, window = max(located.runs, key=lambda both: np.count_nonzero(wrong[both[0]]))
+    if np.count_nonzero(wrong[run]) < _FEWEST_TO_EXPLAIN:
+        return []
     known = window.holds(mismatch.sites, kernel.margins)
     if kernel.entry.inverts:
         solution = solution_on(kernel, window, sites, name, written)

@@ -110,6 +110,8 @@ def _windowed(
                 raise FieldError(f"the lattice {lattice} has more than the limit of 2^44 sites")
             try:
                 kernel = WindowedKernel(requested.convention, requested.kernel, requested.params, shapes, seed)
+                if kernel.entry.is_users:
+                    kernel.check_declared_reach()
             except CannotSampleError as error:
                 if not (kept and (requested.is_variant or requested.stage_of)):
                     raise

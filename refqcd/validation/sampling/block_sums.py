@@ -13,7 +13,7 @@ from ...conventions.arrangement import HostArray, Shape, as_reals
 from ...conventions.translation import Outputs
 from ...generator.hashing import uniform_numbers
 from .windowed_kernel import WindowedKernel
-from .windows import Sites, Window, site_numbers, sites_of_box
+from .windows import Sites, site_numbers, sites_of_box
 
 WEIGHTS_FIELD = 1000
 """The generator's field number of the sites' weights. Those of a site's reals have the next."""
@@ -58,7 +58,7 @@ class BlockSums:
         largest, tiles = dict.fromkeys(sums, 0.0), _tiles(kernel)
         for done, (first, lengths) in enumerate(tiles, start=1):
             sites = sites_of_box(self.lattice, first, lengths)
-            window = Window.around(self.lattice, first, lengths, kernel.margins)
+            window = kernel.around(first, lengths)
             for name, field in kernel.fields_of(kernel.reference(window, backend), window).items():
                 self.add(sums[name], values := window.pick(field, sites), sites)
                 largest[name] = max(largest[name], float(np.abs(values).max()))
@@ -96,7 +96,7 @@ def _tiles(kernel: WindowedKernel) -> list[tuple[Shape, Shape]]:
     """Cut the lattice into boxes whose windows are of a moderate size. Return each one's first site and extents."""
     lattice, lengths = kernel.lattice, list(kernel.lattice)
     least = [max(2, 2 * margin) for margin in kernel.margins]  # Shorter boxes would save little, and cost much.
-    while kernel.bytes_on(Window.around(lattice, kernel.corner, lengths, kernel.margins)) > _WINDOW_BYTES:
+    while kernel.bytes_on(kernel.around(kernel.corner, lengths)) > _WINDOW_BYTES:
         if not (long := [mu for mu in range(4) if lengths[mu] > least[mu]]):
             break
         mu = max(long, key=lambda mu: (lengths[mu], mu))

@@ -50,21 +50,23 @@ class WrongSites:
         """List the places beyond which all samples are wrong, and before which none is."""
         if not self.right.any():
             return []
-        found = []
-        for array, own in itertools.groupby(crossings(self._arrays), lambda crossing: crossing.array):
+        found, wrapped = [], []
+        for array, group in itertools.groupby(crossings(self._arrays), lambda crossing: crossing.array):
+            own = list(group)
             if array.is_output:
                 offsets = array.at(self.sites)
-                found += [crossing for crossing in own if self._is_written_beyond(crossing, offsets)]
+                found += [one for one in own if self._is_written_beyond(one, offsets, 0)]
+                # An unsigned offset wraps around, and so a write spoils the start of the array too.
+                spill = {one: array.size - one.offset + array.arrangement.reals_in_a_row for one in own}
+                unsigned = (one for one in own if one.power == _UNSIGNED and spill[one] < one.offset)
+                wrapped += [one for one in unsigned if self._is_written_beyond(one, offsets, spill[one])]
             elif of_inputs:
-                found += self._read_beyond(array, list(own))
-        return found
+                found += self._read_beyond(array, own)
+        return found or wrapped
 
-    def _is_written_beyond(self, crossing: Crossing, offsets: HostArray) -> bool:
-        """An unsigned offset wraps around, and so spoils the start of the array too."""
-        beyond, overwritten = offsets >= crossing.offset, crossing.array.size - crossing.offset
-        spoilt = beyond | (
-            (offsets < overwritten + crossing.array.arrangement.reals_in_a_row) & (crossing.power == _UNSIGNED)
-        )
+    def _is_written_beyond(self, crossing: Crossing, offsets: HostArray, overwritten: int) -> bool:
+        beyond = offsets >= crossing.offset
+        spoilt = beyond | (offsets < overwritten)
         return bool((beyond & self.wrong).any() and not (beyond & self.right).any() and spoilt[self.wrong].all())
 
     def _read_beyond(self, array: UserArray, candidates: list[Crossing]) -> list[Crossing]:

@@ -17,7 +17,7 @@ from ...conventions.arrangement import Arrangement, HostArray, Shape
 from ...conventions.layout import Layout
 from ...lattice.kinds import DENSITY, ArrayKind
 from .windowed_kernel import WindowedKernel
-from .windows import Sites, Window, site_numbers, windows_of
+from .windows import Sites, Window, clusters_of, site_numbers
 
 POWERS = (31, 32)
 """A signed index of 32 bits ends before the first power of two, and an unsigned one before the second."""
@@ -75,7 +75,8 @@ class UserArray:
 
     def at(self, sites: Sites) -> HostArray:
         """Do the same for a list of sites, as `[site, slot]`."""
-        runs = windows_of(sites, self.arrangement.extents, (0, 0, 0, 0))
+        lattice, none = self.arrangement.extents, (0, 0, 0, 0)
+        runs = ((run, Window.around(lattice, *box, none)) for run, box in clusters_of(sites, lattice, none))
         return np.concatenate([box.pick(self.on(box)[..., None, None], sites[run])[..., 0, 0] for run, box in runs])
 
 

@@ -13,22 +13,15 @@ from ...conventions.arrangement import Shape
 from .offsets import crossings, pair_of, user_arrays
 from .residuals import sites_read
 from .windowed_kernel import WindowedKernel
-from .windows import WIDEST_CLUSTER, Sites, Window, site_numbers, sites_of_box
+from .windows import WIDEST_CLUSTER, Box, Sites, site_numbers, sites_of_box
 
 _MOST_CLUSTERS = 256
-_WORK = 3 << 26
+_WORK = 5 << 24
 """The bytes of inputs on all windows of a case, times its stages. That takes a few seconds on NumPy."""
 _SAMPLE_BYTES = 12 << 20
 _SMALL = (2, 2, 2, 2)
 _STENCIL_SHARE = 0.3
 """About so much of a window lies within the hops of its centres."""
-
-
-class Cluster(NamedTuple):
-    """A box of sites, which may wrap around."""
-
-    first: Sequence[int]
-    lengths: Sequence[int]
 
 
 class Samples(NamedTuple):
@@ -44,7 +37,7 @@ def choose_samples(kernel: WindowedKernel, backend: Backend, share: float = 1.0)
     generator = np.random.default_rng(kernel.seed)
     if math.prod(lattice) <= count * math.prod(_SMALL):
         firsts = itertools.product(*(range(0, extent, WIDEST_CLUSTER) for extent in lattice))
-        clusters = [Cluster(np.add(first, kernel.corner).tolist(), [WIDEST_CLUSTER] * 4) for first in firsts]
+        clusters = [Box(np.add(first, kernel.corner).tolist(), [WIDEST_CLUSTER] * 4) for first in firsts]
     else:
         clusters = [*_ends(kernel), *_at_crossings(kernel), next(_random(kernel, generator))]
         kinds = (_faces(kernel, generator), _rank_corners(kernel, generator), _random(kernel, generator))
@@ -57,7 +50,7 @@ def choose_samples(kernel: WindowedKernel, backend: Backend, share: float = 1.0)
 
 
 def _affordable_clusters(kernel: WindowedKernel) -> int:
-    window, applied = Window.around(kernel.lattice, kernel.corner, _SMALL, kernel.margins), kernel.applied
+    window, applied = kernel.around(kernel.corner, _SMALL), kernel.applied
     runs = len(kernel.outputs) if kernel.entry.inverts else 1
     stages = (applied.entry.stages.per_step or 1) * applied.entry.steps(applied.params) * runs
     sites = _STENCIL_SHARE * window.volume if kernel.entry.inverts else math.prod(_SMALL)
@@ -72,34 +65,34 @@ def _each_once(lists: Sequence[Sites], lattice: Shape) -> Sites:
 
 
 def _stored(kernel: WindowedKernel, sites: Sites) -> Sites:
-    """Leave out the parity that half fields do not hold, and that on which a solve has no equation."""
+    """Leave out the parity that half fields do not hold."""
     own, outputs = kernel.kernel, kernel.sampled_outputs.values()
     is_half = kernel.convention.layout.half and all(output.kind.is_fermion for output in outputs)
-    if own.parity is None or own.five_dimensional or not (is_half or own.entry.inverts):
+    if own.parity is None or own.five_dimensional or not is_half:
         return sites
     return np.asarray(sites[sites.sum(axis=1) % 2 == own.parity])
 
 
-def _holding(kernel: WindowedKernel, first: Sequence[int], lengths: Sequence[int] = (1, 1, 1, 1)) -> Cluster:
+def _holding(kernel: WindowedKernel, first: Sequence[int], lengths: Sequence[int] = (1, 1, 1, 1)) -> Box:
     """Widen a box to two slices in each direction, on the side that its window serves anyway."""
     steps = np.subtract(first, kernel.corner) % 2 * np.equal(lengths, 1)
-    return Cluster((first - steps).tolist(), _SMALL)
+    return Box((first - steps).tolist(), _SMALL)
 
 
 def _rank_block(kernel: WindowedKernel) -> Sites:
     return np.asarray(np.floor_divide(kernel.lattice, kernel.convention.layout.ranks))
 
 
-def _ends(kernel: WindowedKernel) -> Iterator[Cluster]:
+def _ends(kernel: WindowedKernel) -> Iterator[Box]:
     """Yield all corners of the lattice, its last sites, those of the first rank, and the corner that follows them."""
     pair = pair_of(kernel.convention.layout, kernel.lattice)
-    yield Cluster(kernel.corner, [WIDEST_CLUSTER] * 4)
+    yield Box(kernel.corner, [WIDEST_CLUSTER] * 4)
     for end in dict.fromkeys((kernel.lattice, tuple(_rank_block(kernel).tolist()))):
         yield _holding(kernel, np.subtract(end, pair).tolist(), pair)
-    yield Cluster((_rank_block(kernel) - 1).tolist(), _SMALL)
+    yield Box((_rank_block(kernel) - 1).tolist(), _SMALL)
 
 
-def _at_crossings(kernel: WindowedKernel) -> Iterator[Cluster]:
+def _at_crossings(kernel: WindowedKernel) -> Iterator[Box]:
     """Yield both sides of each place where an offset outgrows 32 bits, on the first and on the last rank."""
     for crossing in crossings(user_arrays(kernel)):
         layout = crossing.array.arrangement.layout
@@ -109,25 +102,25 @@ def _at_crossings(kernel: WindowedKernel) -> Iterator[Cluster]:
             yield _holding(kernel, np.add(side, origin).tolist(), pair_of(layout, kernel.lattice))
 
 
-def _faces(kernel: WindowedKernel, generator: np.random.Generator) -> Iterator[Cluster]:
+def _faces(kernel: WindowedKernel, generator: np.random.Generator) -> Iterator[Box]:
     """Straddle each face of the lattice, then each between ranks, at a random place."""
     ranks, block = kernel.convention.layout.ranks, _rank_block(kernel)
     for place, mu in itertools.product(range(max(ranks)), range(4)):
         if place < ranks[mu]:
             first = list(next(_random(kernel, generator)).first)
             first[mu] = place * int(block[mu]) - 1
-            yield Cluster(first, _SMALL)
+            yield Box(first, _SMALL)
 
 
-def _rank_corners(kernel: WindowedKernel, generator: np.random.Generator) -> Iterator[Cluster]:
+def _rank_corners(kernel: WindowedKernel, generator: np.random.Generator) -> Iterator[Box]:
     """Straddle the corners at which ranks meet. Every second one in each direction comes first, and meets them all."""
     ranks = kernel.convention.layout.ranks
     places = generator.permutation(sites_of_box(ranks, (0, 0, 0, 0), ranks))
     is_later = ((places % 2 == 0) & (places < np.subtract(ranks, 1))).any(axis=1)
     for place in places[np.argsort(is_later, stable=True)]:
-        yield Cluster((place * _rank_block(kernel) - 1).tolist(), _SMALL)
+        yield Box((place * _rank_block(kernel) - 1).tolist(), _SMALL)
 
 
-def _random(kernel: WindowedKernel, generator: np.random.Generator) -> Iterator[Cluster]:
+def _random(kernel: WindowedKernel, generator: np.random.Generator) -> Iterator[Box]:
     while True:
         yield _holding(kernel, generator.integers(kernel.lattice).tolist())

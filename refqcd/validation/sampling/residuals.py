@@ -1,6 +1,7 @@
 """The residual of a solution of which only some windows are known."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -57,9 +58,13 @@ def equations(
     for run, window in kernel.windows(centres):
         reference = kernel.reference(window, backend)
         for name, values in solutions.items():
-            system = system_of(reference.call, reference.translation.source_of(name))
+            call, output = reference.call, reference.translation.source_of(name)
+            system = system_of(call, output)
             solution = solution_on(kernel, window, sites, name, values)
-            sides = [solution, _applied(system, solution), system.inputs[-1]]
+            # The operator does not read a solution where it must vanish: on a boundary, or on the other parity.
+            within = system_of(replace(call, inputs=(*call.inputs[:-1], solution)), output)
+            with np.errstate(invalid="ignore"):
+                sides = [solution, _applied(system, solution) + (solution - within.inputs[-1]), system.inputs[-1]]
             if not parts[name]:  # One window tells the size of the terms.
                 sides.append(_applied(system, solution * np.exp(2j * np.pi * generator.random(solution.shape))))
             parts[name].append([window.pick(side, centres[run]) for side in sides])

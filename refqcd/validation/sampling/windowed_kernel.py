@@ -17,6 +17,7 @@ from ...catalogue.entry import Call, Entry
 from ...catalogue.inputs import Lattice
 from ...catalogue.right_hand_sides import has_several
 from ...catalogue.roles import Role
+from ...catalogue.time_boundaries import BOUNDARY_DEPTH, angles_over_extents
 from ...catalogue.variants import declared_values
 from ...conventions.arrangement import HostArray, Shape
 from ...conventions.boundaries import MovedAngles
@@ -24,11 +25,14 @@ from ...conventions.named import Convention
 from ...conventions.translation import Outputs
 from ...generator import GeneratedField
 from ...lattice.kinds import CLOVER_TERM, DENSITY, LINKS, NUMBERS, PHASED_LINKS, ArrayKind
+from ..comparison.difference import compare
+from ..comparison.precisions import PRECISIONS
 from ..comparison.reference import Reference
-from .windows import WIDEST_CLUSTER, Sites, Window, stand_in, windows_of, with_extents
+from .windows import WIDEST_CLUSTER, Sites, Window, clusters_of, stand_in, with_extents
 
 LARGEST_WINDOW_BYTES = 1 << 30
 """The inputs of one window. An eager run needs about ten times as much."""
+_MOST_SLOTS = 2048
 _PROBE_EXTENT = 4
 _WHOLE = "check it whole, without --sampled"
 
@@ -54,13 +58,19 @@ class CannotSampleError(ParameterError):
     """A kernel's result at a site cannot be computed from a window around it."""
 
 
+def check_slots(count: int) -> None:
+    """Refuse so many slices and right-hand sides that not even the least window could be held."""
+    if count > _MOST_SLOTS:
+        raise CannotSampleError(f"a field has {count} slices and right-hand sides, and the limit is {_MOST_SLOTS}")
+
+
 def why_not_sampled(entry: Entry) -> str:
     """Say why a kernel cannot be sampled, whatever its parameters are. The text is empty if it can."""
     if not any(kind.is_field for kind in entry.outputs.values()):
         reason = "it gives only numbers or tables, which belong to no site"
     elif entry.reach.per_step is None and entry.is_users:
         reason = "it declares no `reach`, so nothing bounds the inputs that its result at a site depends on"
-    elif entry.execution != "kernels":
+    elif entry.reach.per_step is None and entry.execution == "movement":
         reason = "it moves sites to other places, so its result at a site does not come from a window around that"
     elif entry.reach.per_step is None and not entry.inverts:
         reason = "its results depend on the whole lattice, and do not solve an equation that could be tested locally"
@@ -116,11 +126,12 @@ class WindowedKernel:
     seed: int
 
     def __post_init__(self) -> None:
+        check_slots(max((math.prod(shape[:-6]) for shape in self.shapes), default=1))
         if reason := why_not_sampled(self.entry):
             raise CannotSampleError(reason)
         if any(shape[-6:-2] != self.shapes[0][-6:-2] for shape in self.shapes):
             raise FieldError(f"the inputs of a sampled case lie on one lattice, and have the shapes {self.shapes}")
-        window = Window.around(self.lattice, self.corner, [WIDEST_CLUSTER] * 4, self.margins)
+        window = self.around(self.corner, [WIDEST_CLUSTER] * 4)
         if (size := self.bytes_on(window)) > LARGEST_WINDOW_BYTES:
             fewer = "take fewer steps, or " if self.entry.value(self.kernel.params, Role.STEPS, 1) > 1 else ""
             raise CannotSampleError(
@@ -181,7 +192,8 @@ class WindowedKernel:
     @property
     def margins(self) -> Shape:
         """How many slices of each direction a window needs on each side of the sites that it serves."""
-        return (self.reach,) * 4
+        has_ends = self.entry.name_of(Role.TIME_BOUNDARY) is not None  # A window takes its own ends for boundaries.
+        return (*[self.reach] * 3, self.reach + BOUNDARY_DEPTH * has_ends)
 
     @property
     def corner(self) -> Shape:
@@ -189,7 +201,20 @@ class WindowedKernel:
         return tuple(-2 + margin % 2 for margin in self.margins)
 
     def windows(self, sites: Sites) -> Iterator[tuple[slice, Window]]:
-        return windows_of(sites, self.lattice, self.margins)
+        """Cut a list of sites into runs that lie close together, and give each run its window."""
+        return ((run, self.around(*box)) for run, box in clusters_of(sites, self.lattice, self.margins))
+
+    def around(self, first: Sequence[int], lengths: Sequence[int]) -> Window:
+        """Return the window on which the outputs are right in a box."""
+        window = Window.around(self.lattice, first, lengths, self.margins)
+        if not angles_over_extents(self.entry, self.kernel.params):
+            return window
+        # One factor of the angles must suit all directions, so the window needs the lattice's proportions in space.
+        parts = math.gcd(*self.lattice[:3])
+        units = np.floor_divide(self.lattice[:3], parts)
+        taken = int(np.ceil(window.extents[:3] / units).max())
+        more = (taken + (taken + parts) % 2) * units - window.extents[:3]
+        return Window.around(self.lattice, first, np.add(lengths, [*more, 0]).tolist(), self.margins)
 
     def bytes_on(self, window: Window) -> int:
         """Return the size of the inputs on a window."""
@@ -238,6 +263,9 @@ class WindowedKernel:
         if (boundary := kernel.entry.value(kernel.params, Role.BOUNDARY)) is not None:
             phases = tuple(np.where(window.has_last_slice, boundary, 1).tolist())
             kernel = replace(kernel, params={**kernel.params, **kernel.entry.named({Role.BOUNDARY: phases})})
+        fraction = window.extents[0] / self.lattice[0]
+        for name in angles_over_extents(kernel.entry, kernel.params):
+            kernel = replace(kernel, params={**kernel.params, name: tuple(fraction * a for a in kernel.params[name])})
         if not kernel.frame.angles:
             return kernel
         angles = _AnglesOnWindow(kernel.frame.angles.spread, kernel.frame.angles.first, window)
@@ -265,6 +293,23 @@ class WindowedKernel:
             for name, field in self.fields_of(self.reference(window, backend), window).items():
                 parts.setdefault(name, []).append(window.pick(field, sites[run]))
         return {name: np.concatenate(own) for name, own in parts.items()}
+
+    def check_declared_reach(self) -> None:
+        """Refuse a user's own reference whose result changes with the window. Tests do this for the catalogue."""
+        backend, centre = get_backend("numpy"), np.floor_divide(self.lattice, 2)
+        for site in (centre, 0 * centre):
+            windows = self.around(site.tolist(), [1] * 4), self.around((site - 2).tolist(), [5] * 4)
+            small, large = (
+                np.concatenate(
+                    [w.pick(out, site[None]).ravel() for out in self.fields_of(self.reference(w, backend), w).values()]
+                )
+                for w in windows
+            )
+            if not compare(small, large, PRECISIONS["double"].ceiling):
+                raise CannotSampleError(
+                    f"{self.entry.name} cannot be sampled: its result at a site depends on more than the inputs within "
+                    f"its declared reach of {self.reach}, or on the site's position; correct `reach`, or {_WHOLE}"
+                )
 
     def _whole_lattice(self) -> Iterator[tuple[slice, Window]]:
         window = Window.whole(self.lattice)

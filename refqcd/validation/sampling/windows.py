@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,13 @@ WIDEST_CLUSTER = 4
 """Sites that lie within so many slices of each direction share a window."""
 _LONGEST_CLUSTER = 1 << 13
 _STAND_IN_EXTENT = 4
+
+
+class Box(NamedTuple):
+    """Some neighbouring sites, which may wrap around the lattice."""
+
+    first: Sequence[int]
+    lengths: Sequence[int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,8 +101,8 @@ def _slices(extent: int, first: int, length: int, margin: int) -> HostArray:
     return np.arange(extent) if stop - start >= extent else np.sort(np.arange(start, stop) % extent)
 
 
-def windows_of(sites: Sites, lattice: Shape, margins: Sequence[int]) -> Iterator[tuple[slice, Window]]:
-    """Cut a list of sites into runs that lie close together, and give each run its window."""
+def clusters_of(sites: Sites, lattice: Shape, margins: Sequence[int]) -> Iterator[tuple[slice, Box]]:
+    """Cut a list of sites into runs that can share a window with these margins. Give each run's box."""
     extents, start = np.array(lattice), 0
     is_cut = extents > 2 * np.array(margins) + WIDEST_CLUSTER
     while start < len(sites):
@@ -103,7 +110,7 @@ def windows_of(sites: Sites, lattice: Shape, margins: Sequence[int]) -> Iterator
         least, most = np.minimum.accumulate(steps), np.maximum.accumulate(steps)
         count = int(np.count_nonzero((most - least < WIDEST_CLUSTER)[:, is_cut].all(axis=1)))
         first, lengths = sites[start] + least[count - 1], (most - least)[count - 1] + 1
-        yield slice(start, start + count), Window.around(lattice, first.tolist(), lengths.tolist(), margins)
+        yield slice(start, start + count), Box(first.tolist(), lengths.tolist())
         start += count
 
 
