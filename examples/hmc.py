@@ -27,9 +27,15 @@ class Trajectory(NamedTuple):
 
 
 def markov_chain(
-    extents: Sequence[int], beta: float, mass: float | None, steps: int, seed: int, backend: refqcd.Backend
+    extents: Sequence[int],
+    beta: float,
+    mass: float | None,
+    steps: int,
+    seed: int,
+    backend: refqcd.Backend,
+    forced: int = 0,
 ) -> Iterator[Trajectory]:
-    """Yield trajectories of length 1 without end."""
+    """Yield trajectories of length 1 without end. The first `forced` are accepted, since a bad start may stick."""
     generator, gluons = np.random.default_rng(seed), GaugeAction.wilson(beta)
 
     def new_seed() -> int:
@@ -46,11 +52,11 @@ def markov_chain(
         return leapfrog(TwoFlavour(dirac, phi), steps, inner=minimum_norm(gluons, 2))
 
     links = random_links(extents, seed=new_seed(), roughness=0.5, backend=backend)
-    while True:
+    for number in itertools.count():
         integrator, momenta = integrator_for(links), random_momenta(extents, seed=new_seed(), backend=backend)
         end = integrator(links, momenta, 1.0)
         delta_h = float(integrator.hamiltonian(*end) - integrator.hamiltonian(links, momenta))
-        if is_accepted := delta_h < generator.exponential():
+        if is_accepted := delta_h < generator.exponential() or number < forced:
             links = end[0]
         yield Trajectory(delta_h, is_accepted, float(plaquette(links)))
 
@@ -76,7 +82,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error(f"the errors need {BINS} trajectories or more, and no count may be negative")
     try:
         with refqcd.use_backend(options.backend) as backend:
-            chain = markov_chain(options.extents, options.beta, options.mass, options.steps, options.seed, backend)
+            physics = options.extents, options.beta, options.mass
+            chain = markov_chain(*physics, options.steps, options.seed, backend, forced=options.thermalise // 2)
             run = list(itertools.islice(chain, options.thermalise, options.thermalise + options.trajectories))
     except refqcd.RefqcdError as error:
         parser.error(str(error))
