@@ -22,7 +22,7 @@ from .errors import BackendUnavailableError, FieldError, ParameterError, RefqcdE
 from .field_cache import FieldCache
 from .kernel import kernel
 from .memory import Lanes
-from .movement import checked, keep_on_cluster, map_blocks, persist, repeat, settle
+from .movement import checked, keep_on_cluster, map_blocks, on_cluster, persist, repeat, settle
 from .primitives import compute_index, largest, odd_rows, shift, stack_over, sum_over, total
 from .registry import (
     BACKENDS,
@@ -38,6 +38,7 @@ from .streaming import (
     SLAB_PROGRESS,
     bounded_memory,
     field_memory,
+    held_by,
     holder_for,
     in_every_slab,
     in_slabs,
@@ -46,7 +47,9 @@ from .streaming import (
     map_slabs,
     per_slab,
     scratch_folder,
+    set_aside,
     whole_region,
+    with_host_slabs,
 )
 
 __all__ = [
@@ -73,6 +76,7 @@ __all__ = [
     "field_memory",
     "full_precision_products",
     "get_backend",
+    "held_by",
     "holder_for",
     "in_every_slab",
     "in_precision",
@@ -91,10 +95,12 @@ __all__ = [
     "namespace",
     "numpy_dtype",
     "odd_rows",
+    "on_cluster",
     "per_slab",
     "persist",
     "repeat",
     "scratch_folder",
+    "set_aside",
     "setting",
     "settle",
     "shift",
@@ -105,4 +111,5 @@ __all__ = [
     "total",
     "use_backend",
     "whole_region",
+    "with_host_slabs",
 ]

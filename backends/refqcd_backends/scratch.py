@@ -7,6 +7,7 @@ import threading
 import weakref
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterator, MutableMapping
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -133,6 +134,9 @@ class Scratch:
         file.seek(leaf.offset)
         file.readinto(dense.reshape(-1).view(np.uint8).data)  # type: ignore[attr-defined]
         return Placement(leaf.library).place(dense).transpose(np.argsort(leaf.order).tolist())
+
+
+SCRATCH: ContextVar[Scratch | None] = ContextVar("scratch", default=None)
 
 
 class ScratchCache(MutableMapping[Any, Any]):

@@ -15,12 +15,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .arrays import FIELD_RANK, LATTICE, Array, Region, library_of
+from .arrays import FIELD_RANK, LATTICE, Array, Region, library_of, to_numpy
 from .context import setting
 from .errors import ParameterError
 from .movement import on_cluster
 from .registry import BACKENDS, DEFAULT_CHUNKS, Backend
-from .scratch import Scratch
+from .scratch import SCRATCH, Scratch
 
 _T = TypeVar("_T")
 _DEFAULT_MEBIBYTES = 512
@@ -65,9 +65,21 @@ def holder_for(shapes: Iterable[Sequence[int]]) -> Backend:
     return replace(BACKENDS["dask"], chunks=DEFAULT_CHUNKS.get() or (None, *lengths[::-1]))
 
 
+def held_by(holder: Backend, field: Array) -> Array:
+    """Give a NumPy or a lazy field to a `holder_for`, without copying it."""
+    if is_lazy(field) or not holder.blocked:
+        return holder.asarray(field)
+    return holder.generate(lambda region: field[(..., *region, slice(None), slice(None))], field.shape, field.dtype)
+
+
 def in_slabs(backend: Backend) -> Backend:
     """Return the Dask backend that works as this one does, and that leaves a lazy field its slabs."""
     return BACKENDS["dask-cupy" if backend.library == "cupy" else "dask-fused" if backend.fused else "dask"]
+
+
+def with_host_slabs(array: Array) -> Array:
+    """Return a lazy array whose slabs are NumPy's."""
+    return array if library_of(array._meta) == "numpy" else array.map_blocks(to_numpy, meta=np.empty(0, array.dtype))
 
 
 def scratch_folder(near: Path | None = None) -> Path:
@@ -90,11 +102,17 @@ def bounded_memory(near: Path | None = None, *, needed: bool = True) -> Iterator
         return
     import dask
 
-    from .blocked.out_of_core import SCRATCH, scheduler_for
+    from .blocked.out_of_core import scheduler_for
 
     scratch = SCRATCH.get() or Scratch(field_memory(), scratch_folder(near))
     with setting(SCRATCH, scratch), dask.config.set(scheduler=scheduler_for(scratch, SLAB_PROGRESS.get())):
         yield
+
+
+def set_aside(array: Array) -> Callable[[], Array]:
+    """Return a function that gives an array back. In `bounded_memory` it may wait on the disk meanwhile."""
+    scratch = SCRATCH.get()
+    return (lambda: array) if scratch is None else scratch.keep(array)
 
 
 def whole_region(shape: Sequence[int]) -> Region:

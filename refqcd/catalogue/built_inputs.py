@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from refqcd_backends import Backend, lattice_extents
+from refqcd_backends import Backend, lattice_extents, per_slab
 
 from ..conventions.arrangement import HostArray
+from ..conventions.encodings.packing import Packing
 from ..conventions.formulas import Formulas
 from ..conventions.named import Convention
 from ..conventions.translation import Outputs
@@ -32,7 +33,7 @@ def built_inputs(
             continue
         is_compressed = entry.inputs[name] == PHASED_LINKS and convention.layout.packing_of(PHASED_LINKS) is not None
         if is_compressed and (packing := convention.layout.packing_of(LINKS)):
-            packing.check(links)  # `suited` would project the zero links of an open boundary without a word.
+            _check_packing(packing, links)  # `suited` would project an open boundary's zero links without a word.
         if kernels not in computed:
             outputs = {"out": links}
             for builder in map(CATALOGUE.__getitem__, kernels):
@@ -46,3 +47,8 @@ def built_inputs(
             computed[kernels] = outputs
         fields[name] = computed[kernels][output]
     return fields
+
+
+def _check_packing(packing: Packing, links: HostArray) -> None:
+    extents = lattice_extents(links)
+    per_slab(lambda region, part: packing.within(region, extents).check(part), links)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from refqcd_backends import Backend, FieldError, ParameterError
+from refqcd_backends import Backend, FieldError, ParameterError, lazy_or_numpy
 
 from ..conventions.arrangement import HostArray
 from ..conventions.boundaries import ANGLE_UNITS, SPREAD, MovedAngles, by_direction
@@ -178,7 +178,7 @@ class ConventionKernel:
         names = self.entry.inputs_for(self.params)
         factors = {name: self.translation.factors.get(name) for name in names if name in self.entry.quantities}
         inputs = tuple(
-            self.frame.to_native(_divided(np.asarray(field, np.complex128), factors.get(name)), kind)
+            self.frame.to_native(_divided(lazy_or_numpy(field, np.complex128), factors.get(name)), kind)
             for name, (field, kind) in zip(names, taken, strict=True)
         )
         return Call(self.entry, inputs, self.params, backend, precision, self.right_hand_sides)
@@ -188,7 +188,9 @@ class ConventionKernel:
         outputs = self.translation.renamed(self.call(fields, backend).run())
         if reason := why_not_finite(outputs):
             raise FieldError(reason)
-        return {name: self.frame.from_native(np.asarray(out), self.output_kind(name)) for name, out in outputs.items()}
+        return {
+            name: self.frame.from_native(lazy_or_numpy(out), self.output_kind(name)) for name, out in outputs.items()
+        }
 
     def computes_same_as(self, other: "ConventionKernel") -> bool:
         """Say whether another statement of this kernel, in the same basis, asks for the same outputs."""
@@ -196,7 +198,7 @@ class ConventionKernel:
         return (
             (self.params, self.frame.angles, ours.constants) == (other.params, other.frame.angles, theirs.constants)
             and ours.factors.keys() == theirs.factors.keys()
-            and all(np.array_equal(factor, theirs.factors[name]) for name, factor in ours.factors.items())
+            and all(np.all(factor == theirs.factors[name]) for name, factor in ours.factors.items())
         )
 
     @property

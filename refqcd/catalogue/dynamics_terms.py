@@ -11,10 +11,10 @@ from ..gauge.loop_tables import loop_traces
 def action_terms(action: GaugeAction, links: Array) -> Array:
     """Return the weighted loops and the constants, which cancel them on smooth links."""
     rows = [(weight, np.ravel(loop_traces(links, loops)) / 3) for weight, loops in action.table]
-    return np.concatenate([weight * np.concatenate([-loops, np.ones(loops.size)]) for weight, loops in rows])
+    return np.concatenate([weight * np.concatenate([-loops, np.ones_like(loops)]) for weight, loops in rows])
 
 
 def momentum_terms(momenta: Array, less: float) -> Array:
     """Return −½ tr P² of each link, and what is subtracted from it."""
     squares = (np.abs(momenta) ** 2).sum(axis=(-2, -1)).ravel() / 2
-    return np.concatenate([squares, np.full(squares.size * bool(less), -less)])
+    return np.concatenate([squares, np.full_like(squares, -less)]) if less else squares

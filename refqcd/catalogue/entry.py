@@ -12,7 +12,22 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from refqcd_backends import Array, Backend, FieldError, get_backend, persist, to_numpy, use_backend
+from refqcd_backends import (
+    BACKENDS,
+    Array,
+    Backend,
+    FieldError,
+    bounded_memory,
+    get_backend,
+    in_slabs,
+    is_lazy,
+    lazy_or_numpy,
+    persist,
+    settle,
+    to_numpy,
+    use_backend,
+    with_host_slabs,
+)
 
 from ..conventions.normalisation import Normalisation, Quantity
 from ..conventions.registry import find_kernel_name
@@ -102,16 +117,22 @@ class Call:
         return [replace(self, inputs=fields, right_hand_sides=0) for fields in own] or [self]
 
     def run(self, inputs: Sequence[Array] | None = None, **changes: Any) -> Outputs:
-        """Compute the outputs and bring them to the host, perhaps with other inputs or some other parameters."""
+        """Compute the outputs and bring them to the host, perhaps with other inputs or some other parameters.
+
+        Lazy inputs are gone through slab by slab, and the fields that come of them are lazy too.
+        """
         if self.right_hand_sides:
             return stacked([call.run(**changes) for call in self.separately(inputs)])
-        dtype = complex_type(self.precision)
-        # Users' inputs are checked as they are read. Here they may be rounded, or disturbed on purpose.
-        with use_backend(self.backend) as backend, membership_assumed():
-            fields = [backend.asarray(np.asarray(x, dtype)) for x in (self.inputs if inputs is None else inputs)]
+        dtype, inputs = complex_type(self.precision), self.inputs if inputs is None else inputs
+        streams = any(map(is_lazy, inputs))
+        with (
+            use_backend(in_slabs(self.backend) if streams else self.backend) as backend,
+            bounded_memory(needed=streams),
+        ):
+            fields = [backend.asarray(lazy_or_numpy(x, dtype)) for x in inputs]
             settings = {"backend": backend, "precision": self.precision} if self.entry.makes_fields else {}
             returned = self.entry.function(*fields, **{**self.params, **changes}, **settings)
-            return on_host(returned if isinstance(returned, dict) else {"out": returned})
+            return on_host(returned if isinstance(returned, dict) else {"out": returned}, stay_lazy=streams)
 
     def terms(self) -> Terms:
         """Return the terms of the outputs that are sums."""
@@ -139,10 +160,14 @@ class Call:
         return self.entry.kind_of_output(output, self.params, [x.shape for x in self.inputs], self.right_hand_sides)
 
 
-def on_host(outputs: Mapping[str, Any]) -> Outputs:
-    """Compute outputs together. A tuple of reduced numbers becomes a real vector; complex ones take two places."""
+def on_host(outputs: Mapping[str, Any], *, stay_lazy: bool = False) -> Outputs:
+    """Compute outputs together. A tuple of reduced numbers becomes a real vector; complex ones take two places.
+
+    With `stay_lazy`, fields and densities are persisted, but not put together.
+    """
     groups = [value if isinstance(value, tuple) else (value,) for value in outputs.values()]
-    computed = map(to_numpy, persist(*itertools.chain(*groups)))
+    kept = persist(*itertools.chain(*groups))
+    computed = (with_host_slabs(out) if stay_lazy and is_lazy(out) and out.ndim >= 4 else to_numpy(out) for out in kept)
     results = {}
     for name, value in outputs.items():
         if isinstance(value, tuple):
@@ -155,7 +180,7 @@ def on_host(outputs: Mapping[str, Any]) -> Outputs:
 def magnitudes_of(terms: Terms) -> Outputs:
     """Add the absolute values of each sum's terms. Both places of a complex number get the same."""
     return {
-        name: np.repeat([np.abs(part).sum() for part in own], [1 + np.iscomplexobj(part) for part in own])
+        name: np.repeat(settle(*(np.abs(part).sum() for part in own)), [1 + (part.dtype.kind == "c") for part in own])
         if isinstance(own, tuple)
         else np.asarray(np.abs(own).sum(axis=-1))
         for name, own in terms.items()
@@ -349,20 +374,29 @@ class Entry:
         return None if self.reach.per_step is None else self.reach.per_step * self.steps(params)
 
     def seeded_inputs(
-        self, params: Params, lattice: Lattice, seed: int, links: str = ROUGH, right_hand_sides: int = 0
+        self,
+        params: Params,
+        lattice: Lattice,
+        seed: int,
+        links: str = ROUGH,
+        right_hand_sides: int = 0,
+        holder: Backend = BACKENDS["numpy"],
     ) -> tuple[np.ndarray[Any, Any], ...]:
-        """Draw inputs that all differ. `links` is one of `LINK_TYPES`."""
+        """Draw inputs that all differ. `links` is one of `LINK_TYPES`. The `holder` does not change their values."""
         kinds = self.inputs_for(params).values()
         if right_hand_sides:
-            draws = [self.seeded_inputs(params, lattice, seed + _RHS_SEEDS * n, links) for n in range(right_hand_sides)]
+            draws = [
+                self.seeded_inputs(params, lattice, seed + _RHS_SEEDS * n, links, 0, holder)
+                for n in range(right_hand_sides)
+            ]
             return tuple(
                 np.stack(own) if has_several(kind) else own[0] for kind, *own in zip(kinds, *draws, strict=True)
             )
         if NUMBERS in self.outputs.values() and len(kinds) > 1 and not self.takes_links:
-            fields = [seeded_operand(kind, lattice, 8 * seed, number) for number, kind in enumerate(kinds)]
+            fields = [seeded_operand(kind, lattice, 8 * seed, number, holder) for number, kind in enumerate(kinds)]
         else:
             fields = [
-                seeded_input(kind, lattice, 8 * seed + number, links if kind == LINKS else ROUGH)
+                seeded_input(kind, lattice, 8 * seed + number, links if kind == LINKS else ROUGH, holder)
                 for number, kind in enumerate(kinds)
             ]
         if self.plant:

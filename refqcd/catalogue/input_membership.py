@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from refqcd_backends import FieldError
+from refqcd_backends import FieldError, per_slab
 
 from ..conventions.arrangement import HostArray
 from ..conventions.normalisation import Quantity
@@ -27,6 +27,6 @@ def check_membership(
     for name, field, kind in kernel.chosen(list(zip(names, fields, kernel.input_kinds, strict=True))):
         try:
             if kind in _CHECKS:
-                _CHECKS[kind](field, farthest)
+                per_slab(lambda *_: None, _CHECKS[kind](field, farthest))  # Lazy ones are checked as they are read.
         except FieldError as error:
             raise FieldError(f"in the input {name}, {error}") from None

@@ -1,11 +1,11 @@
 """How a kernel declares its inputs, and seeded fields that expose faults."""
 
 import functools
-from typing import Annotated, Any, NamedTuple, TypeAlias
+from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
-from refqcd_backends import Array
+from refqcd_backends import BACKENDS, Array, Backend, Region, is_lazy, map_slabs
 
 from ..algebra.colour import traceless_antihermitian
 from ..gauge.fields import random_gauge_transformation, random_links, transform_links, unit_links
@@ -22,6 +22,7 @@ from ..lattice.kinds import (
     SPINOR5,
     ArrayKind,
 )
+from ..lattice.random_words import random_words
 
 
 class Lattice(NamedTuple):
@@ -51,33 +52,39 @@ LINK_TYPES = (ROUGH, "smooth", "free")
 _ROUGHNESS = {ROUGH: 0.6, "smooth": 0.02}
 
 
-def _shared(field: Array) -> np.ndarray[Any, Any]:
+def _shared(field: Array) -> Array:
+    if is_lazy(field):
+        return field
     array = np.asarray(field)
     array.flags.writeable = False
     return array
 
 
-def _unit_noise(kind: ArrayKind, lattice: Lattice, seed: int) -> Array:
+def _unit_noise(kind: ArrayKind, lattice: Lattice, seed: int, holder: Backend) -> Array:
     """Draw matrices of Frobenius norm 1, which bounds their singular values."""
-    noise = gaussian_field(kind.shape(*lattice), seed, "double", "numpy")
-    return noise / np.linalg.norm(noise, axis=(-2, -1), keepdims=True)
+    noise = gaussian_field(kind.shape(*lattice), seed, "double", holder)
+    return map_slabs(lambda _, part: part / np.linalg.norm(part, axis=(-2, -1), keepdims=True), noise)
 
 
-def _prepared_links(lattice: Lattice, seed: int) -> Array:
+def _prepared_links(lattice: Lattice, seed: int, holder: Backend) -> Array:
     """Like fat links with their signs, they are far from unitary, so no row follows from the others."""
-    signs = np.random.default_rng(seed).choice([-1, 1], (4, *lattice.extents[::-1], 1, 1))
-    rough = random_links(lattice.extents, seed=seed, roughness=_ROUGHNESS[ROUGH])
-    return signs * (0.6 * rough + 0.4 * _unit_noise(PREPARED_LINKS, lattice, seed))
+
+    def with_signs(region: Region, part: Array) -> Array:
+        return (2.0 * (random_words(seed, (4, *lattice.extents[::-1], 1, 1), region, np.uint32) >> 31) - 1) * part
+
+    rough = random_links(lattice.extents, seed=seed, roughness=_ROUGHNESS[ROUGH], backend=holder)
+    return map_slabs(with_signs, 0.6 * rough + 0.4 * _unit_noise(PREPARED_LINKS, lattice, seed, holder))
 
 
-def _clover_blocks(lattice: Lattice, seed: int) -> Array:
+def _clover_blocks(lattice: Lattice, seed: int, holder: Backend) -> Array:
     """The eigenvalues lie between 2 and 8. No element follows from others, as none does in an inverse."""
-    noise = _unit_noise(CLOVER_TERM, lattice, seed)
-    return 5 * np.eye(6) + 1.5 * (noise + noise.conj().mT)
+    noise = _unit_noise(CLOVER_TERM, lattice, seed, holder)
+    return map_slabs(lambda _, part: 5 * np.eye(6) + 1.5 * (part + part.conj().mT), noise)
 
 
-def _algebra_field(lattice: Lattice, seed: int) -> Array:
-    return traceless_antihermitian(gaussian_field(ALGEBRA_FIELD.shape(*lattice), seed, "double", "numpy"))
+def _algebra_field(lattice: Lattice, seed: int, holder: Backend) -> Array:
+    noise = gaussian_field(ALGEBRA_FIELD.shape(*lattice), seed, "double", holder)
+    return map_slabs(lambda _, part: traceless_antihermitian(part), noise)
 
 
 _PREPARED = {
@@ -89,31 +96,33 @@ _PREPARED = {
 
 
 @functools.lru_cache(maxsize=32)
-def seeded_input(kind: ArrayKind, lattice: Lattice, seed: int, links: str = ROUGH) -> np.ndarray[Any, Any]:
+def seeded_input(
+    kind: ArrayKind, lattice: Lattice, seed: int, links: str = ROUGH, holder: Backend = BACKENDS["numpy"]
+) -> Array:
     """Draw a field in double precision. It is shared, and so it is read-only."""
     if kind in _PREPARED:
-        return _shared(_PREPARED[kind](lattice, seed))
+        return _shared(_PREPARED[kind](lattice, seed, holder))
     if kind != LINKS:
-        return _shared(gaussian_field(kind.shape(*lattice), seed, "double", "numpy"))
+        return _shared(gaussian_field(kind.shape(*lattice), seed, "double", holder))
     if links not in _ROUGHNESS:
-        return _shared(unit_links(lattice.extents))
-    field = random_links(lattice.extents, seed=seed, roughness=_ROUGHNESS[links])
+        return _shared(unit_links(lattice.extents, backend=holder))
+    field = random_links(lattice.extents, seed=seed, roughness=_ROUGHNESS[links], backend=holder)
     if links != ROUGH:  # Flowed links are smooth up to a gauge transformation only.
-        field = transform_links(random_gauge_transformation(lattice.extents, seed=seed + 1), field)
+        field = transform_links(random_gauge_transformation(lattice.extents, seed=seed + 1, backend=holder), field)
     return _shared(field)
 
 
 @functools.lru_cache(maxsize=32)
-def seeded_operand(kind: ArrayKind, lattice: Lattice, seed: int, number: int) -> np.ndarray[Any, Any]:
+def seeded_operand(kind: ArrayKind, lattice: Lattice, seed: int, number: int, holder: Backend) -> Array:
     """Draw one of several operands of a reduction, so that no sum of their products is small beside its terms.
 
     They have a part in common, each with another size and phase. Half of that part is the same on every site, which
     keeps a product large even with a gamma matrix between its factors.
     """
-    varying = seeded_input(kind, lattice, seed + 7)
+    varying = seeded_input(kind, lattice, seed + 7, ROUGH, holder)
     common = varying + varying[..., :1, :1, :1, :1, :, :]
     weight = (0.6 + 0.07 * number) * np.exp(1j * _OPERAND_PHASES[number])
-    return _shared(weight * common + 0.5 * seeded_input(kind, lattice, seed + number))
+    return _shared(weight * common + 0.5 * seeded_input(kind, lattice, seed + number, ROUGH, holder))
 
 
 _OPERAND_PHASES = (0.0, 0.75, 1.95, -0.45, 2.6)

@@ -9,7 +9,7 @@ import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from refqcd_backends import BACKENDS
+from refqcd_backends import BACKENDS, SLAB_PROGRESS, setting
 
 from ..conventions.named import SELECTABLE
 from ..validation.reports.report import Report
@@ -59,7 +59,10 @@ def console() -> Console:
 
 @contextmanager
 def progress_display(description: str) -> Iterator[Callable[[int, int], None]]:
-    """Show progress on standard error: a bar on a terminal, and a few lines in a log."""
+    """Show progress on standard error: a bar on a terminal, and a few lines in a log.
+
+    While large fields are streamed, a second bar follows each pass over their slabs.
+    """
     errors = Console(stderr=True)
     columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
     logged = 0
@@ -77,4 +80,14 @@ def progress_display(description: str) -> Iterator[Callable[[int, int], None]]:
                 logged = done * _LOGGED_STEPS // total
                 errors.print(f"{description}: {done}/{total}", highlight=False)
 
-        yield update
+        slabs, passes = bar.add_task("", visible=False), 1
+
+        def update_pass(done: int, total: int) -> None:
+            nonlocal passes
+            if done == 1:
+                bar.reset(slabs, description=f"pass {passes} over the slabs", total=total, visible=True)
+                passes += 1
+            bar.update(slabs, completed=done, total=total, visible=done < total)
+
+        with setting(SLAB_PROGRESS, update_pass if errors.is_terminal else None):
+            yield update

@@ -11,7 +11,7 @@ from refqcd_backends import ParameterError
 from ..conventions.named import NATIVE
 from ..validation.exporting.selection import export, export_cases
 from .assignments import GaugeOption, RanksOption, assignments, gauge_links
-from .common import BackendOption, ConventionOption, console
+from .common import BackendOption, ConventionOption, console, progress_display
 from .completion import kernel_names
 from .gauge_files import NoVerifyOption, parse_extents
 from .listing import print_kernels
@@ -71,28 +71,29 @@ def command(
         raise ParameterError("say where to write with --out DIR, as in: refqcd export wilson_hop --out cases")
     parts = assignments("--override", override, type=precision, files="npy" if npy else None, ranks=ranks)
     shared: dict[str, Any] = {"override": parts, "overwrite": overwrite, "backend": backend}
-    if source is None:
-        names = export(
-            kernels or [],
-            out,
-            convention=convention or NATIVE,
-            params={name: _typed(value) for name, value in assignments("--set", params).items()},
-            extents=parse_extents(extents),
-            ls=ls,
-            rhs=rhs,
-            seed=seed,
-            gauge=gauge_links(gauge, extents, no_verify),
-            inputs=assignments("--input", inputs),
-            variants=variants,
-            stages=not no_stages,
-            sampled=sampled,
-            block_sums=block_sums,
-            **shared,
-        )
-    elif any((params, variants, no_stages, extents, ls, rhs, seed, gauge, inputs, sampled, block_sums)):
-        raise ParameterError("with --from, the manifest gives the cases, their parameters and their inputs")
-    else:
-        names = export_cases(source, out, only=kernels or (), layout=convention, **shared)
+    with progress_display("exporting"):
+        if source is None:
+            names = export(
+                kernels or [],
+                out,
+                convention=convention or NATIVE,
+                params={name: _typed(value) for name, value in assignments("--set", params).items()},
+                extents=parse_extents(extents),
+                ls=ls,
+                rhs=rhs,
+                seed=seed,
+                gauge=gauge_links(gauge, extents, no_verify),
+                inputs=assignments("--input", inputs),
+                variants=variants,
+                stages=not no_stages,
+                sampled=sampled,
+                block_sums=block_sums,
+                **shared,
+            )
+        elif any((params, variants, no_stages, extents, ls, rhs, seed, gauge, inputs, sampled, block_sums)):
+            raise ParameterError("with --from, the manifest gives the cases, their parameters and their inputs")
+        else:
+            names = export_cases(source, out, only=kernels or (), layout=convention, **shared)
     count = f"{len(names)} {'case' if len(names) == 1 else 'cases'}"
     console().print(f"Wrote {count} to {out}. {out / 'README.md'} says what to compute.", soft_wrap=True)
 

@@ -1,10 +1,13 @@
 """Which links a code puts its boundary phases on. A U(1) gauge transformation moves them to the last ones."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+
+from refqcd_backends import Array, Region, holder_for, whole_region
 
 from ..parameters import Kind, words
 from .arrangement import HostArray
@@ -49,11 +52,26 @@ class MovedAngles:
 
     def site_phases(self, extents: Sequence[int]) -> HostArray:
         """Return g as `[t, z, y, x, 1, 1]`, with which refqcd's fermion field is g times the code's."""
-        sites = np.indices(extents[::-1])[::-1]
+        return self.phases_in(whole_region(extents[::-1]), extents)
+
+    def phases_in(self, region: Region, extents: Sequence[int]) -> HostArray:
+        """Return g on a box of the lattice, which may cross its boundaries."""
+        sites = np.mgrid[region][::-1] % np.reshape(extents, (4, 1, 1, 1, 1))
         angle = np.tensordot(np.divide(self.spread, extents), sites, 1) + np.tensordot(self.first, sites > 0, 1)
         return np.exp(1j * angle)[..., None, None]
 
-    def link_phases(self, extents: Sequence[int], length: int) -> HostArray:
-        """Return g(x)* g(x + length·μ̂), which turns refqcd's links of that length into the code's."""
-        g = self.site_phases(extents)
-        return np.stack([g.conj() * np.roll(g, -length, 3 - mu) for mu in range(4)])
+    def link_phases(self, extents: Sequence[int], length: int) -> Array:
+        """Return g(x)* g(x + length·μ̂), which turns refqcd's links of that length into the code's.
+
+        They are lazy if links on this lattice are.
+        """
+        links, fill = (4, *extents[::-1]), functools.partial(self._link_phases_in, extents, length)
+        return holder_for([(*links, 3, 3)]).generate(fill, (*links, 1, 1), complex)
+
+    def _link_phases_in(self, extents: Sequence[int], length: int, region: Region) -> HostArray:
+        def ahead(mu: int) -> HostArray:
+            steps = [length * (axis == 3 - mu) for axis in range(4)]
+            t, z, y, x = (slice(span.start + n, span.stop + n) for span, n in zip(region, steps, strict=True))
+            return self.phases_in((t, z, y, x), extents)
+
+        return np.asarray(self.phases_in(region, extents).conj() * np.stack([ahead(mu) for mu in range(4)]))

@@ -1,14 +1,17 @@
 """What differs between codes in the formulas themselves, and the change of variables that follows from it."""
 
-from dataclasses import dataclass
-from typing import Any
+import functools
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
+
+from refqcd_backends import Region, is_lazy, lattice_extents, map_slabs
 
 from ..algebra.gamma import GAMMA, GAMMA5
 from ..lattice.kinds import CLOVER_TERM, PROPAGATOR, ArrayKind
 from ..parameters import Kind, one_of, real_number
-from .arrangement import HostArray
+from .arrangement import HostArray, Shape
 from .boundaries import ANGLE_UNITS, EDGE, PLACEMENT, MovedAngles
 from .parts import Parts, part
 
@@ -105,6 +108,9 @@ class Frame:
         return self._changed(field, kind, None if self.spin is None else self.spin.T, -1)
 
     def _changed(self, field: HostArray, kind: ArrayKind, spin: HostArray | None, sign: int) -> HostArray:
+        if is_lazy(field) and (kind == CLOVER_TERM or kind.is_fermion) and (spin is not None or self.angles):
+            change = functools.partial(self._changed_slab, lattice_extents(field), kind, spin, sign)
+            return cast("HostArray", map_slabs(change, field))
         if kind == CLOVER_TERM and spin is not None:
             return _clover_term_in_basis(field, spin)
         if not kind.is_fermion:
@@ -115,9 +121,22 @@ class Frame:
             if kind == PROPAGATOR:  # Its source has a spin too.
                 field = np.tensordot(np.kron(spin, np.eye(3)), field, 1)
         if self.angles:
-            phases = self.angles.site_phases(field.shape[-6:-2][::-1]).astype(field.dtype)
-            field = field * (phases if sign > 0 else phases.conj())
+            field = _with_phases(field, self.angles.site_phases(lattice_extents(field)), sign)
         return field
+
+    def _changed_slab(
+        self, extents: Shape, kind: ArrayKind, spin: HostArray | None, sign: int, region: Region, part: HostArray
+    ) -> HostArray:
+        part = replace(self, angles=None)._changed(part, kind, spin, sign)
+        return (
+            _with_phases(part, self.angles.phases_in(region, extents), sign)
+            if self.angles and kind.is_fermion
+            else part
+        )
+
+
+def _with_phases(field: HostArray, phases: HostArray, sign: int) -> HostArray:
+    return np.asarray(field * (phases if sign > 0 else phases.conj()).astype(field.dtype))
 
 
 def _clover_term_in_basis(term: HostArray, spin: HostArray) -> HostArray:

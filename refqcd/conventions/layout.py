@@ -4,9 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-from numpy.typing import NDArray
-
-from refqcd_backends import ParameterError
+from refqcd_backends import Array, ParameterError, lattice_extents, map_slabs
 
 from ..lattice.kinds import ALGEBRA_FIELD, CLOVER_TERM, LINKS, PHASED_LINKS, PREPARED_LINKS, ArrayKind, Shape
 from ..parameters import Kind, one_of, real_number, whole_numbers, words
@@ -212,7 +210,10 @@ class Layout(Parts):
             return StoredLinks(self.link_reals, self.link_time_sign, self.link_anisotropy, are_prepared=kind != LINKS)
         return None
 
-    def suited(self, field: NDArray[Any], kind: ArrayKind) -> NDArray[Any]:
+    def suited(self, field: Array, kind: ArrayKind) -> Array:
         """Give a random input the symmetries that its packing needs, where its kind leaves them open."""
         packing = self.packing_of(kind) if kind in (PHASED_LINKS, CLOVER_TERM) else None
-        return field if packing is None else packing.suited(field)
+        if packing is None:
+            return field
+        extents = lattice_extents(field)
+        return map_slabs(lambda region, part: packing.within(region, extents).suited(part), field)

@@ -1,5 +1,6 @@
 """A site order that is given as a table: reading it, and saying why one is no permutation."""
 
+import functools
 import os
 import re
 from dataclasses import dataclass, field
@@ -43,6 +44,7 @@ class SiteTable:
         """The indices, one on each line."""
         return "".join(f"{index}\n" for index in np.frombuffer(self.data, np.int64).tolist())
 
+    @functools.lru_cache(maxsize=4)  # noqa: B019
     def rows(self, rank_count: int) -> NDArray[Any]:
         """Return the indices as `[1, site]` or `[rank, site]`, and refuse a row that is no permutation."""
         indices = np.frombuffer(self.data, np.int64)

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from refqcd_backends import ParameterError
+from refqcd_backends import Array, ParameterError, is_lazy, lazy_or_numpy
 
 from ..parameters import Parameter, parameters_of, read_parameters
 
@@ -38,19 +38,25 @@ class Translation:
     def renamed(self, ours: Outputs) -> Outputs:
         """Give the kernel's outputs, or some of them, the other code's names and factors."""
         ours = self._multiplied(ours)
-        return self._named(ours | {n: np.asarray(ours[n] + c) for n, c in self.constants.items() if n in ours})
+        return self._named(ours | {n: lazy_or_numpy(ours[n] + c) for n, c in self.constants.items() if n in ours})
 
     def magnitudes(self, ours: Outputs) -> Outputs:
         """Do the same for the sums of the absolute values of some outputs' terms."""
         return {name: np.abs(sizes) for name, sizes in self._named(self._multiplied(ours)).items()}
 
     def _multiplied(self, ours: Outputs) -> Outputs:
-        return ours | {n: np.asarray(ours[n] * f, ours[n].dtype) for n, f in self.factors.items() if n in ours}
+        return ours | {n: _times(ours[n], f) for n, f in self.factors.items() if n in ours}
 
     def _named(self, ours: Outputs) -> Outputs:
         if self.outputs is None:
             return dict(ours)
-        return {name: np.asarray(factor * ours[own]) for name, (own, factor) in self.outputs.items() if own in ours}
+        return {name: lazy_or_numpy(factor * ours[own]) for name, (own, factor) in self.outputs.items() if own in ours}
+
+
+def _times(output: Array, factor: Any) -> Array:
+    return lazy_or_numpy(
+        output * (factor if is_lazy(output) or not is_lazy(factor) else np.asarray(factor)), output.dtype
+    )
 
 
 Adapter: TypeAlias = Callable[..., Translation]

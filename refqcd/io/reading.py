@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from refqcd_backends import Array, Backend, ParameterError, get_backend
+from refqcd_backends import Array, Backend, ParameterError, get_backend, holder_for
 
 from ..lattice.fields import complex_type, field_shape
 from . import verification
@@ -70,10 +70,10 @@ def read_gauge(
 def read_gauge_and_boundaries(
     path: PathName, extents: Sequence[int] | None, *, verify: bool
 ) -> tuple[Array, Boundaries]:
-    """Do as `read_gauge` does on NumPy, and tell the boundaries too."""
+    """Do as `read_gauge` does on NumPy, or on Dask if the links are large, and tell the boundaries too."""
     stored, backend = open_gauge(path, extents), get_backend("numpy")
     boundaries = verification.find_boundaries(stored, backend, None, verified=verify).boundaries
-    return _load(stored, "double", False, backend, None), boundaries
+    return _load(stored, "double", False, holder_for([stored.payload.shape]), None), boundaries
 
 
 def read_fermion(

@@ -1,7 +1,6 @@
 """Dask's threads with bounded memory: results that wait, and persisted fields, lie in a `Scratch`."""
 
 from collections.abc import Callable, Sequence
-from contextvars import ContextVar
 from typing import Any
 
 import dask
@@ -16,7 +15,6 @@ from ..context import thread_count
 from ..scratch import Scratch, ScratchCache
 from .chunks import new_name
 
-SCRATCH: ContextVar[Scratch | None] = ContextVar("scratch", default=None)
 _MOST_THREADS = 2
 """Each thread holds several slabs, so more of them would make the memory depend on the machine."""
 _KEPT = "kept"

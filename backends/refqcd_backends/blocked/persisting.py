@@ -8,9 +8,10 @@ from dask.core import flatten
 from dask.task_spec import Task
 
 from ..arrays import Array, is_field, to_numpy
+from ..scratch import SCRATCH
 from .checkpoints import checkpointed, history_of, record
 from .cluster import current_client, futures_of, submit, wait_for
-from .out_of_core import SCRATCH, persist_in
+from .out_of_core import persist_in
 
 
 def persist_arrays(arrays: Sequence[Array], *, fetch: bool = False, wait: bool = True) -> list[Array]:

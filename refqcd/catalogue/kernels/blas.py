@@ -92,7 +92,7 @@ def _outputs(routine: str) -> dict[str, ArrayKind]:
 def _plant_extreme(fields: Sequence[Array], seed: int) -> None:
     """A maximum depends on one element. By turns it is the last, negative and imaginary, or the first and real."""
     place, sign = (0, 1) if seed % 2 else (-1, -1j)
-    fields[0].flat[place] += sign * 4 * max(np.abs(field).max() for field in fields)
+    fields[0][(place,) * fields[0].ndim] += sign * 4 * max(float(np.abs(field).max()) for field in fields)
 
 
 def _plant_zero_site(fields: Sequence[Array], _: int) -> None:

@@ -30,18 +30,18 @@ _NUMBER: dict[str, Any] = {"outputs": {"out": NUMBERS}, **_OBSERVABLE}
 
 
 def _terms_of_mean(traces: Array) -> Array:
-    return np.ravel(traces) / (3 * np.size(traces))
+    return np.ravel(traces) / (3 * traces.size)
 
 
 def loop_terms(links: Array, planes: tuple[Plane, ...], length: int) -> Array:
     """Return the terms of the mean trace of the loops with `length` steps along the first direction of each plane."""
-    return _terms_of_mean([loop_trace(links, mu, nu, length) for mu, nu in planes])
+    return _terms_of_mean(np.stack([loop_trace(links, mu, nu, length) for mu, nu in planes]))
 
 
 def deficit_terms(links: Array, planes: tuple[Plane, ...], length: int) -> Array:
     """Return the terms of 1 less that mean, which cancel on smooth links."""
     loops = loop_terms(links, planes, length)
-    return np.concatenate([-loops, np.full(loops.size, 1 / loops.size)])
+    return np.concatenate([-loops, np.full_like(loops, 1 / loops.size)])
 
 
 def energy_terms(links: Array, planes: str, traceless: bool) -> Array:

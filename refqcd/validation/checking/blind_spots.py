@@ -1,17 +1,20 @@
 """Inputs and parameters with which a faulty kernel would give the right result."""
 
+import functools
 import itertools
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from refqcd_backends import lattice_extents
+from refqcd_backends import Region, in_every_slab, lattice_extents, per_slab, to_numpy
 
 from ...catalogue.entry import Call
 from ...catalogue.even_odd_forms import DIAGONAL, DIAGONAL_INVERSE, OFF_DIAGONAL
 from ...catalogue.roles import Role
 from ...catalogue.variants import is_same
 from ...lattice.kinds import LINKS, ArrayKind
+from ..comparison.field_sizes import is_zero, largest_modulus
 from ..comparison.reference import Values
 
 _NEAR_UNIT = 0.01
@@ -42,17 +45,25 @@ def _extents(extents: tuple[int, ...]) -> Iterator[str]:
         yield f"equal extents ({', '.join(equal)}) hide a stride or an extent taken from the wrong direction"
 
 
-def _is_uniform(field: Values, axis: int) -> bool:
-    return field.shape[axis] > 1 and np.array_equal(field.take(0, axis), field.take(1, axis))
+def _is_uniform(field: Values, axis: int, distance: int = 1) -> bool:
+    """Say whether the first slice along an axis equals a later one."""
+    if field.shape[axis] <= distance:
+        return False
+    before = [slice(None)] * (axis % field.ndim)
+    return in_every_slab(np.array_equal, *(field[(*before, slice(n, n + 1))] for n in (0, distance)))
 
 
 def _is_unit(matrices: Values) -> bool:
-    return bool(np.abs(matrices - np.eye(3)).max() < _NEAR_UNIT)
+    return in_every_slab(lambda part: np.abs(part - np.eye(3)).max() < _NEAR_UNIT, matrices)
+
+
+def _is_real_or_imaginary(field: Values) -> bool:
+    return is_zero(field.imag) or is_zero(field.real)
 
 
 def _links(links: Values) -> Iterator[str]:
     uniform = [name for mu, name in enumerate(_DIRECTIONS) if _is_uniform(links, -3 - mu)]
-    corner = links[(slice(None), *[slice(3)] * 4)]
+    corner = to_numpy(links[(slice(None), *[slice(3)] * 4)])
     around = [corner[0] @ np.roll(corner[1], -1, -3), corner[1] @ np.roll(corner[0], -1, -4)]
     if unit := [name for name, own in zip(_DIRECTIONS, links, strict=True) if _is_unit(own)]:
         which = "links" if len(unit) == len(_DIRECTIONS) else f"links along {', '.join(unit)}"
@@ -60,9 +71,9 @@ def _links(links: Values) -> Iterator[str]:
     elif uniform:
         where = "on every site" if len(uniform) == len(_DIRECTIONS) else f"along {', '.join(uniform)}"
         yield f"the links are the same {where}, which hides a link read from the wrong site"
-    elif not links.imag.any():
+    elif is_zero(links.imag):
         yield "the links are real, which hides a missing conjugation"
-    elif not (links * (1 - np.eye(3))).any():
+    elif is_zero(links * (1 - np.eye(3))):
         yield "the links are diagonal, which hides a missing transposition and products in the wrong order"
     elif _is_uniform(links, 0):
         yield "the links are the same in several directions, which hides a link of the wrong direction"
@@ -72,43 +83,52 @@ def _links(links: Values) -> Iterator[str]:
 
 def _simplicity(name: str, field: Values, kind: ArrayKind) -> Iterator[str]:
     """Half of a field may be zero, since it may live on one parity."""
-    sizes = np.abs(field)
-    if not sizes.any():
+    if not (largest := largest_modulus(field)):
         return
-    counts = sizes > _NEGLIGIBLE * sizes.max()
     axes = {"colour": -1, "spin": -2, **{name: -3 - mu for mu, name in enumerate(_DIRECTIONS)}}
     axes |= {"s": -7} if kind.has_slices else {}
-    by_axis = {label: np.moveaxis(counts, axis, 0) for label, axis in axes.items()}
-    if counts.mean() < 0.4 or not all(np.any(own, tuple(range(1, own.ndim))).all() for own in by_axis.values()):
+    census = functools.partial(_census, field.shape, list(axes.values()), largest)
+    *counts, spin_products = map(sum, zip(*per_slab(census, field), strict=True))
+    share = np.sum(counts[0]) / field.size
+    if share < 0.4 or not all(map(np.all, counts)):
         yield (
-            f"the input {name} is sparse: it is zero or negligible in {1 - counts.mean():.1%} of its elements, so "
+            f"the input {name} is sparse: it is zero or negligible in {1 - share:.1%} of its elements, so "
             "many sites or components are not tested; use a random field too"
         )
     elif uniform := [label for label, axis in axes.items() if _is_uniform(field, axis) or _repeats(field, axis)]:
         yield f"the input {name} does not vary with {', '.join(uniform)}, which hides a wrong index there"
-    elif not (field.imag.any() and field.real.any()):
+    elif _is_real_or_imaginary(field):
         yield f"the input {name} is real or imaginary, which hides a missing conjugation"
-    elif kind.has_spin and _spans_few_spins(field):
+    elif kind.has_spin and _spans_few_spins(spin_products):
         yield f"the input {name} lies in a subspace of spin, which hides the terms whose projector annihilates it"
 
 
-def _spans_few_spins(field: Values) -> bool:
-    rows = np.moveaxis(field, -2, -1).reshape(-1, field.shape[-2]) / np.abs(field).max()
-    weights = np.linalg.eigvalsh(rows.conj().T @ rows)
+def _census(shape: tuple[int, ...], axes: list[int], largest: float, region: Region, part: Values) -> list[Values]:
+    """Count a slab's elements that are not negligible at each index of each axis, and add up its ψψ† in spin."""
+    counted, spans = np.abs(part) > _NEGLIGIBLE * largest, dict(zip(range(-6, -2), region, strict=True))
+    counts = [np.zeros(shape[axis], int) for axis in axes]
+    for count, axis in zip(counts, axes, strict=True):
+        count[spans.get(axis, slice(None))] = np.moveaxis(counted, axis, 0).reshape(part.shape[axis], -1).sum(axis=1)
+    rows = np.moveaxis(part, -2, -1).reshape(-1, part.shape[-2]) / largest
+    return [*counts, rows.conj().T @ rows]
+
+
+def _spans_few_spins(products: Any) -> bool:
+    weights = np.linalg.eigvalsh(products)
     return bool(weights[0] < _NEGLIGIBLE**2 * weights[-1])
 
 
 def _repeats(field: Values, axis: int) -> bool:
     """A constant field on one parity is the same at every second site."""
-    return axis < -2 and field.shape[axis] > 2 and np.array_equal(field.take(0, axis), field.take(2, axis))
+    return axis < -2 and _is_uniform(field, axis, distance=2)
 
 
 def _operands(fields: dict[str, Values]) -> Iterator[str]:
     for name, field in fields.items():
-        if not field.any():
+        if is_zero(field):
             yield f"the input {name} is zero, so the terms that hold it are not tested"
     for (first, a), (second, b) in itertools.combinations(fields.items(), 2):
-        if a.any() and np.array_equal(a, b):
+        if a.shape == b.shape and in_every_slab(np.array_equal, a, b) and not is_zero(a):
             yield f"the inputs {first} and {second} are identical, which hides one being read for the other"
 
 
@@ -117,8 +137,8 @@ def _parameters(call: Call) -> Iterator[str]:
         if not parameter.kind.continuous:
             continue
         is_tried_at_zero = any(value is not None and not np.any(value) for value in call.entry.settings[name].values)
-        is_zero = call.params[name] is not None and not np.any(call.params[name])
-        if is_zero and not is_tried_at_zero and not is_same(parameter.default, 0):
+        vanishes = call.params[name] is not None and not np.any(call.params[name])
+        if vanishes and not is_tried_at_zero and not is_same(parameter.default, 0):
             yield f"the parameter {name} is zero, so the term that it multiplies is not tested"
 
 

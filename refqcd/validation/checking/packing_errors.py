@@ -1,12 +1,15 @@
 """How far a right kernel may be off because its layout packs fields, as links of 8 reals do."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 
+from refqcd_backends import Array, lattice_extents, per_slab
+
 from ...catalogue.entry import Call
 from ...conventions.encodings.fixed_point import QUDA_HALF
+from ...conventions.encodings.packing import Packing
 from ...conventions.layout import Layout
 from ...conventions.translation import Outputs
 from ...lattice.kinds import ArrayKind
@@ -30,9 +33,9 @@ def packing_error(
 
 def error_from_inputs(call: Call, layout: Layout, precision: str) -> float:
     """The reference rebuilds the stored numbers in double precision, and the kernel in that of its arithmetic."""
-    own = PRECISIONS[precision]
+    rounding = float(np.finfo(PRECISIONS[precision].accumulator).eps)
     errors = [
-        packing.rebuilding_error(field, float(np.finfo(own.accumulator).eps))
+        _largest(lambda own, part: own.rebuilding_error(part, rounding), packing, field)
         for field, kind in zip(call.inputs, call.input_kinds.values(), strict=True)
         if (packing := layout.packing_of(kind)) is not None
     ]
@@ -51,8 +54,14 @@ def error_from_outputs(
         if packing is not None or layout.type_of(kind) == QUDA_HALF:
             StoredArray(layout, name, kind, field.shape, field.dtype).check(field)
         if packing is not None:
-            errors.append(packing.loss(field) + packing.rebuilding_error(field, rounding))
+            loss = _largest(lambda own, part: own.loss(part), packing, field)
+            errors.append(loss + _largest(lambda own, part: own.rebuilding_error(part, rounding), packing, field))
     return max(errors, default=0.0)
+
+
+def _largest(error: Callable[[Packing, Array], float], packing: Packing, field: Array) -> float:
+    extents = lattice_extents(field)
+    return max(per_slab(lambda region, part: error(packing.within(region, extents), part), field))
 
 
 def _growth(call: Call, precision: str) -> float:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from refqcd_backends import BACKENDS, Backend
+
 from ...catalogue.convention_kernel import ConventionKernel
 from ...conventions.translation import Outputs
 from ..comparison.precisions import coarsest_precision
@@ -16,7 +18,11 @@ def has_outputs(case: Case) -> bool:
 
 
 def read_outputs(
-    case: Case, kernel: ConventionKernel, like: Outputs, input_types: Sequence[str | None]
+    case: Case,
+    kernel: ConventionKernel,
+    like: Outputs,
+    input_types: Sequence[str | None],
+    holder: Backend = BACKENDS["numpy"],
 ) -> tuple[Outputs, str]:
     """Read outputs that have the shapes and types of those in `like`, and name their precision."""
     layout = case.storage.outputs
@@ -26,7 +32,7 @@ def read_outputs(
         arrays = [stored for stored in arrays if files.has_any_rank(stored.name)] or arrays
     got, types = {}, []
     for stored in arrays:
-        array, stored_type = stored.decode(files)
+        array, stored_type = stored.decode(files, holder)
         got[stored.name] = kernel.frame.to_native(array, stored.kind)
         types.append(stored_type)
     if not any(stored.kind.is_field for stored in arrays):  # Sums are stored in double, whatever their terms were.

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from refqcd_backends import Array, Backend, RefqcdError, get_backend
+from refqcd_backends import Array, Backend, RefqcdError, bounded_memory, get_backend
 
 from ...catalogue import CATALOGUE
 from ...catalogue.convention_kernel import ConventionKernel
@@ -21,6 +21,7 @@ from ..comparison.reference import Reference
 from ..comparison.results import Result, Status, some_of
 from ..comparison.tolerances import check_tolerance
 from ..comparison.user_output import UserOutput
+from ..folders.capacity import check_disk, scratch_need
 from ..folders.cases import PRECISION, Case, selected_cases
 from ..folders.stored_arrays import CaseFolderError
 from ..folders.stored_fields import Files
@@ -153,13 +154,13 @@ def _checked(
 ) -> Result:
     """Judge a case that has outputs, and add to `unchecked` those that it lacks."""
     try:
-        with case.naming_errors():
+        with case.naming_errors(), bounded_memory(case.folder, needed=(holder := case.holder()).blocked):
             check_newer(case, newer_than)
             if files := case.sample_files():
                 result, fields = sampled_verdict(case, files, backend, progress), files.kernel.sampled_outputs
                 absent = [name for name in files.kernel.outputs if name not in (case.outputs or fields)]
             else:
-                output = _read_output(case, kernel, backend)
+                output = _read_output(case, kernel, backend, holder)
                 result = verdict_on(output)
                 absent = [name for name in output.reference.outputs if name not in output.got]
     except RefqcdError as error:
@@ -169,8 +170,11 @@ def _checked(
     return replace(result, warnings=(*result.warnings, *age_warnings(case)))
 
 
-def _read_output(case: Case, kernel: ConventionKernel, backend: Backend) -> UserOutput:
-    fields, input_types = case.read_inputs(kernel)
+def _read_output(case: Case, kernel: ConventionKernel, backend: Backend, holder: Backend) -> UserOutput:
+    fields, input_types = case.read_inputs(kernel, holder)
+    if holder.blocked:
+        scratch = scratch_need(case.folder, [stored.shape for stored in case.expected_outputs()])
+        check_disk(f"the reference of {case.name}", scratch, error=CaseFolderError)
 
     def reference_for(params: Mapping[str, Any]) -> Reference:
         # The outputs were brought into one frame, and so the inputs stay in it.
@@ -178,7 +182,7 @@ def _read_output(case: Case, kernel: ConventionKernel, backend: Backend) -> User
         return Reference(changed.call(fields, backend), changed.translation)
 
     layout, reference = case.storage.outputs, Reference(kernel.call(fields, backend), kernel.translation)
-    got, precision = read_outputs(case, kernel, right_outputs(reference), input_types)
+    got, precision = read_outputs(case, kernel, right_outputs(reference), input_types, holder)
     ranks = layout.ranks if layout.rank_count > 1 else None
     allowance = packing_error(reference, case.storage.inputs, layout, precision, got)
     return UserOutput(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from refqcd_backends import ParameterError, RefqcdError
+from refqcd_backends import ParameterError, RefqcdError, in_every_slab, lazy_or_numpy
 
 from ...catalogue import Entry
 from ...catalogue.convention_kernel import why_not_finite
@@ -12,10 +12,12 @@ from ...lattice.kinds import NUMBERS
 from ...parameters import not_among
 from ...solvers import ConvergenceError
 from ..comparison.difference import Comparison
+from ..comparison.field_sizes import is_finite, is_zero
 from ..comparison.precisions import PRECISIONS
 from ..comparison.reference import Reference, Values
 from ..comparison.results import OWN_REFERENCE, Cause, Result
-from ..comparison.tolerances import field_tolerance, one_by_one_tolerance, sum_tolerance
+from ..comparison.summation import one_by_one_tolerance
+from ..comparison.tolerances import field_tolerance, sum_tolerance
 from ..comparison.user_output import UserOutput
 from ..diagnosis import DIAGNOSIS_SECONDS, diagnose
 from ..diagnosis.findings import Diagnosis
@@ -102,7 +104,7 @@ def verdict_on(output: UserOutput, *, diagnosis_seconds: float = DIAGNOSIS_SECON
 
 def _widened(got: Values, want: Values) -> Values:
     """Give a result the type of its reference where that loses nothing: the stored type is the user's choice."""
-    got = np.asarray(got)
+    got = lazy_or_numpy(got)
     same_kind = got.dtype.kind == want.dtype.kind or {got.dtype.kind, want.dtype.kind} == {"i", "u"}
     if same_kind and got.dtype.kind in "iu" and not np.array_equal(got.astype(want.dtype), got):
         return got
@@ -144,12 +146,12 @@ def _compare(output: UserOutput, name: str, warnings: list[str]) -> Comparison:
                 f"{name} is only as accurate as adding its terms one by one in this precision makes it, so a fault as "
                 "small as a missing site cannot be seen; a smaller lattice, or a sum in double precision, would show it"
             )
-    want = np.abs(reference.outputs[name])
-    if comparison and want.any():
-        plain = reference.own_scale(name)
-        widened = np.any(np.abs(output.got[name] - reference.outputs[name]) > comparison.tolerance * plain)
-        allowed = comparison.tolerance * (reference.scale(name, precision) if widened else plain)
-        if np.all(want * _POORLY_TESTED <= allowed):
+    want = reference.outputs[name]
+    if comparison and not is_zero(want):
+        plain = comparison.tolerance * reference.own_scale(name)
+        is_plain = in_every_slab(lambda got, right: np.all(np.abs(got - right) <= plain), output.got[name], want)
+        allowed = plain if is_plain else comparison.tolerance * reference.scale(name, precision)
+        if in_every_slab(lambda right: np.all(np.abs(right) * _POORLY_TESTED <= allowed), want):
             warnings.append(f"{name} is so small beside the terms that cancel in it that a wrong value could pass too")
     return comparison
 
@@ -161,8 +163,11 @@ def _nearly_an_input(output: UserOutput) -> list[str]:
     def input_like(name: str) -> str | None:
         want, allowed = reference.outputs[name], tolerance_of(output, name) * np.max(reference.own_scale(name))
         fields = {key: x for key, x in zip(call.input_kinds, call.inputs, strict=True) if x.shape == want.shape}
-        distances = {key: np.abs(x - want)[want != 0].max() for key, x in fields.items() if want.any()}
-        return next((key for key, distance in distances.items() if _POORLY_TESTED * distance <= allowed), None)
+
+        def is_near(x: Values, right: Values) -> bool:
+            return bool(np.all(_POORLY_TESTED * np.abs(x - right)[right != 0] <= allowed))
+
+        return next((key for key, x in fields.items() if in_every_slab(is_near, x, want) and not is_zero(want)), None)
 
     if call.entry.accuracy == "exact" or not all(found := list(map(input_like, output.got))):
         return []
@@ -190,7 +195,7 @@ def _residual_of(output: UserOutput, name: str) -> Comparison | None:
             f"cannot judge: the system is so ill-conditioned that in {PRECISIONS[output.precision].description} even "
             f"its solution may have the residual {bound:.1g}"
         )
-    if not np.isfinite(solution).all():
+    if not is_finite(solution):
         return None
     residual = reference.residual(solution)
     # Rounding leaves a random residual, of which hardly anything lies along the solution or the source.

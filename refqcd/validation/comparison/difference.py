@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from refqcd_backends import Array, backend_of, get_backend, is_field, library_of, settle, to_numpy
+from refqcd_backends import Array, backend_of, get_backend, is_field, is_lazy, library_of, settle, to_numpy
 
 _VANISHING = 1e-13
-_LARGEST_MAP = 1 << 24
-"""The most sites whose errors are fetched from Dask's workers."""
+_DENSITY_RANK = 4
+_LARGEST_MAP = 1 << 21
+"""The most sites whose errors are gathered from a lazy field."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,8 @@ def _distances(got: Array, want: Array, wide: np.dtype[Any]) -> Array:
 
 def _side_by_side(*arrays: Array) -> list[Array]:
     """Bring arrays to the host. If one is a Dask field, put both on its workers instead, with NumPy chunks."""
+    if all(is_lazy(array) and array.ndim == _DENSITY_RANK and library_of(array._meta) == "numpy" for array in arrays):
+        return list(arrays)
     lazy = next((array for array in arrays if is_field(array) and library_of(array) == "dask"), None)
     if lazy is None or any(np.shape(array) != lazy.shape for array in arrays):
         return [array if is_field(array) and library_of(array) == "dask" else to_numpy(array) for array in arrays]

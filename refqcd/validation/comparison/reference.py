@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from refqcd_backends import Backend, get_backend
+from refqcd_backends import Backend, Region, get_backend, map_slabs
 
 from ...catalogue import Entry
 from ...catalogue.actions import operator_of_solve, system_of
@@ -14,7 +14,9 @@ from ...catalogue.entry import Call, Terms, magnitudes_of
 from ...catalogue.right_hand_sides import stacked
 from ...conventions.translation import Outputs, Translation
 from ...lattice.kinds import NUMBERS, ArrayKind
+from ...lattice.random_words import random_words
 from .difference import Comparison, compare
+from .field_sizes import field_norm, inner_product, largest_modulus
 from .precisions import PRECISIONS
 from .tolerances import field_tolerance
 
@@ -32,11 +34,15 @@ def quickest_host_backend(entry: Entry) -> Backend:
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """A call in double precision. Outputs are named as `translation` names them, and are computed once."""
+    """A call in double precision. Outputs are named as `translation` names them, and are computed once.
+
+    If the inputs are lazy, so are the fields among the outputs, and nothing here holds a whole field.
+    """
 
     call: Call
     translation: Translation = field(default_factory=lambda: Translation(""))
     _responses: dict[str, Outputs] = field(default_factory=dict, init=False, repr=False)
+    _own_scales: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
     _systems: dict[str, "Reference"] = field(default_factory=dict, init=False, repr=False)
 
     @functools.cached_property
@@ -71,12 +77,17 @@ class Reference:
 
     def own_scale(self, output: str) -> Any:
         """Return a field's largest element, or each right-hand side's. A number's is itself, or its terms' size."""
-        sizes = np.abs(self.outputs[output])
-        if self.kind(output).has_right_hand_sides:
-            return sizes.max(axis=tuple(range(1, sizes.ndim)), keepdims=True)
-        if self.kind(output) != NUMBERS:
-            return float(sizes.max(initial=0))
-        return np.maximum(sizes, np.abs(self.magnitudes.get(output, 0.0)))
+        if output not in self._own_scales:
+            sizes = self._sizes(output, self.outputs[output])
+            is_number = self.kind(output) == NUMBERS
+            self._own_scales[output] = (
+                np.maximum(sizes, np.abs(self.magnitudes.get(output, 0.0))) if is_number else sizes
+            )
+        return self._own_scales[output]
+
+    def _sizes(self, output: str, values: Values) -> Any:
+        kind = self.kind(output)
+        return np.abs(values) if kind == NUMBERS else largest_modulus(values, of_each=kind.has_right_hand_sides)
 
     def scale(self, output: str, precision: str) -> Any:
         """Return the output's own scale, or that of the terms that cancel in it if they are much larger.
@@ -85,20 +96,19 @@ class Reference:
         """
         entry, scale = self.call.entry, self.own_scale(output)
         if entry.inverts:
-            scale *= max(1.0, self.system(output)._condition_number / _ORDINARY_CONDITION)
+            scale = scale * max(1.0, self.system(output)._condition_number / _ORDINARY_CONDITION)
         elif entry.accuracy != "exact" and entry.stages.per_step is not None and self.call.inputs:
             if precision not in self._responses:
                 self._responses[precision] = self._response(PRECISIONS[precision].stage)
             response = self._responses[precision][output]
-            if self.kind(output) != NUMBERS:
-                each = self.kind(output).has_right_hand_sides
-                response = response.max(axis=tuple(range(each, response.ndim)), keepdims=each, initial=0)
             scale = np.maximum(
                 scale, response / _ORDINARY_CONDITION / field_tolerance(entry, self.call.params, precision)
             )
+        if np.all(np.greater(scale, 0)):
+            return np.asarray(scale)[()]
         kinds = self.call.input_kinds.values()
         fermions = [x for x, kind in zip(self.call.inputs, kinds, strict=True) if kind.is_fermion]
-        fallback = max((float(np.abs(x).max()) for x in fermions or self.call.inputs), default=0.0) or 1.0
+        fallback = max(map(largest_modulus, fermions or self.call.inputs), default=0.0) or 1.0
         return np.where(np.greater(scale, 0), scale, fallback)[()]
 
     def _response(self, size: float) -> Outputs:
@@ -106,18 +116,21 @@ class Reference:
 
         A sum moves by as much as all its terms do. Their moves may cancel, as in the charge, but not their roundings.
         """
-        generator, draws = np.random.default_rng(0), []
+        skipped, draws = 0, []
         for _ in range(_DRAWS if NUMBERS in map(self.kind, self.outputs) else 1):
-            inputs = [
-                x + size * np.abs(x).max(axis=(-2, -1), keepdims=True) * _random_phases(generator, x.shape) / 2
-                for x in self.call.inputs
-            ]
+            inputs = []
+            for x in self.call.inputs:
+                inputs.append(map_slabs(functools.partial(_disturbed, size, x.shape, skipped), x))
+                skipped += x.size
             moved = Reference(replace(self.call, inputs=tuple(inputs)), self.translation)
-            draws.append({name: np.abs(moved.outputs[name] - out) for name, out in self.outputs.items()})
+            draws.append(
+                {name: self._sizes(name, _finite(moved.outputs[name] - out)) for name, out in self.outputs.items()}
+            )
         differences = [_differences(*terms) for terms in zip(moved._terms, self._terms, strict=True)]
-        draws.append({**draws[0], **self._magnitudes_of(differences)})
-        moves = {name: functools.reduce(np.maximum, (np.abs(draw[name]) for draw in draws)) for name in self.outputs}
-        return {name: np.nan_to_num(move, nan=0.0, posinf=0.0) for name, move in moves.items()}
+        sums = {name: self._sizes(name, _finite(move)) for name, move in self._magnitudes_of(differences).items()}
+        return {
+            name: functools.reduce(np.maximum, (d[name] for d in (*draws, draws[0] | sums))) for name in self.outputs
+        }
 
     def compare(self, got: Values, output: str, tolerance: float, precision: str, dtype: Any = None) -> Comparison:
         """Compare one output. Its condition takes further runs, and so is measured only if the difference is large."""
@@ -141,27 +154,34 @@ class Reference:
         """For a solve of Mx = b, return ‖b − Mx‖/‖b‖, or its largest value for any right-hand side."""
         pairs = self._applied(solution), self.call.inputs[-1]
         each = zip(*pairs, strict=True) if self.call.right_hand_sides else [pairs]
-        return max(_norm(applied - source) / (_norm(source) or 1.0) for applied, source in each)
+        return max(field_norm(applied - source) / (field_norm(source) or 1.0) for applied, source in each)
 
     def systematic_residual(self, solution: Values) -> float:
         """Return the part of the residual that lies along x and b, as that of another mass or factor does."""
         source = self.call.inputs[-1]
-        basis = np.linalg.qr(np.stack([solution.ravel(), source.ravel()], axis=1))[0]
-        return _norm(basis.conj().T @ (self._applied(solution) - source).ravel()) / (_norm(source) or 1.0)
+        residual, along = self._applied(solution) - source, solution / (field_norm(solution) or 1.0)
+        across = source - inner_product(along, source) * along
+        parts = inner_product(along, residual), inner_product(across, residual) / (field_norm(across) or 1.0)
+        return float(np.linalg.norm(parts)) / (field_norm(source) or 1.0)
 
     @functools.cached_property
     def cancellation(self) -> float:
         """For a solve, how much larger than b the terms of Mx are. Rounding x leaves a residual in proportion."""
         (solution,) = self.computed.values()
-        scrambled = solution * _random_phases(np.random.default_rng(0), solution.shape)
-        return max(1.0, _norm(self._applied(scrambled)) / (_norm(self.call.inputs[-1]) or 1.0))
+        scrambled = map_slabs(functools.partial(_scrambled, solution.shape), solution)
+        return max(1.0, field_norm(self._applied(scrambled)) / (field_norm(self.call.inputs[-1]) or 1.0))
 
     @functools.cached_property
     def _condition_number(self) -> float:
         """Estimate ‖M‖‖M⁻¹‖ from below, by one step of inverse iteration."""
         (solution,) = self.computed.values()
         (again,) = self.call.run([*self.call.inputs[:-1], solution]).values()
-        return self.cancellation * _norm(self.call.inputs[-1]) * _norm(again) / (_norm(solution) ** 2 or 1.0)
+        return (
+            self.cancellation
+            * field_norm(self.call.inputs[-1])
+            * field_norm(again)
+            / (field_norm(solution) ** 2 or 1.0)
+        )
 
     def _applied(self, solution: Values) -> Values:
         (result,) = operator_of_solve(self.call, solution).run().values()
@@ -175,9 +195,20 @@ def _differences(first: Terms, second: Terms) -> Terms:
     }
 
 
-def _random_phases(generator: np.random.Generator, shape: tuple[int, ...]) -> Values:
-    return np.asarray(np.exp(2j * np.pi * generator.random(shape)))
+def _finite(values: Values) -> Values:
+    return np.where(np.isfinite(values), values, 0)
 
 
-def _norm(array: Values) -> float:
-    return float(np.linalg.norm(array.ravel()))
+def _random_phases(shape: tuple[int, ...], region: Region, skipped: int = 0) -> Values:
+    """A box has the phases that the whole field has there, so the slabs do not change a tolerance."""
+    uniform = (random_words(0, shape, region, np.uint64, skipped=skipped) >> 11) * 2.0**-53
+    return np.asarray(np.exp(2j * np.pi * uniform))
+
+
+def _disturbed(size: float, shape: tuple[int, ...], skipped: int, region: Region, part: Values) -> Values:
+    sizes = np.abs(part).max(axis=(-2, -1), keepdims=True)
+    return np.asarray(part + size * sizes * _random_phases(shape, region, skipped) / 2)
+
+
+def _scrambled(shape: tuple[int, ...], region: Region, part: Values) -> Values:
+    return np.asarray(part * _random_phases(shape, region))

@@ -2,7 +2,6 @@
 
 import math
 import numbers
-from typing import Any
 
 import numpy as np
 
@@ -19,9 +18,6 @@ BACKEND_TOLERANCES = {
 """For refqcd's own backends, by a kernel's accuracy."""
 _SOLVE_STAGES = 100
 _SOLUTION_PER_RESIDUAL = 10
-_PREFACTORS = 2 ** (np.arange(6) / 6)
-"""A code may add the terms before or after it normalises them, which changes how each is rounded."""
-_SUMMATION_MARGIN = 1.5
 
 
 def check_tolerance(tolerance: float | None) -> None:
@@ -45,23 +41,3 @@ def sum_tolerance(entry: Entry, params: Params, precision: str, terms: int) -> f
     own, allowed = PRECISIONS[precision], field_tolerance(entry, params, precision)
     accumulation = float(np.finfo(own.accumulator).eps) * math.sqrt(terms)
     return allowed if entry.accuracy == "exact" else min(max(allowed, accumulation), own.ceiling)
-
-
-def one_by_one_tolerance(terms: np.ndarray[Any, Any], precision: str) -> float:
-    """Return what adding these terms one by one may lose, relative to the sum of their absolute values.
-
-    That is the least accurate way. Its errors are not random once the sum is so large that small terms vanish in
-    it, or that similar terms are all rounded the same way. So the terms are added here one by one: as they are,
-    and each split in two, as a code does that adds real and imaginary parts separately; and then the largest first,
-    which is the worst for the small ones.
-    """
-    sizes = np.abs(terms).ravel()
-    if not (total := sizes.sum()):
-        return 0.0
-    whole = sizes * (sizes.size / total)
-    share = np.cos(np.random.default_rng(0).uniform(0, np.pi, whole.size)) ** 2
-    split = np.stack([whole * share, whole * (1 - share)], axis=-1).ravel()
-    accumulator = PRECISIONS[precision].accumulator
-    orders = (whole, split, np.sort(split)[::-1])
-    sums = [np.cumsum(f * own, dtype=accumulator)[-1] / f for own in orders for f in _PREFACTORS]
-    return _SUMMATION_MARGIN * float(np.abs(np.divide(sums, whole.sum()) - 1).max())

@@ -14,7 +14,7 @@ from ...conventions.translation import Outputs
 
 @dataclass(frozen=True, eq=False)
 class RequestedCase:
-    """A case with its inputs in memory. They have native axes, and are in the convention's basis."""
+    """A case with its inputs. They have native axes, are in the convention's basis, and are lazy if large."""
 
     name: str
     family: str

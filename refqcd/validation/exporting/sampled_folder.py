@@ -28,7 +28,7 @@ from .instructions import Exported
 from .libraries import libraries
 from .requested_case import RequestedCase
 from .sampled_instructions import SampledCase, sampled_instructions
-from .writing import manifest_text, set_outputs_aside
+from .writing import earlier_outputs, manifest_text, move_aside
 
 _CASES_IN_FULL = 3
 """More cases than these share the time and the space that these would take."""
@@ -88,7 +88,7 @@ def write_sampled_folder(
     texts["manifest.json"] = manifest_text(exported, layout, list(inputs.values()), stated)
     for name in texts:
         check_output(out / name, overwrite=overwrite, makes_folders=True, error=CaseFolderError)
-    set_outputs_aside(out, exported, overwrite=overwrite)
+    move_aside(out, earlier_outputs(out, exported, overwrite=overwrite))
     for name, text in texts.items():
         (out / name).parent.mkdir(parents=True, exist_ok=True)
         write_text(out / name, text)

@@ -1,13 +1,21 @@
 """Choosing the cases that someone's code is to compute."""
 
-import math
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from refqcd_backends import Array, Backend, FieldError, ParameterError, get_backend, lattice_extents
+from refqcd_backends import (
+    Array,
+    Backend,
+    FieldError,
+    ParameterError,
+    bounded_memory,
+    get_backend,
+    held_by,
+    lattice_extents,
+)
 
 from ...catalogue import CATALOGUE, Entry
 from ...catalogue.built_inputs import built_inputs
@@ -23,16 +31,15 @@ from ...conventions.registry import kernel_word, unknown_kernel
 from ...lattice.kinds import ANY_FIELD, LINKS, default_kind
 from ...parameters import find_name, is_selected, read_as, read_parameters, whole_numbers
 from ..folders.cases import selected_cases
-from ..folders.stored_arrays import LARGEST_ARRAY_BYTES
 from ..folders.user_fields import read_user_field, read_user_links
 from ..sampling.windows import stand_in
+from .large_inputs import SeededInputs, drawing_on, holder_of_export
 from .requested_case import RequestedCase
 from .sampled_folder import entries_to_sample, write_sampled_folder
 from .stages import stages_of
 from .writing import write_folder
 
 PathName = str | os.PathLike[str]
-_LINK_BYTES, _SPINOR_BYTES = 4 * 9 * 16, 12 * 16
 
 
 def export(
@@ -64,6 +71,7 @@ def export(
     stage of a composed operator is a case too. With `rhs`, fermion fields hold so many right-hand sides.
     Your own `inputs` may bring them as a first axis. With `sampled`, that code generates the inputs itself and writes
     its outputs at some sites only, so the lattice may have any size; `block_sums` adds sums that cover all sites.
+    Large fields are made slab by slab, and nothing is written if the disk cannot hold them.
     """
     convention = _for_export(convention, override)
     entries, backend = _entries([kernels] if isinstance(kernels, str) else kernels), get_backend(backend)
@@ -83,23 +91,30 @@ def export(
         own |= dict.fromkeys(of_links, links)
     known = dict.fromkeys(name for entry in entries for name in stated_parameters(entry, convention.formulas))
     params = {find_name("parameter", name, known): value for name, value in (params or {}).items()}
-    requested, sampled_extents = [], list[tuple[int, ...]]()
+    sizes, wholes = {}, {}
     for entry in entries:
-        whole = read_as(whole_numbers(4, 1), "the extents", entry.lattice.extents if extents is None else extents)
+        wholes[entry] = read_as(whole_numbers(4, 1), "the extents", entry.lattice.extents if extents is None else extents)
         given = [name for name in entry.inputs if name in own]
         count = read_count(rhs) or count_in((entry.inputs[name] for name in given), [own[name].shape for name in given])
-        lattice = _lattice(entry, stand_in(whole) if sampled else extents, ls, own, links, count)
-        built = {} if links is None else built_inputs(entry, links, convention, backend, given=own)
-        fields = own | {name: convention.layout.suited(field, entry.inputs[name]) for name, field in built.items()}
-        for one in _cases_of(entry, convention, params, lattice, seed, fields, count, variants=variants):
-            requested += [one, *(stages_of(one, backend) if stages else ())]
-        sampled_extents += [whole] * (len(requested) - len(sampled_extents))
-    if sampled:
-        both = list(zip(requested, sampled_extents, strict=True))
-        return write_sampled_folder(Path(out), both, seed, backend, block_sums=block_sums, overwrite=overwrite)
-    if unused := [name for name in own if not any(own[name] is field for one in requested for field in one.fields)]:
-        raise ParameterError(f"with these parameters no case takes the input {unused[0]}")
-    return write_folder(Path(out), requested, convention.layout, backend, overwrite=overwrite)
+        sizes[entry] = _lattice(entry, stand_in(wholes[entry]) if sampled else extents, ls, own, links), count
+    holder = get_backend("numpy") if sampled else holder_of_export(sizes, convention.layout, Path(out))
+    with bounded_memory(Path(out), needed=holder.blocked):
+        own = {name: held_by(holder, field) for name, field in own.items()}
+        links = None if links is None else held_by(holder, links)
+        seeded, requested = SeededInputs(drawing_on(holder, backend), convention.layout, seed), []
+        sampled_extents: list[tuple[int, ...]] = []
+        for entry, (lattice, count) in sizes.items():
+            built = {} if links is None else built_inputs(entry, links, convention, backend, given=own)
+            fields = own | {name: convention.layout.suited(field, entry.inputs[name]) for name, field in built.items()}
+            for one in _cases_of(entry, convention, params, lattice, seeded, fields, count, variants=variants):
+                requested += [one, *(stages_of(one, backend) if stages else ())]
+            sampled_extents += [wholes[entry]] * (len(requested) - len(sampled_extents))
+        if sampled:
+            both = list(zip(requested, sampled_extents, strict=True))
+            return write_sampled_folder(Path(out), both, seed, backend, block_sums=block_sums, overwrite=overwrite)
+        if unused := [name for name in own if not any(own[name] is field for one in requested for field in one.fields)]:
+            raise ParameterError(f"with these parameters no case takes the input {unused[0]}")
+        return write_folder(Path(out), requested, convention.layout, backend, overwrite=overwrite)
 
 
 def _inputs_of_links(entries: Sequence[Entry], given: Collection[str]) -> set[str]:
@@ -134,12 +149,13 @@ def export_cases(
         raise ParameterError(f"a manifest's cases keep their formulas, so {', '.join(formulas)} cannot be overridden")
     stored = _for_export(layout or cases[0].convention, {}).layout.overridden(parts)
     fields: dict[Any, HostArray] = {}
-    for case in cases:
+    holders = [case.holder() for case in cases]
+    for case, holder in zip(cases, holders, strict=True):
         with case.naming_errors():
             kernel = case.resolve()
             if not kernel.frame.angles:  # Otherwise the native boundary holds the code's further angles too.
                 check_agrees_with_layout(kernel.entry, stored, kernel.params)
-            arrays, parities = case.read_inputs(kernel)[0], kernel.input_parities
+            arrays, parities = case.read_inputs(kernel, holder)[0], kernel.input_parities
             case = replace(case, formulas=case.formulas.overridden(formulas))
             if formulas:
                 frame, described = case.resolve().frame, zip(arrays, kernel.input_kinds, strict=True)
@@ -153,7 +169,8 @@ def export_cases(
         one = RequestedCase(case.name, case.family, convention, case.kernel, case.params, inputs, case.outputs)
         is_stage = any(other.name == case.stage_of for other in cases)
         requested.append(replace(one, stage_of=case.stage_of, stage=case.stage) if is_stage else one)
-    return write_folder(Path(out), requested, stored, get_backend(backend), overwrite=overwrite)
+    with bounded_memory(Path(out), needed=any(holder.blocked for holder in holders)):
+        return write_folder(Path(out), requested, stored, get_backend(backend), overwrite=overwrite)
 
 
 def _for_export(convention: str | Convention, override: Mapping[str, Any] | None) -> Convention:
@@ -175,12 +192,7 @@ def _entries(patterns: Sequence[str]) -> list[Entry]:
 
 
 def _lattice(
-    entry: Entry,
-    extents: Sequence[int] | None,
-    ls: int | None,
-    own: Mapping[str, HostArray],
-    links: HostArray | None,
-    right_hand_sides: int,
+    entry: Entry, extents: Sequence[int] | None, ls: int | None, own: Mapping[str, HostArray], links: HostArray | None
 ) -> Lattice:
     """The user's own fields set the extents and Ls, and must agree with each other and with what is asked for."""
     all_extents = {tuple(lattice_extents(field)) for field in (*own.values(), links) if field is not None}
@@ -191,14 +203,7 @@ def _lattice(
     for name, values in (("extents (x, y, z, t)", all_extents), ("Ls", all_ls)):
         if len(values) > 1:
             raise FieldError(f"the fields and options disagree on the {name}: {' and '.join(map(str, values))}")
-    lattice = Lattice(next(iter(all_extents), entry.lattice.extents), next(iter(all_ls), entry.lattice.ls))
-    slices = max((kind.leading[0] or lattice.ls for kind in entry.inputs.values() if kind.leading), default=1)
-    if (
-        math.prod(lattice.extents) * max(_LINK_BYTES, _SPINOR_BYTES * slices * (right_hand_sides or 1))
-        > LARGEST_ARRAY_BYTES
-    ):
-        raise FieldError(f"a field on {lattice.extents} would pass the limit of {LARGEST_ARRAY_BYTES >> 30} GiB")
-    return lattice
+    return Lattice(next(iter(all_extents), entry.lattice.extents), next(iter(all_ls), entry.lattice.ls))
 
 
 def _cases_of(
@@ -206,7 +211,7 @@ def _cases_of(
     convention: Convention,
     params: Params,
     lattice: Lattice,
-    seed: int,
+    seeded: SeededInputs,
     own: Mapping[str, HostArray],
     right_hand_sides: int,
     *,
@@ -227,9 +232,9 @@ def _cases_of(
     listed = [*((row, ROUGH) for row in rows), *((rows[0], links) for links in link_types[1:])]
     for number, (stated, links) in enumerate(listed, start=1):
         inputs = []
-        seeded = entry.seeded_inputs(stated, lattice, seed, links, right_hand_sides)
-        for (name, kind), drawn in zip(entry.inputs_for(stated).items(), seeded, strict=True):
-            field = own[name] if name in own else convention.layout.suited(drawn, kind)
+        all_drawn = entry.seeded_inputs(stated, lattice, seeded.seed, links, right_hand_sides, seeded.holder)
+        for (name, kind), drawn in zip(entry.inputs_for(stated).items(), all_drawn, strict=True):
+            field = own[name] if name in own else seeded.suited(drawn, kind)
             kind = default_kind(field.shape[right_hand_sides > 0 :]) if kind == ANY_FIELD else kind
             ending = "5" if kind.has_slices else f"_{links}" if kind == LINKS and links != ROUGH else ""
             inputs.append((name + ending, field))

@@ -5,17 +5,19 @@ import itertools
 import json
 import logging
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from refqcd_backends import Backend, FieldError
+from refqcd_backends import Backend, FieldError, per_slab
 
 from ...conventions.arrangement import HostArray, Shape
 from ...conventions.conversion import FIELD_KINDS, native_shape
 from ...conventions.layout import Layout
 from ...files import check_output, write_text
+from ..folders.capacity import check_disk
 from ..folders.cases import listed, naming_errors, output_arrays, output_files
 from ..folders.manifest import SITE_TABLE_FILE, stated_parts
 from ..folders.sample_files import SAMPLED_FORMAT
@@ -62,11 +64,15 @@ def write_folder(
     paths += [out / name for name in texts]
     for path in paths:
         check_output(path, overwrite=overwrite, makes_folders=True, error=CaseFolderError)
-    set_outputs_aside(out, cases, overwrite=overwrite)
+    earlier = earlier_outputs(out, cases, overwrite=overwrite)
+    size = sum(stored.size for stored, _ in inputs.values()) + sum(map(len, texts.values()))
+    check_disk("this export", (out, size), error=CaseFolderError)
     for folder in dict.fromkeys(path.parent for path in paths):
         folder.mkdir(parents=True, exist_ok=True)
-    for stored, field in inputs.values():
-        files.write(stored.encode(field))
+    with ExitStack() as pending:  # An earlier export stays as it was until all new inputs are whole.
+        for stored, field in inputs.values():
+            stored.write(field, files, pending)
+        move_aside(out, earlier)
     for name, text in texts.items():
         write_text(out / name, text)
     return [case.requested.name for case in cases]
@@ -86,12 +92,16 @@ def _files_for_programs(out: Path, cases: Sequence[Exported], layout: Layout) ->
     return texts | {f"cases/{case.requested.name}.txt": text for case, text in zip(cases, files, strict=True)}
 
 
-def set_outputs_aside(out: Path, cases: Sequence[Exported], *, overwrite: bool) -> None:
+def earlier_outputs(out: Path, cases: Sequence[Exported], *, overwrite: bool) -> list[Path]:
     """Outputs that an earlier run left would count as those of the next, should that write none."""
     paths = [path for case in cases for path in output_files(out, case.requested.name, [s.name for s in case.outputs])]
     remedy = "an earlier run left it; choose another folder, or give --overwrite to move such outputs aside"
     for path in paths:
         check_output(path, overwrite=overwrite, remedy=remedy, error=CaseFolderError)
+    return paths
+
+
+def move_aside(out: Path, paths: Sequence[Path]) -> None:
     if paths:
         (out / _EARLIER_OUTPUTS).mkdir(exist_ok=True)
         for path in dict.fromkeys(paths):
@@ -114,7 +124,7 @@ def _exported(
     for (name, field), kind, parity in zip(requested.inputs, kernel.input_kinds, kernel.input_parities, strict=True):
         parity = parity if layout.half else None
         five = kernel.five_dimensional and kind.is_fermion
-        identity = (hashlib.sha256(np.ascontiguousarray(field).data).digest(), field.shape, parity, five)
+        identity = (tuple(per_slab(_digest, field)), field.shape, parity, five)
         if identity not in inputs:
             stem = name + {None: "", 0: "_even", 1: "_odd"}[parity]
             taken = {stored.name.lower() for stored, _ in inputs.values()}
@@ -124,6 +134,10 @@ def _exported(
         own.append(inputs[identity][0])
     outputs = listed(requested.outputs, requested.compute(backend))
     return Exported.of(requested, kernel, own, output_arrays(layout, kernel, outputs)), list(outputs.values())
+
+
+def _digest(_: Any, part: HostArray) -> bytes:
+    return hashlib.sha256(np.ascontiguousarray(part).data).digest()
 
 
 def manifest_text(

@@ -1,5 +1,6 @@
 """Case folders: a manifest, its inputs, and the outputs of each case."""
 
+import fnmatch
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -9,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from refqcd_backends import Backend, FieldError, ParameterError
+from refqcd_backends import BACKENDS, Backend, FieldError, ParameterError, held_by, lazy_or_numpy
 
 from ...catalogue import CATALOGUE
 from ...catalogue.convention_kernel import ConventionKernel, resolve_kernel
@@ -20,14 +21,15 @@ from ...conventions.formulas import Formulas
 from ...conventions.layout import Layout
 from ...conventions.named import Convention
 from ...conventions.translation import Outputs
-from ...lattice.kinds import LINKS, default_kind
+from ...lattice.kinds import ANY_FIELD, DENSITY, LINKS, default_kind
 from ...parameters import is_selected, not_among, one_of, read_as
 from ..comparison.precisions import PRECISIONS, coarsest_precision
 from ..comparison.tolerances import check_tolerance
 from ..sampling.windowed_kernel import WindowedKernel
 from .manifest import FORMAT, Section, Storage, load_manifest
 from .sample_files import SAMPLED_FORMAT, SUMS, SampleFiles, Sampling
-from .stored_arrays import CaseFolderError, npy_header, read_npz
+from .stored_arrays import CaseFolderError, open_npy, read_npz
+from .capacity import holder_of
 from .stored_fields import Files, StoredArray
 
 _FILE_NAME = re.compile(r"\w[\w.+=,@ -]{0,199}")
@@ -91,8 +93,8 @@ class Case:
             )
         if not self._input_files.has(key):
             raise self._input_files.missing(key)
-        shape, dtype = npy_header(self._input_files.path(key))
-        return shape[:-1] if dtype.kind != "c" and shape[-1:] == (2,) else shape
+        numbers = open_npy(self._input_files.path(key))
+        return numbers.shape[:-1] if numbers.dtype.kind != "c" and numbers.shape[-1:] == (2,) else numbers.shape
 
     def _is_replaced_by_gauge(self, number: int) -> bool:
         """Links always come first, and their file need not exist."""
@@ -135,7 +137,31 @@ class Case:
         kernel = WindowedKernel(convention, self.kernel, self.params, tuple(self.input_shapes()), self.sampling.seed)
         return SampleFiles(self.folder, self.name, self.sampling, kernel)
 
-    def read_inputs(self, kernel: ConventionKernel) -> tuple[list[HostArray], list[str | None]]:
+    def holder(self) -> Backend:
+        """Choose what holds the case's fields: NumPy if they are small, and else Dask, slab by slab."""
+        kernel = self.resolve()
+        return BACKENDS["numpy"] if self.sampling else holder_of([kernel.entry], kernel.shapes)
+
+    def expected_outputs(self) -> list[StoredArray]:
+        """Describe those fields among the outputs whose shapes are known without computing them."""
+        kernel, outputs = self.resolve(), {}
+        entry, named = kernel.entry, kernel.translation.outputs
+        if entry.execution != "kernels" or self.sampling or not kernel.shapes:
+            return []
+        # A kernel that declares outputs by a glob, or several of any kind, may give only some of them.
+        is_open = len(entry.outputs) > 1 and ANY_FIELD in entry.outputs.values()
+        certain = [] if is_open else [name for name in entry.outputs if name.isidentifier()]
+        extents, shapes = kernel.shapes[0][-6:-2], dict(zip(kernel.input_kinds, kernel.shapes, strict=True))
+        for name in self.outputs or named or certain:
+            is_known = name in named if named else any(fnmatch.fnmatchcase(name, glob) for glob in entry.outputs)
+            if is_known and (kind := kernel.output_kind(name)).is_field:
+                shape = extents if kind == DENSITY else shapes.get(kind) or kind.shape(extents[::-1], 1)
+                outputs[name] = np.broadcast_to(0.0 if kind == DENSITY else 0j, shape)
+        return output_arrays(self.storage.outputs, kernel, outputs)
+
+    def read_inputs(
+        self, kernel: ConventionKernel, holder: Backend = BACKENDS["numpy"]
+    ) -> tuple[list[HostArray], list[str | None]]:
         """Return the inputs with native axes in the convention's basis, and the types in which they were stored."""
         if self.sampling is not None:
             raise ParameterError("it is sampled, and has no whole fields; only `evaluate` and `check` take it")
@@ -143,12 +169,10 @@ class Case:
         described = zip(self.inputs, kernel.input_kinds, kernel.shapes, kernel.input_parities, strict=True)
         for number, (key, kind, shape, parity) in enumerate(described):
             if self.gauge is not None and self._is_replaced_by_gauge(number):
-                fields.append(self.gauge)
+                fields.append(held_by(holder, self.gauge))
                 continue
             stored = StoredArray(self.storage.inputs, key, kind, shape, _COMPLEX, parity, kernel.five_dimensional)
-            array, stored_type = stored.decode(self._input_files)
-            if not np.isfinite(array).all():
-                raise CaseFolderError(f"the input {self._input_files.label(key)} holds NaN or infinity")
+            array, stored_type = stored.decode(self._input_files, holder, must_be_finite=True)
             fields.append(array)
             types.append(stored_type)
         precisions = {coarsest_precision(*types), self.precision} - {"double", None}
@@ -161,7 +185,7 @@ class Case:
         """Compute the case's outputs in double precision, with native axes in the convention's basis."""
         with self.naming_errors():
             kernel = self.resolve()
-            return listed(self.outputs, kernel.compute(self.read_inputs(kernel)[0], backend))
+            return listed(self.outputs, kernel.compute(self.read_inputs(kernel, self.holder())[0], backend))
 
     def output_files(self) -> list[Path]:
         """List the files in the folder that hold outputs of this case."""
@@ -208,7 +232,7 @@ def listed_names(names: Sequence[str], outputs: Mapping[str, Any]) -> list[str]:
 
 def listed(names: Sequence[str], outputs: Outputs) -> Outputs:
     """Keep the outputs that a case lists."""
-    return {name: np.asarray(outputs[name]) for name in listed_names(names, outputs)}
+    return {name: lazy_or_numpy(outputs[name]) for name in listed_names(names, outputs)}
 
 
 def output_arrays(layout: Layout, kernel: ConventionKernel, outputs: Outputs) -> list[StoredArray]:

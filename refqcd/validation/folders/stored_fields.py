@@ -2,24 +2,28 @@
 
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from refqcd_backends import FieldError
+from refqcd_backends import BACKENDS, Array, Backend, FieldError, Region, per_slab
 
 from ...conventions.allocation import Allocation
 from ...conventions.arrangement import Arrangement, HostArray, Shape, as_complex, as_reals
 from ...conventions.encodings.fixed_point import FIXED16, QUDA_HALF, from_fixed16, to_fixed16
 from ...conventions.layout import Layout
-from ...lattice.kinds import ArrayKind
+from ...lattice.kinds import DENSITY, ArrayKind
 from ..comparison.precisions import PRECISION_OF_TYPE
-from .stored_arrays import LARGEST_ARRAY_BYTES, CaseFolderError, read_npy, read_npz, read_raw, write_array
+from .capacity import check_memory
+from .file_numbers import FileNumbers, creating
+from .stored_arrays import CaseFolderError, open_npy, open_npz, open_raw, read_whole
 
 _ONE_RANK = (1, 1, 1, 1)
+_COPIES_IN_READING = 3
 
 
 class Member(NamedTuple):
@@ -47,13 +51,13 @@ class Files:
     folder: Path
     prefix: str
     layout: Layout
-    archive: Mapping[str, HostArray] | None = None
+    archive: Mapping[str, FileNumbers] | None = None
 
     @classmethod
     def of_outputs(cls, folder: Path, case: str, layout: Layout) -> "Files":
         """Choose between a case's .npz file and its separate ones. Raw files come first."""
         separate, path = cls(folder, f"{case}.", layout), folder / f"{case}.npz"
-        return replace(separate, archive=read_npz(path)) if path.exists() and layout.files == "npy" else separate
+        return replace(separate, archive=open_npz(path)) if path.exists() and layout.files == "npy" else separate
 
     def path(self, member: str) -> Path:
         return self.folder / f"{self.prefix}{member}.{'bin' if self.layout.files == 'raw' else 'npy'}"
@@ -71,15 +75,15 @@ class Files:
     def has_any_rank(self, name: str) -> bool:
         return self.has(name) or self.has(f"{name}.rank0")
 
-    def read(self, member: Member) -> HostArray:
+    def open(self, member: Member) -> FileNumbers:
         if not self.has(member.name):
             raise self.missing(member.name)
         if self.archive is not None:
             return self.archive[member.name]
         if self.layout.files == "npy":
-            return read_npy(self.path(member.name))
+            return open_npy(self.path(member.name))
         dtype = member.dtype.newbyteorder("<" if self.layout.byte_order == "little" else ">")
-        return read_raw(self.path(member.name), dtype, tuple(member.axes.values()), str(member))
+        return open_raw(self.path(member.name), dtype, tuple(member.axes.values()), str(member))
 
     def missing(self, member: str) -> CaseFolderError:
         if self.archive is not None:
@@ -94,11 +98,14 @@ class Files:
             hint = f"; to read the file of that name in the other format, set files={other.layout.files} in the layout"
         return CaseFolderError(f"{self.path(member)} is missing{hint}")
 
-    def write(self, arrays: Mapping[str, HostArray]) -> list[Path]:
-        """Write each member to a file of its own."""
-        for member, array in arrays.items():
-            write_array(self.path(member), array, self.layout.byte_order)
-        return [self.path(member) for member in arrays]
+    def create(self, member: Member, pending: ExitStack, *, is_draft: bool = False) -> FileNumbers:
+        """Make a file of zeros, which gets its name when `pending` ends well. A draft is removed then."""
+        shape, dtype = tuple(member.axes.values()), member.dtype
+        if list(member.axes)[-1:] == ["reim"] and dtype.itemsize > 2:
+            shape, dtype = shape[:-1], np.result_type(dtype, np.complex64)
+        return pending.enter_context(
+            creating(self.path(member.name), shape, dtype, self.layout.byte_order, is_draft=is_draft)
+        )
 
 
 @dataclass(frozen=True)
@@ -134,10 +141,7 @@ class StoredArray:
     def _member(self, rank: int) -> Member:
         name = f"{self.name}.rank{rank}" if self.layout.rank_count > 1 else self.name
         allocation = self.allocation
-        member = Member(name, allocation.dtype, allocation.axes, allocation.content)
-        if member.size * self.layout.rank_count > LARGEST_ARRAY_BYTES:
-            raise CaseFolderError(f"{self.name} would hold {member}, and the limit is {LARGEST_ARRAY_BYTES >> 30} GiB")
-        return member
+        return Member(name, allocation.dtype, allocation.axes, allocation.content)
 
     def _norm_member(self, rank: int) -> Member:
         axes = {name: n for name, n in self.arrangement.norms.axes.items() if name not in ("spin", "colour")}
@@ -153,23 +157,31 @@ class StoredArray:
         makers = (self._member, self._norm_member) if self.allocation.type == FIXED16 else (self._member,)
         return [make(rank) for rank in range(self.layout.rank_count) for make in makers]
 
-    def encode(self, array: HostArray) -> dict[str, HostArray]:
-        """Return the content of each file."""
-        if not self.kind.is_field:
-            return {self.name: array}
-        self.check(array)
-        allocation, contents = self.allocation, {}
-        if allocation.type == FIXED16:
-            array, norms = to_fixed16(array)
-            norm_blocks = self._norms.write(norms)
-        for rank, block in enumerate(allocation.write(array)):
-            contents[self._member(rank).name] = allocation.as_given(block)
-            if allocation.type == FIXED16:
-                member = self._norm_member(rank)
-                contents[member.name] = norm_blocks[rank].reshape(tuple(member.axes.values()))
-        return contents
+    @property
+    def size(self) -> int:
+        """The bytes of all its files."""
+        return sum(member.size for member in self.members)
 
-    def check(self, array: HostArray) -> None:
+    def write(
+        self, array: Array, files: Files, pending: ExitStack, *, are_drafts: bool = False
+    ) -> dict[str, FileNumbers]:
+        """Write an array that has passed `check`, slab by slab, into files that `Files.create` makes."""
+        written = {member.name: files.create(member, pending, is_draft=are_drafts) for member in self.members}
+        if self.kind.is_field:
+            per_slab(functools.partial(self._put, list(written.values())), array, here=True)
+        else:
+            reals = as_reals(array)
+            written[self.name][np.arange(reals.size)] = reals
+        return written
+
+    def _put(self, members: Sequence[FileNumbers], region: Region, part: HostArray) -> None:
+        if self.allocation.type == FIXED16:
+            part, norms = to_fixed16(part)
+            self._norms.put(norms, region, members[1::2])
+            members = members[::2]
+        self.allocation.put(part, region, members)
+
+    def check(self, array: Array) -> None:
         """Refuse an array that the layout cannot hold."""
         try:
             if self.kind.is_field:
@@ -177,8 +189,13 @@ class StoredArray:
         except FieldError as error:
             raise FieldError(f"{self.name} cannot be stored: {error}") from None
 
-    def decode(self, files: Files) -> tuple[HostArray, str | None]:
-        """Read the array with native axes in double precision, and name the type in which it was stored."""
+    def decode(
+        self, files: Files, holder: Backend = BACKENDS["numpy"], *, must_be_finite: bool = False
+    ) -> tuple[Array, str | None]:
+        """Read the array with native axes in double precision, and name the type in which it was stored.
+
+        If the `holder` is Dask, a field's files are checked now, and its slabs are read whenever they are needed.
+        """
         if not self.kind.is_field:
             return self._decode_numbers(files)
         if self.layout.rank_count > 1 and files.has(self.name):  # The ranks' parts have been gathered already.
@@ -186,36 +203,52 @@ class StoredArray:
                 raise CaseFolderError(f"{files.label(self.name)} exists beside a file for each rank; remove the older")
             if self.layout.site_table is not None:
                 raise CaseFolderError(f"{files.label(self.name)} has no rank, but the site table orders a rank's block")
-            return replace(self, layout=replace(self.layout, ranks=_ONE_RANK)).decode(files)
+            return replace(self, layout=replace(self.layout, ranks=_ONE_RANK)).decode(
+                files, holder, must_be_finite=must_be_finite
+            )
         ranks, allocation = range(self.layout.rank_count), self.allocation
         blocks = [self._block(files, self._member(rank), allocation) for rank in ranks]
-        if len(types := {block.dtype.name for block in blocks}) > 1:
+        if len(types := {block.real_type.name for block in blocks}) > 1:
             raise CaseFolderError(f"the ranks' parts of {files.label(self.name)} have the types {sorted(types)}")
-        field = allocation.read(blocks).astype(self.dtype, copy=False)
-        if allocation.type == QUDA_HALF:
-            return field, QUDA_HALF
-        if blocks[0].dtype.kind == "f":
-            return field, _float_type(blocks[0].dtype)
-        scales = self._norms.read([self._block(files, self._norm_member(r), self._norms.arrangement) for r in ranks])
-        return from_fixed16(field, scales), FIXED16
+        stored_type, norms = QUDA_HALF if allocation.type == QUDA_HALF else _float_type(blocks[0].real_type), []
+        if allocation.type != QUDA_HALF and blocks[0].real_type.kind != "f":
+            stored_type = FIXED16
+            norms = [self._block(files, self._norm_member(rank), self._norms.arrangement) for rank in ranks]
+        label = files.label(self.name)
+        if not holder.blocked:
+            needed = _COPIES_IN_READING * math.prod(self.shape) * self.dtype.itemsize
+            check_memory(f"{label} must be read whole", needed, CaseFolderError)
+        take = functools.partial(self._take, blocks, norms, label if must_be_finite else None)
+        if self.kind == DENSITY:
+            return holder.generate(take, (*self.shape, 1, 1), self.dtype)[..., 0, 0], stored_type
+        return holder.generate(take, self.shape, self.dtype), stored_type
 
-    def _block(self, files: Files, member: Member, holder: Allocation | Arrangement) -> HostArray:
-        """Read a rank's numbers, which an allocation holds, or its separate norms, which are merely arranged."""
-        array = files.read(member)
-        label, reals = files.label(member.name), as_reals(array)
+    def _take(
+        self, blocks: Sequence[FileNumbers], norms: Sequence[FileNumbers], finite_input: str | None, region: Region
+    ) -> HostArray:
+        part = self.allocation.take(region, blocks, blocks[0].real_type).astype(self.dtype, copy=False)
+        if norms:
+            part = from_fixed16(part, self._norms.take(region, norms, norms[0].real_type))
+        if finite_input and not np.isfinite(part).all():
+            raise CaseFolderError(f"the input {finite_input} holds NaN or infinity")
+        return part[..., None, None] if self.kind == DENSITY else part
+
+    def _block(self, files: Files, member: Member, holder: Allocation | Arrangement) -> FileNumbers:
+        """Find a rank's numbers, which an allocation holds, or its separate norms, which are merely arranged."""
+        array, label = files.open(member), files.label(member.name)
         is_real = isinstance(holder, Arrangement) or self.arrangement.real
         if self.allocation.type == QUDA_HALF:
             if array.dtype != np.int16:
                 raise CaseFolderError(f"{label} has the type {array.dtype}; view the bytes of {QUDA_HALF} as int16")
         elif array.dtype.kind in "iu" and (array.dtype != np.int16 or not self.kind.is_fermion or is_real):
             raise CaseFolderError(f"{label} has the type {array.dtype}; store a floating-point or complex type")
-        if holder.fits(reals.shape) and (array.dtype.kind != "c" or not is_real):
-            return reals
+        if holder.fits(array.real_shape) and (array.dtype.kind != "c" or not is_real):
+            return array
         if list(member.axes)[-1] == "reim" and holder.fits((*array.shape, 2)):
             fix = "its imaginary parts are missing; store a complex type, or pairs along a last axis"
             raise CaseFolderError(f"{label} has the real type {array.dtype}, so {fix}")
         shape = tuple(length for name, length in member.axes.items() if name != "reim" or array.dtype.kind != "c")
-        ratio = reals.size / math.prod(member.axes.values())
+        ratio = math.prod(array.real_shape) / math.prod(member.axes.values())
         hints = {
             1: 'the axes are in another order: transpose them, or state the order in "layout"',
             0.5: 'if it holds one parity, put zeros on the other, or set half in "layout"',
@@ -227,8 +260,8 @@ class StoredArray:
         )
 
     def _decode_numbers(self, files: Files) -> tuple[HostArray, str | None]:
-        array = files.read(self.members[0])
         label = files.label(self.name)
+        array = read_whole(files.open(self.members[0]), label)
         if files.layout.files == "raw" and self.dtype.kind == "c":
             array = as_complex(array)
         if (array.dtype.kind in "iu") != (self.dtype.kind in "iu") or (array.dtype.kind == "c") != (

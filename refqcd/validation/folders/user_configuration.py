@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from refqcd_backends import Array, FieldError, lattice_extents
+from refqcd_backends import Array, FieldError, lattice_extents, to_numpy
 
 from ...algebra.polar import project_su3
 from ...catalogue.entry import Entry, Params
@@ -31,7 +31,7 @@ class UserConfiguration:
         """Read a file or take an array, for one kernel or for all, and remove the rounding errors of its storage."""
         given = read_user_links(source)
         given.check_boundaries(None if entry is None else [entry])
-        links = given.links
+        links = to_numpy(given.links)
         extents = lattice_extents(links)
         if any(extent % 2 or extent < 4 for extent in extents):
             raise FieldError(

@@ -4,19 +4,22 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from refqcd_backends import Array, FieldError, to_numpy
+from refqcd_backends import Array, FieldError, held_by, holder_for, is_lazy, lazy_or_numpy, to_numpy
 
 from ...catalogue import CATALOGUE
 from ...catalogue.entry import SITE_LOCAL, Entry
 from ...catalogue.roles import Role
 from ...conventions.arrangement import HostArray
+from ...conventions.layout import Layout
 from ...lattice.fields import check_links
-from ...lattice.kinds import CLOVER_TERM, LINKS
-from .stored_arrays import read_npy
+from ...lattice.kinds import CLOVER_TERM, LINKS, default_kind
+from ..comparison.field_sizes import is_finite
+from .stored_arrays import open_npy
+from .stored_fields import Files, StoredArray
 
 if TYPE_CHECKING:
     from ...io.boundaries import Boundaries
@@ -24,7 +27,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class UserLinks:
-    """A user's links in double precision, and their boundaries."""
+    """A user's links in double precision, which are lazy if they are large, and their boundaries."""
 
     links: HostArray
     boundaries: "Boundaries"
@@ -78,14 +81,22 @@ def read_user_links(
 
 
 def read_user_field(field: str | os.PathLike[str] | Array) -> HostArray:
-    """Return a field with native axes in double precision, from an array or from a .npy file."""
+    """Return a field with native axes in double precision, from an array or from a .npy file.
+
+    It is lazy if it is large, unless it is in memory already.
+    """
     is_path = isinstance(field, str | os.PathLike)
-    array = read_npy(Path(field)) if is_path else to_numpy(field)
-    label = os.fspath(field) if is_path else "the field"
-    if array.ndim < 6 or array.dtype.kind != "c":
+    array: Array = open_npy(Path(field)) if is_path else field if is_lazy(field) else to_numpy(field)
+    label, holder = os.fspath(field) if is_path else "the field", holder_for([array.shape])
+    if len(array.shape) < 6 or array.dtype.kind != "c":
         raise FieldError(
             f"{label} must be complex, with the axes [..., t, z, y, x, i, j], and is {array.shape} of {array.dtype}"
         )
-    if not np.isfinite(array).all():
+    if is_path:
+        stored = StoredArray(Layout(), "", default_kind(array.shape), array.shape, np.dtype(np.complex128))
+        array = stored.decode(Files(Path(field), "", Layout(), {"": array}), holder)[0]
+    elif is_lazy(array):
+        array = held_by(holder, array)
+    if not is_finite(array):
         raise FieldError(f"{label} holds NaN or infinity")
-    return array.astype(np.complex128, copy=False)
+    return cast("HostArray", lazy_or_numpy(array, np.complex128))
