@@ -58,7 +58,7 @@ class MovedAngles:
         """Return g on a box of the lattice, which may cross its boundaries."""
         sites = np.mgrid[region][::-1] % np.reshape(extents, (4, 1, 1, 1, 1))
         angle = np.tensordot(np.divide(self.spread, extents), sites, 1) + np.tensordot(self.first, sites > 0, 1)
-        return np.exp(1j * angle)[..., None, None]
+        return np.asarray(np.exp(1j * angle)[..., None, None])
 
     def link_phases(self, extents: Sequence[int], length: int) -> Array:
         """Return g(x)* g(x + length·μ̂), which turns refqcd's links of that length into the code's.

@@ -83,7 +83,9 @@ def boundaries_in(payload: Payload) -> Boundaries:
 
 def open_boundaries(links: Host) -> Boundaries:
     """Tell the open boundaries of links that are in memory."""
-    return Boundaries(*(OPEN if links.any() and not np.take(links[mu], -1, 3 - mu).any() else PERIODIC for mu in range(4)))
+    return Boundaries(
+        *(OPEN if links.any() and not np.take(links[mu], -1, 3 - mu).any() else PERIODIC for mu in range(4))
+    )
 
 
 def _boundary(payload: Payload, mu: int) -> str:

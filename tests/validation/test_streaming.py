@@ -110,3 +110,45 @@ def round_trip(tmp_path, kernel, **options):
 )
 def test_slabs_give_the_files_and_the_verdict_of_whole_fields(tmp_path, kernel, options):
     round_trip(tmp_path, kernel, **options)
+
+
+def with_output(folder, change, name="wilson_hop.out.bin", shape=(*EXTENTS[::-1], 4, 3), dtype=complex):
+    """Change an output, and check it both ways."""
+    right = np.fromfile(folder / name, dtype).reshape(shape)
+    change(right).tofile(folder / name)
+    with in_slabs():
+        streamed = check_folder(folder)
+    right.tofile(folder / name)
+    return streamed.results[0]
+
+
+@pytest.fixture(scope="module")
+def hop(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hop")
+    export("wilson_hop", folder, extents=EXTENTS)
+    evaluate(folder, folder)
+    return folder
+
+
+def test_one_number_that_is_slightly_off_is_located(hop):
+    def change(right):
+        wrong = right.copy()
+        wrong[5, 3, 1, 2, 3, 1] += 1e-9
+        return wrong
+
+    result = with_output(hop, change)
+    assert result.status == "fail"
+    assert (result.where["index"], result.where["site"]) == ([5, 3, 1, 2, 3, 1], [2, 1, 3, 5])
+    assert (result.where["wrong_sites"], result.where["sites"]) == (1, SITES)
+
+
+def test_a_cause_is_found_on_a_window(hop):
+    result = with_output(hop, lambda right: -0.5 * right)
+    assert result.causes[0].id == "scale"
+    assert result.where["wrong_sites"] == SITES
+
+
+def test_a_loop_that_is_cut_off_is_named(hop):
+    result = with_output(hop, lambda right: np.concatenate([right[:3], 0 * right[3:]]))
+    assert result.causes[0].id == "unwritten"
+    assert "All of them have t = 3 to 5." in result.observations

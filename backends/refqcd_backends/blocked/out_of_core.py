@@ -5,6 +5,7 @@ from typing import Any
 
 import dask
 import dask.array as da
+import dask.local
 import dask.threaded
 from dask.core import flatten
 from dask.highlevelgraph import HighLevelGraph
@@ -30,7 +31,10 @@ def scheduler_for(scratch: Scratch, progress: Callable[[int, int], None] | None)
 
     def run(graph: Any, keys: Any, **_: Any) -> Any:
         threads, callbacks = min(thread_count(), _MOST_THREADS), [(None, None, None, after_task, None)]
-        return dask.threaded.get(graph, keys, ScratchCache(scratch), threads, callbacks=callbacks)
+        options = {"cache": ScratchCache(scratch), "callbacks": callbacks}
+        if threads == 1:
+            return dask.local.get_sync(graph, keys, **options)
+        return dask.threaded.get(graph, keys, num_workers=threads, **options)
 
     return run
 

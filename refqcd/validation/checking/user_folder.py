@@ -32,6 +32,7 @@ from .output_age import age_warnings, check_newer
 from .packing_errors import packing_error
 from .sampled_case import sampled_verdict
 from .stored_outputs import has_outputs, read_outputs
+from .streamed_diagnosis import explained_in_slabs
 from .verdict import reference_name, right_outputs, verdict_on
 
 
@@ -161,7 +162,11 @@ def _checked(
                 absent = [name for name in files.kernel.outputs if name not in (case.outputs or fields)]
             else:
                 output = _read_output(case, kernel, backend, holder)
-                result = verdict_on(output)
+                if holder.blocked:
+                    result = verdict_on(output, diagnosis_seconds=0)
+                    result = result or explained_in_slabs(result, output, case, kernel)
+                else:
+                    result = verdict_on(output)
                 absent = [name for name in output.reference.outputs if name not in output.got]
     except RefqcdError as error:
         return _without_verdict(case, kernel, backend, "error", str(error))

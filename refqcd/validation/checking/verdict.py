@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from refqcd_backends import ParameterError, RefqcdError, in_every_slab, lazy_or_numpy
+from refqcd_backends import ParameterError, RefqcdError, in_every_slab, is_lazy
 
 from ...catalogue import Entry
 from ...catalogue.convention_kernel import why_not_finite
@@ -104,7 +104,7 @@ def verdict_on(output: UserOutput, *, diagnosis_seconds: float = DIAGNOSIS_SECON
 
 def _widened(got: Values, want: Values) -> Values:
     """Give a result the type of its reference where that loses nothing: the stored type is the user's choice."""
-    got = lazy_or_numpy(got)
+    got = got if is_lazy(got) else np.asarray(got)
     same_kind = got.dtype.kind == want.dtype.kind or {got.dtype.kind, want.dtype.kind} == {"i", "u"}
     if same_kind and got.dtype.kind in "iu" and not np.array_equal(got.astype(want.dtype), got):
         return got

@@ -152,14 +152,14 @@ class Reference:
 
     def residual(self, solution: Values) -> float:
         """For a solve of Mx = b, return ‖b − Mx‖/‖b‖, or its largest value for any right-hand side."""
-        pairs = self._applied(solution), self.call.inputs[-1]
+        pairs = self.applied(solution), self.call.inputs[-1]
         each = zip(*pairs, strict=True) if self.call.right_hand_sides else [pairs]
         return max(field_norm(applied - source) / (field_norm(source) or 1.0) for applied, source in each)
 
     def systematic_residual(self, solution: Values) -> float:
         """Return the part of the residual that lies along x and b, as that of another mass or factor does."""
         source = self.call.inputs[-1]
-        residual, along = self._applied(solution) - source, solution / (field_norm(solution) or 1.0)
+        residual, along = self.applied(solution) - source, solution / (field_norm(solution) or 1.0)
         across = source - inner_product(along, source) * along
         parts = inner_product(along, residual), inner_product(across, residual) / (field_norm(across) or 1.0)
         return float(np.linalg.norm(parts)) / (field_norm(source) or 1.0)
@@ -169,7 +169,7 @@ class Reference:
         """For a solve, how much larger than b the terms of Mx are. Rounding x leaves a residual in proportion."""
         (solution,) = self.computed.values()
         scrambled = map_slabs(functools.partial(_scrambled, solution.shape), solution)
-        return max(1.0, field_norm(self._applied(scrambled)) / (field_norm(self.call.inputs[-1]) or 1.0))
+        return max(1.0, field_norm(self.applied(scrambled)) / (field_norm(self.call.inputs[-1]) or 1.0))
 
     @functools.cached_property
     def _condition_number(self) -> float:
@@ -183,7 +183,8 @@ class Reference:
             / (field_norm(solution) ** 2 or 1.0)
         )
 
-    def _applied(self, solution: Values) -> Values:
+    def applied(self, solution: Values) -> Values:
+        """For a solve of Mx = b, return Mx."""
         (result,) = operator_of_solve(self.call, solution).run().values()
         return result
 

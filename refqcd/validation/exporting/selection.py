@@ -93,7 +93,9 @@ def export(
     params = {find_name("parameter", name, known): value for name, value in (params or {}).items()}
     sizes, wholes = {}, {}
     for entry in entries:
-        wholes[entry] = read_as(whole_numbers(4, 1), "the extents", entry.lattice.extents if extents is None else extents)
+        wholes[entry] = read_as(
+            whole_numbers(4, 1), "the extents", entry.lattice.extents if extents is None else extents
+        )
         given = [name for name in entry.inputs if name in own]
         count = read_count(rhs) or count_in((entry.inputs[name] for name in given), [own[name].shape for name in given])
         sizes[entry] = _lattice(entry, stand_in(wholes[entry]) if sampled else extents, ls, own, links), count

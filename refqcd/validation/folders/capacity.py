@@ -59,7 +59,7 @@ def scratch_need(near: Path, shapes: Shapes) -> tuple[Path, int]:
 
 def check_disk(what: str, *needs: tuple[Path, int], error: type[Exception] = RefqcdError) -> None:
     """Refuse to write so many bytes into these folders, which need not exist yet, and may share a disk."""
-    totals, folders = Counter[int](), {}
+    totals, folders = Counter[int](), dict[int, Path]()
     for folder, needed in needs:
         existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
         device = existing.stat().st_dev

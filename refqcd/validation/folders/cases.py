@@ -26,10 +26,10 @@ from ...parameters import is_selected, not_among, one_of, read_as
 from ..comparison.precisions import PRECISIONS, coarsest_precision
 from ..comparison.tolerances import check_tolerance
 from ..sampling.windowed_kernel import WindowedKernel
+from .capacity import holder_of
 from .manifest import FORMAT, Section, Storage, load_manifest
 from .sample_files import SAMPLED_FORMAT, SUMS, SampleFiles, Sampling
 from .stored_arrays import CaseFolderError, open_npy, read_npz
-from .capacity import holder_of
 from .stored_fields import Files, StoredArray
 
 _FILE_NAME = re.compile(r"\w[\w.+=,@ -]{0,199}")

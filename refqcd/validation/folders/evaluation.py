@@ -12,6 +12,7 @@ from ...conventions.translation import Outputs
 from ...files import check_output
 from .capacity import check_disk, scratch_need
 from .cases import Case, output_arrays, output_files, selected_cases
+from .file_numbers import FileNumbers
 from .sampled_evaluation import write_right_samples
 from .stored_arrays import CaseFolderError, write_npz
 from .stored_fields import Files
@@ -66,7 +67,7 @@ def _check_disk(cases: Sequence[Case], out: Path) -> None:
 
 
 def _write(case: Case, outputs: Outputs, npz: Path) -> None:
-    layout, written = case.storage.outputs, {}
+    layout, written = case.storage.outputs, dict[str, FileNumbers]()
     with case.naming_errors(), ExitStack() as pending:
         arrays = output_arrays(layout, case.resolve(), outputs)
         for stored in arrays:
