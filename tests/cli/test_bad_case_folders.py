@@ -108,7 +108,7 @@ def test_cases_without_outputs_are_skipped_only_on_request(tmp_path, refused, ru
         ('"format": 1,', '"format": 1', "not valid JSON"),
         ('"psi": "spinor"', '"chi": "spinor"', "do not tell its shape"),
         ("[4, 2, 2, 4]", "[4, 2, 2, 6]", "wrong size"),
-        ("[4, 2, 2, 4]", "[4000, 2000, 2000, 4000]", "the limit is"),
+        ("[4, 2, 2, 4]", "[4000, 2000, 2000, 4000]", "has the wrong size"),
         ('["links", "psi"]', '["psi", "links"]', "the input links must have the axes"),
         ('["out"]', '["output"]', "wilson_hop.output.bin is missing"),
         ('"family"', '"tolerance": -1, "family"', "tolerance"),
