@@ -93,7 +93,7 @@ class GeneratedField:
         """Return the values `[..., t, z, y, x, i, j]` on a box, which may wrap around. The default is the lattice."""
         starts = four_whole_numbers("origin", origin, -LARGEST_INDEX)
         lengths = self.extents if extents is None else four_whole_numbers("extents", extents, 1)
-        ranges = [start + np.arange(length) for start, length in zip(starts, lengths, strict=True)]
+        ranges = [starts[mu] % self.extents[mu] + np.arange(lengths[mu]) for mu in range(4)]
         return self.at(*np.ix_(*ranges[::-1])[::-1])
 
     def _values(self, sites: Array) -> Array:
