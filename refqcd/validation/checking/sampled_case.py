@@ -1,7 +1,8 @@
 """The verdict on a sampled case: on its samples and block sums, or for a solve on its residual."""
 
 import math
-from collections.abc import Callable, Mapping
+import shlex
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,12 +11,15 @@ import numpy as np
 from refqcd_backends import Backend
 
 from ...conventions.arrangement import HostArray
+from ...conventions.formulas import Formulas
+from ...conventions.named import Convention
 from ...conventions.translation import Outputs
+from ..comparison.difference import Comparison
 from ..comparison.precisions import PRECISIONS, coarsest_precision
 from ..comparison.reference import Reference
 from ..comparison.results import Result
 from ..comparison.tolerances import field_tolerance
-from ..comparison.user_output import UserOutput
+from ..comparison.user_output import Statement, UserOutput
 from ..folders.cases import Case, listed_names
 from ..folders.sample_files import SampleFiles
 from ..sampling.block_sums import BlockSums
@@ -65,9 +69,44 @@ class _Judge:
             return Reference(changed.call(fields, self.backend), changed.translation)
 
         reference = reference_for(case.params)
-        return UserOutput(
+        output = UserOutput(
             case.name, case.family, got, case.params, reference, reference_for, self.precision, case.tolerance
         )
+        # Generated numbers and samples have refqcd's axes in any layout.
+        convention = Convention(case.convention, case.formulas)
+        statement = Statement(
+            convention,
+            convention.layout,
+            kernel.on(window),
+            lambda parts: self._restated(parts).kernel.on(window),
+            self._override_that_passes,
+        )
+        return replace(output, statement=statement)
+
+    def _restated(self, formulas: Mapping[str, Any]) -> "_Judge":
+        case = replace(self.case, formulas=self.case.formulas.overridden(formulas))
+        files = case.sample_files()
+        assert files is not None
+        return _Judge(case, files, self.backend)
+
+    def _override_that_passes(self, part: str, value: Any, _: bool) -> str:
+        if part not in Formulas.names() or self._restated({part: value}).worst(self.written())[0].fails:
+            return ""
+        return shlex.join(["--override", f"{part}={value}"])
+
+    def written(self) -> Outputs:
+        """Read the user's samples."""
+        outputs = self.kernel.sampled_outputs
+        return {name: self.files.read_samples(name, outputs[name]) for name in listed_names(self.case.outputs, outputs)}
+
+    def worst(self, got: Outputs) -> tuple[Mismatch, Comparison | None]:
+        """Return the output whose samples are farthest off, and for a solve the worst residual too."""
+        if not self.kernel.entry.inverts:
+            want = self.kernel.at(self.files.sites, self.backend)
+            return _worst([self._samples(name, own, want[name]) for name, own in got.items()]), None
+        sides = equations(self.kernel, self.files.centres, self.files.sites, got, self.backend)
+        mismatches, residuals = zip(*(self._residual(name, own) for name, own in sides.items()), strict=True)
+        return _worst(mismatches), max(residuals, key=lambda one: one.error / one.tolerance)
 
     def allowance(self, scale: float) -> _Allowance:
         own, stated = self.kernel.kernel, self.case.tolerance
@@ -82,7 +121,7 @@ class _Judge:
         allowance.tolerance = max(allowance.tolerance, tolerance_of(output, name))
         allowance.scale = max(allowance.scale, float(np.max(output.reference.scale(name, self.precision))))
 
-    def samples(self, name: str, got: HostArray, want: HostArray) -> Mismatch:
+    def _samples(self, name: str, got: HostArray, want: HostArray) -> Mismatch:
         sites, allowance = self.files.sites, self.allowance(float(np.abs(want).max()))
         distances = _distances(got, want)
         for run, window in sorted(self.kernel.windows(sites), key=lambda both: -distances[both[0]].max()):
@@ -103,8 +142,8 @@ class _Judge:
                 break
         return Mismatch(name, origins, got, want, distances / allowance.scale, sums.bound(allowance.tolerance, reals))
 
-    def residual(self, name: str, equation: Equation) -> tuple[Mismatch, float, float]:
-        """Judge a solution as a whole check does, and each element too. Return also the residual and its bound."""
+    def _residual(self, name: str, equation: Equation) -> tuple[Mismatch, Comparison]:
+        """Judge a solution as a whole check does, by the norm of its residual, and by each element too."""
         solution, applied, source, scrambled = equation
         size, errors = _root_mean_square(source), _distances(applied, source)
         call = self.output_on(next(self.kernel.windows(self.files.centres))[1], {}).reference.call
@@ -112,7 +151,9 @@ class _Judge:
         bound = max(PRECISIONS[self.precision].residual, RESIDUAL_PER_ERROR * (self.case.tolerance or 0.0), packing)
         residual = _root_mean_square(errors) / size
         if not residual < LOOSEST:  # Its size says nothing of that of the right solution.
-            return Mismatch(name, self.files.centres, applied, source, errors / size, bound), residual, bound
+            return Mismatch(name, self.files.centres, applied, source, errors / size, bound), Comparison(
+                residual, bound
+            )
         bound *= max(1.0, _root_mean_square(scrambled) / size)
         if self.case.tolerance is None and bound > LOOSEST:
             raise CannotJudgeError(
@@ -124,7 +165,9 @@ class _Judge:
         if self.case.tolerance is None and systematic > bound / SYSTEMATIC_SHARE:
             bound /= SYSTEMATIC_SHARE  # Rounding leaves hardly anything along the solution or the source.
         of_elements = bound if residual > bound else _PEAK_PER_MEAN * bound
-        return Mismatch(name, self.files.centres, applied, source, errors / size, of_elements), residual, bound
+        return Mismatch(name, self.files.centres, applied, source, errors / size, of_elements), Comparison(
+            residual, bound
+        )
 
 
 def _distances(got: HostArray, want: HostArray) -> HostArray:
@@ -137,8 +180,8 @@ def _root_mean_square(values: HostArray) -> float:
         return float(np.sqrt(np.mean(np.abs(values) ** 2)))
 
 
-def _worst(mismatches: list[Mismatch]) -> Mismatch:
-    return max(mismatches, key=lambda one: (one.error > one.tolerance, one.error / (one.tolerance or 1)))
+def _worst(mismatches: Sequence[Mismatch]) -> Mismatch:
+    return max(mismatches, key=lambda one: (one.fails, one.error / (one.tolerance or 1)))
 
 
 def sampled_verdict(
@@ -146,30 +189,19 @@ def sampled_verdict(
 ) -> Result:
     """Judge the samples that someone's code wrote, and if those are right, its block sums. Diagnose a failure."""
     judge, kernel, sums = _Judge(case, files, backend), files.kernel, files.block_sums
-    names = listed_names(case.outputs, kernel.sampled_outputs)
-    got = {name: files.read_samples(name, kernel.outputs[name]) for name in names}
-    got_sums = {name: files.read_sums(name, sums) for name in names} if sums else {}
-    residual = bound = None
-    if kernel.entry.inverts:
-        sides = equations(kernel, files.centres, files.sites, got, backend)
-        judged = [judge.residual(name, equation) for name, equation in sides.items()]
-        worst = _worst([mismatch for mismatch, _, _ in judged])
-        _, residual, bound = max(judged, key=lambda one: one[1] / one[2])
-    else:
-        want = kernel.at(files.sites, backend)
-        worst = _worst([judge.samples(name, got[name], want[name]) for name in names])
+    got = judge.written()
+    got_sums = {name: files.read_sums(name, sums) for name in got} if sums else {}
+    worst, residual = judge.worst(got)
     diagnosis, of_sums = None, None
-    if worst.error > worst.tolerance:
+    if worst.fails:
         diagnosis = diagnose_samples(worst, kernel, files.sites, got[worst.output], judge.output_on)
     elif sums:
         want, largest = sums.of(kernel, backend, progress)
-        each = [judge.sums(name, sums, got_sums[name], want[name], judge.allowance(largest[name])) for name in names]
+        each = [judge.sums(name, sums, got_sums[name], want[name], judge.allowance(largest[name])) for name in got]
         of_sums = max(one.tolerance for one in each)
-        if (block := _worst(each)).error > block.tolerance:
+        if (block := _worst(each)).fails:
             worst, diagnosis = block, diagnose_block_sums(block, kernel, sums)
-    error, tolerance = worst.error, worst.tolerance
-    if residual is not None and bound is not None and (residual > bound or diagnosis is None):
-        error, tolerance = residual, bound
+    shown = residual if residual is not None and bool(residual) != worst.fails else worst
     call = kernel.reference(Window.whole(stand_in(kernel.lattice)), backend).call
     result = Result(
         case.name,
@@ -179,10 +211,10 @@ def sampled_verdict(
         judge.precision,
         reference_name(kernel.entry),
         "pass",
-        error,
-        tolerance,
+        shown.error,
+        shown.tolerance,
         warnings=blind_spots(call),
-        true_residual=residual,
+        true_residual=None if residual is None else residual.error,
         coverage=coverage_of(files, of_sums),
     )
     if diagnosis is None:

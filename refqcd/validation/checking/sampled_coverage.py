@@ -16,7 +16,7 @@ def coverage_of(files: SampleFiles, bound_of_sums: float | None) -> dict[str, An
     volume, ranks = math.prod(kernel.lattice), np.unique(ranks_of(centres, kernel.lattice, layout)).size
     places = list(map(str, crossings(user_arrays(kernel))))
     what = "the equation was tested at" if kernel.entry.inverts else "the samples are"
-    clauses = [f"{what} {len(centres):,} of {volume:,} sites ({100 * len(centres) / volume:.2g}%)"]
+    clauses = [f"{what} {len(centres):,} of {volume:,} sites ({float(f'{100 * len(centres) / volume:.2g}'):g}%)"]
     clauses += [f"on {ranks} of {layout.rank_count} ranks"] * (layout.rank_count > 1)
     if places:
         clauses.append(f"also at the {len(places)} places where an offset passes 2^31 or 2^32")

@@ -24,7 +24,7 @@ from ..sampling.windowed_kernel import WindowedKernel
 from ..sampling.windows import Sites, Window
 
 _OutputOn: TypeAlias = Callable[[Window, Outputs], UserOutput]
-_OF_THE_WINDOW = ("non-finite", "halo", "unwritten", "site-order", "in-place", "unexplained")
+_OF_THE_WINDOW = ("non-finite", "halo", "unwritten", "in-place", "unexplained")
 """These causes would speak of the window's own faces, order and unknown sites."""
 _FEWEST_TO_EXPLAIN = 2
 """A change of the formula spoils more than one site of a cluster."""
@@ -43,6 +43,10 @@ class Mismatch(NamedTuple):
     @property
     def error(self) -> float:
         return float(self.errors.max())
+
+    @property
+    def fails(self) -> bool:
+        return not self.error <= self.tolerance
 
     @property
     def worst(self) -> tuple[int, ...]:
@@ -81,6 +85,10 @@ def diagnose_samples(
     if not causes:
         if not located.right.any() and (places := list(crossings(user_arrays(kernel)))):
             observations.append(f"no sample is right, so none rules out that an index overflows where {places[0]}")
+        if kernel.entry.inverts:
+            observations.append(
+                f"if a sampled {kernel.entry.inverts} passes, the solver has stopped early or has too few digits"
+            )
         causes = [Cause("unexplained", sentence("; ".join(["no known cause fits", *observations[1:]])), None)]
     return Diagnosis(tuple(causes), tuple(map(sentence, observations)), where)
 
@@ -170,7 +178,9 @@ def _causes_on_a_window(
         field = window.spread(mismatch.got[known], mismatch.sites[known], math.nan)
         output = output_on(window, {name: kernel.on(window).frame.to_native(field, kernel.outputs[name].kind)})
     diagnosis = diagnose(output, mismatch.tolerance)
-    causes = [cause for cause in diagnosis.causes if cause.id not in _OF_THE_WINDOW]
+    # A solver that stops early leaves a residual like that of rounding, and only the whole lattice tells them apart.
+    unsure = (*_OF_THE_WINDOW, "precision") if kernel.entry.inverts else _OF_THE_WINDOW
+    causes = [cause for cause in diagnosis.causes if cause.id not in unsure]
     if causes:
         where |= {key: diagnosis.where[key] for key in ("terms",) if key in diagnosis.where}
         near = _site(mismatch.sites[run.start])

@@ -55,10 +55,11 @@ def lower_precision(problem: Problem) -> str:
     if problem.error <= problem.tolerance:
         return "it is right up to the rounding of its own precision, which the tolerance does not allow"
     stored, is_solve = stored_format(problem, problem.want), problem.call.entry.accuracy == "iterative"
-    if stored or not problem.is_field or not problem.finite.all() or problem.user.precision != "double":
+    if stored or not problem.is_field or not problem.finite.any() or problem.user.precision != "double":
         return stored
-    spread = rms(problem.got - problem.want) / (rms(problem.want) or 1.0) / (_SOLVE_GROWTH if is_solve else 1)
-    at_sites = by_site(problem.errors)[by_site(problem.want != 0)]
+    got, want = problem.got[problem.finite], problem.want[problem.finite]
+    spread = rms(got - want) / (rms(want) or 1.0) / (_SOLVE_GROWTH if is_solve else 1)
+    at_sites = by_site(problem.errors)[by_site((problem.want != 0) & problem.finite)]
     widest = 12 if problem.want.size == np.prod(problem.want.shape[-6:-2]) else 4  # A site's one number varies more.
     is_even = at_sites.size and np.quantile(at_sites, 0.99) < widest * np.median(at_sites)
     if _SINGLE_SPREAD[0] < spread < _SINGLE_SPREAD[1] and is_even and (is_solve or systematic_share(problem) < 0.5):
@@ -73,7 +74,8 @@ def systematic_share(problem: Problem) -> float:
         stretch = functools.partial(np.multiply, 1 + 1e-6 * step.reshape(4, 1, 1, 1, 1, 1, 1))
         if (moved := problem.model([Guess("", "", read=stretch, among=is_links)])) is not None:
             fields.append(1e6 * np.nan_to_num(moved - problem.want))
-    error, *columns = (x.mT.reshape(-1, x.shape[-2]) for x in (problem.got - problem.want, *fields))
+    difference = np.where(problem.finite, problem.got - problem.want, 0)
+    error, *columns = (x.mT.reshape(-1, x.shape[-2]) for x in (difference, *fields))
     rows = np.flatnonzero(error.any(axis=1))
     rows = np.random.default_rng(0).permutation(rows)[:_SPINORS]
     design, error = np.hstack([column[rows] for column in columns]), error[rows]

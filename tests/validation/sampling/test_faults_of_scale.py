@@ -1,6 +1,7 @@
 """Samples lie where faults live, and the diagnosis names those faults from the samples alone."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -133,6 +134,17 @@ def without_backward_t_hop(folder):
     return {"out": out}
 
 
+def in_convention(folder, **parts):
+    case, inputs = whole_inputs(folder)
+    other = replace(case, formulas=case.formulas.overridden(parts))
+    return whole_kernel(other, inputs).compute(inputs, get_backend("numpy"))
+
+
+def with_noise(folder):
+    out = whole_outputs(folder)["out"]
+    return {"out": out + 3e-7 * np.exp(2j * np.pi * np.random.default_rng(0).random(out.shape))}
+
+
 @pytest.mark.parametrize(
     ("name", "convention", "fault", "cause", "words"),
     [
@@ -140,6 +152,9 @@ def without_backward_t_hop(folder):
         ("wilson", "refqcd", lambda folder: whole_outputs(folder, mass=0.37), "parameter", "0.37"),
         ("wilson", "tmlqcd", lambda folder: whole_outputs(folder, kappa=0.137), "parameter", "0.137"),
         ("wilson_hop", "refqcd", lambda folder: whole_outputs(folder, boundary=[1, 1, 1, 1]), "boundary", ""),
+        ("wilson_hop", "refqcd", lambda folder: in_convention(folder, basis="ukqcd"), "gamma-basis", "ukqcd"),
+        ("staggered", "refqcd", lambda folder: in_convention(folder, boundary="spread"), "convention", "--override"),
+        ("staggered_hop", "refqcd", with_noise, "precision", "single"),
         ("staggered_solve", "refqcd", lambda folder: whole_outputs(folder, mass=1.37), "parameter", "1.37"),
     ],
 )
