@@ -119,6 +119,7 @@ def _native_parameters(
 
     multiply(Role.WALL_HEIGHT, formulas.m5_sign)
     multiply(Role.TWIST, formulas.twist_sign)
+    multiply(Role.NUMERATOR_TWIST, formulas.twist_sign)
     multiply(Role.GAMMA5_SIGN, formulas.twist_sign)
     if entry.normalisation is Normalisation.WILSON_HOP:
         multiply(Role.FACTOR, {"1": 1, "-1/2": -0.5, KAPPA: params.get(KAPPA)}[formulas.hop_factor])

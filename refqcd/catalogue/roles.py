@@ -9,6 +9,7 @@ class Role(enum.Enum):
 
     MASS = "the bare mass"
     TWIST = "a twisted mass, which multiplies iγ5"
+    NUMERATOR_TWIST = "the twisted mass of the numerator in a ratio of determinants"
     WALL_HEIGHT = "the height M5 of a domain wall"
     MOBIUS_B = "the Möbius coefficient b(s)"
     MOBIUS_C = "the Möbius coefficient c(s)"

@@ -49,9 +49,22 @@ def hisq_links(
     Both are made of the W of `hisq_first_level`. Each level has six `PathWeights`. The correction ε for heavy
     quarks adds ε/8 to the second level's one-link weight, and −ε/24 to its Naik weight.
     """
+    unitary = hisq_first_level(links, first_level, projection=projection)[1]
+    return hisq_second_level(unitary, naik_epsilon, second_level, phases=phases, boundary=boundary)
+
+
+def hisq_second_level(
+    unitary: Array,
+    naik_epsilon: float,
+    second_level: Sequence[float] = SECOND_LEVEL,
+    *,
+    phases: str,
+    boundary: Sequence[complex],
+) -> tuple[Array, Array]:
+    """Return `hisq_links`, given the W of the first level, which all values of ε share."""
     weights, epsilon = path_weights(second_level), real_number("naik_epsilon", naik_epsilon)
     weights = weights._replace(one_link=weights.one_link + epsilon / 8, naik=weights.naik - epsilon / 24)
-    return fat_and_long(hisq_first_level(links, first_level, projection=projection)[1], weights, phases, boundary)
+    return fat_and_long(unitary, weights, phases, boundary)
 
 
 class Hisq(ImprovedStaggered):

@@ -27,6 +27,14 @@ class Action(ABC):
         """
         return self._force(in_group(links))
 
+    def action_and_force(self, links: Array) -> tuple[Array, Array]:
+        """Return both. A solve that they share is made once."""
+        action, force = self._both(in_group(links))
+        return as_array(action), force
+
+    def _both(self, links: Array) -> tuple[Array, Array]:
+        return self._action(links), self._force(links)
+
     @abstractmethod
     def _action(self, links: Array) -> Array: ...
 

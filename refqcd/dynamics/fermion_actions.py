@@ -2,7 +2,7 @@
 
 import functools
 import operator as arithmetic
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Unpack
 
 import numpy as np
@@ -22,18 +22,27 @@ from ..solvers.solution import ConvergenceError
 from .gradients import OperatorOfLinks, TapedAction, build, of_links
 
 
-class MatrixElement(TapedAction):
+class MatrixElements(TapedAction):
+    """S = Σ_j Re χ_j†O_jψ_j for `pairs` of χ and ψ. One function makes all the O, so that they can share their work."""
+
+    def __init__(self, operators: Callable[[Array], Sequence[Operator]], pairs: Sequence[tuple[Array, Array]]) -> None:
+        self.operators, self.pairs = operators, pairs
+
+    def _action(self, links: Array) -> Array:
+        both = zip(self.operators(links), self.pairs, strict=True)
+        return _sum([real_dot(chi, built(psi)) for built, (chi, psi) in both])
+
+    def _record(self, tape: Tape) -> None:
+        for built, (chi, psi) in zip(self.operators(tape.field), self.pairs, strict=True):
+            tape.add(functools.partial(built.on_tape, psi), chi)
+
+
+class MatrixElement(MatrixElements):
     """S = Re χ†Oψ."""
 
     def __init__(self, operator: OperatorOfLinks, chi: Array, psi: Array) -> None:
         _check(operator, chi, psi)
-        self._operator, self._chi, self._psi = operator, chi, psi
-
-    def _action(self, links: Array) -> Array:
-        return _real_dot(self._chi, build(self._operator, links)(self._psi))
-
-    def _record(self, tape: Tape) -> None:
-        tape.add(functools.partial(build(self._operator, tape.field).on_tape, self._psi), self._chi)
+        super().__init__(lambda links: [build(operator, links)], [(chi, psi)])
 
 
 class SquaredNorms(TapedAction):
@@ -75,15 +84,18 @@ class Rational(TapedAction):
         self._constant = real_number("constant", constant)
 
     def _action(self, links: Array) -> Array:
-        solutions = _solve(build(self._operator, links), self._phi, self._shifts, self._options, "the action")
-        terms = [r * _real_dot(self._phi, x) for r, x in zip(self._residues, solutions, strict=True)]
+        return self._of(_solve(build(self._operator, links), self._phi, self._shifts, self._options, "the action"))
+
+    def _of(self, solutions: Sequence[Array]) -> Array:
+        terms = [r * real_dot(self._phi, x) for r, x in zip(self._residues, solutions, strict=True)]
         return _sum([self._constant * norm2(self._phi), *terms])
 
-    def _record(self, tape: Tape) -> None:
+    def _record(self, tape: Tape) -> Array:
         """With x = (O†O + σ)⁻¹φ, the term φ†x changes as −|Ox|² does at a fixed x."""
         built = build(self._operator, tape.field)
         solutions = _solve(built, self._phi, self._shifts, self._options, "the force")
         _add_norms(tape, built, solutions, [-r for r in self._residues])
+        return self._of(solutions)
 
 
 class TwoFlavour(Rational):
@@ -109,14 +121,16 @@ class Ratio(TapedAction):
 
     def _action(self, links: Array) -> Array:
         source = build(self._numerator, links).dagger(self._phi)
-        return _real_dot(source, *_solve(build(self._operator, links), source, [0.0], self._options, "the action"))
+        return real_dot(source, *_solve(build(self._operator, links), source, [0.0], self._options, "the action"))
 
-    def _record(self, tape: Tape) -> None:
+    def _record(self, tape: Tape) -> Array:
         """With x = (O†O)⁻¹N†φ, S changes as 2 Re φ†Nx − |Ox|² does at a fixed x."""
         built, numerator = build(self._operator, tape.field), build(self._numerator, tape.field)
-        (x,) = _solve(built, value_of(numerator.dagger(self._phi)), [0.0], self._options, "the force")
+        source = value_of(numerator.dagger(self._phi))
+        (x,) = _solve(built, source, [0.0], self._options, "the force")
         tape.add(lambda: numerator.on_tape(x), scale(2.0, self._phi))
         _add_norms(tape, built, [x], [-1.0])
+        return real_dot(source, x)
 
 
 def _add_norms(tape: Tape, built: Operator, vectors: Sequence[Array], weights: Sequence[float]) -> None:
@@ -149,7 +163,8 @@ def _numbers(name: str, values: Sequence[float], count: int | None = None) -> li
     return [real_number(f"each of the {name}", value) for value in values]
 
 
-def _real_dot(x: Array, y: Array) -> Array:
+def real_dot(x: Array, y: Array) -> Array:
+    """Return Re ⟨x, y⟩."""
     overlap = dot(x, y)
     return namespace(overlap).real(overlap)
 

@@ -45,22 +45,34 @@ class TapedAction(Action):
     """An action whose force comes from the tape."""
 
     @abstractmethod
-    def _record(self, tape: Tape) -> None:
-        """Add terms, computed from the links `tape.field`, whose sum has the gradient of the action."""
+    def _record(self, tape: Tape) -> Array | None:
+        """Add terms, computed from the links `tape.field`, whose sum has the gradient of the action.
+
+        Return the action too, if it would take a solve to find it again.
+        """
 
     def _force(self, links: Array) -> Array:
-        tape = Tape(links)
-        self._record(tape)
-        return _force_of(tape.gradient(), links)
+        self._record(tape := Tape(links))
+        return force_of(tape.gradient(), links)
+
+    def _both(self, links: Array) -> tuple[Array, Array]:
+        action = self._record(tape := Tape(links))
+        return self._action(links) if action is None else action, force_of(tape.gradient(), links)
 
 
 @kernel
-def _force_of(gradient: Array, links: Array) -> Array:
+def force_of(gradient: Array, links: Array) -> Array:
     """F = TA(G U†)/2, since dU = XU turns Re tr(G† dU) into −2 tr(XF)."""
     return 0.5 * traceless_antihermitian(gradient @ adjoint(links))
 
 
 @kernel
-def gradient_of(force: Array, links: Array) -> Array:
+def gradient_in_group(force: Array, links: Array) -> Array:
     """G = 2FU, which is the gradient for all changes of the links within the group."""
     return 2.0 * (force @ links)
+
+
+@kernel
+def forward_derivative(gradient: Array, links: Array) -> Array:
+    """U G†, whose Re Σ tr(X U G†) is the change that dU = XU brings, for any matrices X."""
+    return links @ adjoint(gradient)

@@ -6,10 +6,10 @@ from refqcd_backends import Array, persist
 from refqcd_backends.differentiation import Tape, value_of
 
 from .action import Action
-from .gradients import TapedAction, gradient_of, of_links
+from .gradients import force_of, gradient_in_group, of_links
 
 
-class Smeared(TapedAction):
+class Smeared(Action):
     """S(U) = `action` of `smearing(U)`, for a smearing that stays in the group, such as `lambda u: stout(u, 0.1)`."""
 
     def __init__(self, action: Action, smearing: Callable[[Array], Array]) -> None:
@@ -19,6 +19,22 @@ class Smeared(TapedAction):
     def _action(self, links: Array) -> Array:
         return self._inner.action(self._smearing(links))
 
-    def _record(self, tape: Tape) -> None:
+    def _force(self, links: Array) -> Array:
+        smeared, to_thin_links = self._smear(links)
+        return to_thin_links(self._inner.force(smeared))
+
+    def _both(self, links: Array) -> tuple[Array, Array]:
+        smeared, to_thin_links = self._smear(links)
+        action, force = self._inner.action_and_force(smeared)
+        return action, to_thin_links(force)
+
+    def _smear(self, links: Array) -> tuple[Array, Callable[[Array], Array]]:
+        """Return the smeared links, and the chain rule that leads from a force on them to that on `links`."""
+        tape = Tape(links)
         (smeared,) = persist(self._smearing(tape.field))
-        tape.add(lambda: smeared, gradient_of(self._inner.force(value_of(smeared)), value_of(smeared)))
+
+        def to_thin_links(force: Array) -> Array:
+            tape.add(lambda: smeared, gradient_in_group(force, value_of(smeared)))
+            return force_of(tape.gradient(), links)
+
+        return value_of(smeared), to_thin_links

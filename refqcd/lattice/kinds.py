@@ -77,6 +77,7 @@ CLOVER_TERM = ArrayKind("clover term", "blocks", (2,), (6, 6), "chirality")
 """A Hermitian block for each chirality, γ5 = +1 first, whose index is 3·spin + colour."""
 ALGEBRA_FIELD = ArrayKind("algebra field", "matrices", (4,), (3, 3), "direction")
 """A traceless anti-Hermitian matrix on each link, such as a force."""
+LINK_MATRICES = ArrayKind("general matrices on the links", "matrices", (4,), (3, 3), "direction")
 FIELD_STRENGTH = ArrayKind("field strength", "matrices", (6,), (3, 3), "component")
 GAUGE_TRANSFORMATION = ArrayKind("gauge transformation", "matrices", (), (3, 3))
 SPINOR = ArrayKind("spinor", "fermions", (), (4, 3), has_spin=True)

@@ -97,13 +97,26 @@ def formula_can_tell(kernel, name, fault):
     return False
 
 
-@pytest.mark.parametrize(
-    "kernel", [one for one in CATALOGUE.values() if one.parameters], ids=lambda kernel: kernel.name
-)
+def own_parameters(kernel):
+    """A force hands its operator's parameters on together, and the operator is tested itself."""
+    is_force = kernel.family in ("force", "pseudofermion")
+    return [name for name in kernel.parameters if not (is_force and name in CATALOGUE[kernel.uses[0]].parameters)]
+
+
+def with_different_parameters():
+    """Of the forces that differ in their operator alone, the first stands for all."""
+    found = {}
+    for kernel in CATALOGUE.values():
+        if names := own_parameters(kernel):
+            found.setdefault(kernel.name if len(names) == len(kernel.parameters) else tuple(names), kernel)
+    return list(found.values())
+
+
+@pytest.mark.parametrize("kernel", with_different_parameters(), ids=lambda kernel: kernel.name)
 def test_a_mishandled_parameter_fails_unless_the_formula_cannot_tell(kernel):
     checks = plan_function_checks(kernel.name, precisions="single", extents=lattice_for(kernel).extents)
     checks = [replace(check, budget=DiagnosisBudget(0)) for check in checks]
-    faults = [(name, *fault) for name in kernel.parameters for fault in faults_in(kernel, name).items()]
+    faults = [(name, *fault) for name in own_parameters(kernel) for fault in faults_in(kernel, name).items()]
     missed = [(name, words, fault) for name, words, fault in faults if not is_caught(kernel, checks, name, fault)]
     assert len(missed) < len(faults)
     assert [f"{name} {words}" for name, words, fault in missed if formula_can_tell(kernel, name, fault)] == []

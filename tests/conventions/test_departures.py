@@ -9,6 +9,7 @@ import pytest
 from refqcd.catalogue import CATALOGUE
 from refqcd.catalogue.convention_departures import subjects_of
 from refqcd.catalogue.convention_kernel import resolve_kernel, stated_values
+from refqcd.catalogue.roles import Role
 from refqcd.conventions import get_convention
 from refqcd.conventions.departures import departures
 from refqcd.validation import check_folder, export
@@ -71,6 +72,7 @@ def test_a_departure_is_listed_for_just_the_kernels_that_it_changes(part):
     native, other = get_convention(), get_convention(**part)
     for entry in CATALOGUE.values():
         params = {name: own[0] for name, own in stated_values(entry, native.formulas, entry.lattice).items()}
+        params |= entry.named({Role.TWIST: 0.3, Role.GAMMA5_SIGN: 1})  # A zero has no sign.
         shapes = [field.shape for field in entry.seeded_inputs(params, entry.lattice, 0)]
         ours, theirs = (resolve_kernel(convention, entry, params, shapes) for convention in (native, other))
         is_listed = any(subject in subjects_of(entry) for subject, _ in departures(other.formulas))

@@ -31,9 +31,11 @@ def filled(folder, kernels, **options):
 
 
 def representatives():
-    """Routines of BLAS and solves differ in nothing that files see, so a few stand for them."""
+    """Routines of BLAS, solves and forces differ in nothing that files see, so a few stand for them."""
     few = ("blas.caxpyDotzy", "blas.max", "wilson_solve", "wilson_pion", "mobius_propagator", "meson_correlator")
-    return [name for name, entry in CATALOGUE.items() if entry.family not in ("blas", "solve") or name in few]
+    few += ("clover_force", "mobius_derivative", "clover_log_determinant", "asqtad_kick", "stout_force", "clover_ratio")
+    alike = ("blas", "solve", "force", "pseudofermion")
+    return [name for name, entry in CATALOGUE.items() if entry.family not in alike or name in few]
 
 
 @pytest.mark.parametrize(("kernel", "convention"), list(zip(representatives(), itertools.cycle(CONVENTIONS))))

@@ -6,7 +6,7 @@ from refqcd.catalogue import CATALOGUE
 from refqcd.validation import validate
 
 # Eager solves take a third of the whole run. Their gold is in test_case_folders.py, and the rest in tests/solvers.
-FAMILIES = sorted({entry.family for entry in CATALOGUE.values()} - {"solve"})
+FAMILIES = sorted({entry.family for entry in CATALOGUE.values()} - {"solve", "pseudofermion"})
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -1,6 +1,12 @@
 """Grid's kernels, by the names that its gold data uses."""
 
 from ..translation import Adapter
-from . import dynamics, fermions, gauge, solves
+from . import dynamics, fermions, forces, gauge, solves
 
-KERNELS: dict[str, Adapter] = {**fermions.KERNELS, **gauge.KERNELS, **dynamics.KERNELS, **solves.KERNELS}
+KERNELS: dict[str, Adapter] = {
+    **fermions.KERNELS,
+    **gauge.KERNELS,
+    **dynamics.KERNELS,
+    **forces.KERNELS,
+    **solves.KERNELS,
+}

@@ -1,12 +1,13 @@
 """QUDA's kernels, by the names that its gold data uses."""
 
 from ..translation import Adapter
-from . import blas, dynamics, fermions, gauge, laplacian, offset, solves
+from . import blas, dynamics, fermions, forces, gauge, laplacian, offset, solves
 
 KERNELS: dict[str, Adapter] = {
     **fermions.KERNELS,
     **gauge.KERNELS,
     **dynamics.KERNELS,
+    **forces.KERNELS,
     **laplacian.KERNELS,
     **blas.KERNELS,
     **offset.KERNELS,

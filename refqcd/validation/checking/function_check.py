@@ -122,7 +122,9 @@ class FunctionCheck:
                     f"the function must take the keyword {name}, or `params` must state the value that it uses"
                 )
             fixed[name] = parameter.default
-        if flag and _binding_error(signature, list(plan.entry.inputs), keywords):
+        if flag and _binding_error(
+            signature, list(plan.entry.inputs_for({**self.variant.params, flag: True})), keywords
+        ):
             fixed[flag] = False
         fields = list(plan.entry.inputs_for({**self.variant.params, **fixed}))
         if error := _binding_error(signature, fields, keywords):

@@ -38,7 +38,7 @@ _GAMMA5 = "These are [γ5 times](fermions.md#γ5m) the operator of their name, o
 def kernel_table() -> str:
     """Return the page in Markdown, with a section for each family."""
     sources, sections = gold_sources(gold_cases(packaged_gold())), [_INTRODUCTION]
-    with_gamma5 = {name: entry for name, entry in CATALOGUE.items() if entry.name_of(Role.GAMMA5_SIGN)}
+    with_gamma5 = {name: entry for name, entry in CATALOGUE.items() if _is_gamma5_times(entry)}
     others = [entry for name, entry in CATALOGUE.items() if name not in with_gamma5]
     for family in dict.fromkeys(entry.family for entry in others):
         entries = [entry for entry in others if entry.family == family]
@@ -50,6 +50,10 @@ def kernel_table() -> str:
             sections.append(_names_by_gold(_SOLVES, solves, sources))
         sections.append(_formulas([entry for entry in entries if not entry.inverts], sources))
     return "\n".join([*sections, "## γ5·M\n", _names_by_gold(_GAMMA5, list(with_gamma5.values()), sources)])
+
+
+def _is_gamma5_times(entry: Entry) -> bool:
+    return bool(entry.name_of(Role.GAMMA5_SIGN)) and all(kind.is_fermion for kind in entry.outputs.values())
 
 
 def _gold(entry: Entry, sources: _Sources) -> str:
@@ -65,7 +69,16 @@ def _names_by_gold(introduction: str, entries: Sequence[Entry], sources: _Source
 
 
 def _formulas(entries: Sequence[Entry], sources: _Sources) -> str:
-    rows = "".join(f"| `{entry.name}` | {_escaped(entry.formula)} | {_gold(entry, sources)} |\n" for entry in entries)
+    """Kernels NAME_SUFFIX that differ only in the operator NAME share a row."""
+    alike: dict[tuple[str, str], list[Entry]] = {}
+    for entry in entries:
+        operator = next((name for name in entry.uses if entry.name.startswith(f"{name}_")), "")
+        alike.setdefault((entry.formula.replace(f"`{operator}`", "NAME"), _gold(entry, sources)), []).append(entry)
+    rows = "".join(
+        f"| {', '.join(f'`{entry.name}`' for entry in own)} | {_escaped(shared if own[1:] else own[0].formula)} "
+        f"| {gold} |\n"
+        for (shared, gold), own in alike.items()
+    )
     return f"| Kernel | Formula | Gold |\n|---|---|---|\n{rows}"
 
 

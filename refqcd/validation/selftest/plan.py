@@ -10,6 +10,7 @@ from ...catalogue.entry import Call
 from ...catalogue.inputs import ROUGH
 from ...catalogue.roles import Role
 from ...catalogue.variants import Variant, declared_values, variant_called, variants_to_validate
+from ...conventions.normalisation import Quantity
 from ..folders.cases import Case
 from ..folders.user_configuration import UserConfiguration
 from .self_checks import REFERENCE, BackendCheck, Check, GoldCheck, IdentityCheck
@@ -47,7 +48,10 @@ def checks_of(
     usual = [variant for variant in _variants(entry) if gauge is None or variant.links == ROUGH]
     if entry.long and not is_reference and (BACKENDS[backend].blocked or not BACKENDS[backend].fused):
         usual = usual[:1]  # Each iteration is slow there, and the operator itself is checked on all its variants.
-    quick, untried = max(usual, key=functools.partial(_worth_in_a_quick_run, entry)), set(range(len(entry.identities)))
+    quick = max(usual, key=functools.partial(_worth_in_a_quick_run, entry))
+    # Differences of an action repeat its solve many times.
+    solves_in_a_force = entry.stages.per_step is None and Quantity.FORCE in entry.quantities.values()
+    untried = set(range(len(entry.identities) * (whole or not solves_in_a_force)))
     for variant in {variant.name: variant for variant in (*usual, *named)}.values():
         setting, is_named = (entry.family, entry.name, backend), any(variant is other for other in named)
         for precision in precisions if whole or is_named or variant is quick else []:

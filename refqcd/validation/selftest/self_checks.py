@@ -46,14 +46,17 @@ class Check(ABC):
     def variant_name(self) -> str:
         return ""
 
+    @property
+    def tolerance(self) -> float:
+        return BACKEND_TOLERANCES[CATALOGUE[self.kernel].accuracy][self.precision]
+
     def skipped(self, reason: str) -> Result:
         return Result(
             self.name, self.family, self.kernel, self.backend, self.precision, self.against, "skip", message=reason
         )
 
     def run(self) -> Result:
-        entry, backend = CATALOGUE[self.kernel], get_backend(self.backend)
-        tolerance = BACKEND_TOLERANCES[entry.accuracy][self.precision]
+        entry, backend, tolerance = CATALOGUE[self.kernel], get_backend(self.backend), self.tolerance
         # Two uneven chunks along t and along z, the second of which start at odd coordinates.
         if backend.blocked and backend.chunks is None:
             backend = replace(backend, chunks=(None, None, (3, -1), (1, -1)))
@@ -97,6 +100,11 @@ class GoldCheck(Check):
     """Another program's output on its stored inputs."""
 
     case: Case
+
+    @property
+    def tolerance(self) -> float:
+        """A case states a tolerance of its own if the other program is less accurate than refqcd."""
+        return max(super().tolerance, self.case.tolerance or 0.0)
 
     def _compare(self, backend: Backend, tolerance: float) -> Comparison:
         kernel = self.case.resolve()
