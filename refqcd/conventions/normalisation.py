@@ -33,6 +33,8 @@ class Quantity(enum.Enum):
 
 
 LINK_LENGTHS = {Quantity.ONE_LINK: 1, Quantity.TWO_LINK: 2, Quantity.THREE_LINK: 3}
+USUAL_FACTORS = (1, -1, 2, -2, 0.5, -0.5, 4, -4, 0.25, -0.25)
+"""Codes' forces and momenta differ in the sign, in the norm of the generators, and in the kinetic term."""
 
 
 def kappa_of(mass: float) -> float:

@@ -9,14 +9,13 @@ from ...algebra.colour import adjoint, traceless_antihermitian
 from ...conventions.arrangement import HostArray
 from ...conventions.encodings.algebra_bases import ALGEBRA_BASES
 from ...conventions.named import CONVENTIONS
+from ...conventions.normalisation import USUAL_FACTORS
 from ...lattice.kinds import ALGEBRA_FIELD
 from ..comparison.results import Cause
 from ..diagnosis.wording import listed, number
 from .force_probes import Probes
 from .own_fields import OwnFields
 
-_USUAL_FACTORS = tuple(sign * 2.0**power for power in range(-2, 3) for sign in (1, -1))
-"""Codes differ in the sign, in the norm of the generators, and in that of the momenta."""
 _LOOSEST = 0.05
 """Slopes that are less certain than this would fit a wrong explanation too."""
 
@@ -34,7 +33,7 @@ def force_causes(probes: Probes, fields: OwnFields, returned: Array, force: Host
     stated = fields.convention.formulas.force_factor
     for reading in _readings(fields, returned, force):
         fitted = stated * probes.factor_of(reading.force)
-        usual = min(_USUAL_FACTORS, key=lambda factor: abs(factor - fitted))
+        usual = min(USUAL_FACTORS, key=lambda factor: abs(factor - fitted))
         for factor in (stated, usual, fitted) if fitted else ():
             left = probes.worst(reading.force * (stated / factor))
             if left.excess <= 1 and left.allowed <= probes.tolerance + _LOOSEST:
@@ -67,7 +66,7 @@ def _readings(fields: OwnFields, returned: Array, force: HostArray) -> Iterator[
 
 def _factor_cause(factor: float, stated: float, resolution: float) -> tuple[str, str]:
     ratio = number(factor / stated, resolution * abs(factor / stated))
-    if factor not in _USUAL_FACTORS:
+    if factor not in USUAL_FACTORS:
         return "scale", f"The force is {ratio} times the derivative of the action, which is no usual convention."
     codes = [name for name, convention in CONVENTIONS.items() if convention.formulas.force_factor == factor]
     return "convention", (

@@ -17,6 +17,7 @@ from ...conventions.arrangement import Arrangement
 from ...conventions.formulas import Frame
 from ...conventions.layout import Layout
 from ...conventions.named import SELECTABLE
+from ...conventions.normalisation import USUAL_FACTORS
 from ...conventions.parts import Parts
 from ...lattice.kinds import ArrayKind
 from .fields import Change, Values
@@ -27,6 +28,8 @@ _RELEASED = {
     "basis": ("gamma-basis", "the spinors are in the {} basis"),
     "hop_sign": ("hop-sign", "γ has the opposite sign in the hops: 1 + γ and 1 − γ are exchanged"),
 }
+_FACTORS = ("force_factor", "momentum_factor")
+_LIKELIEST = (*_RELEASED, "force_factor")
 
 
 def _other_values(own: Parts, named: Sequence[Parts]) -> Iterator[tuple[str, Any, float]]:
@@ -34,7 +37,9 @@ def _other_values(own: Parts, named: Sequence[Parts]) -> Iterator[tuple[str, Any
     for part in dataclasses.fields(own):
         value = getattr(own, part.name)
         usual, rare = [*part.metadata["kind"].choices, *(getattr(other, part.name) for other in named)], []
-        if isinstance(value, str) and sorted(value) == sorted(AXES):
+        if part.name in _FACTORS:
+            usual += USUAL_FACTORS
+        elif isinstance(value, str) and sorted(value) == sorted(AXES):
             usual, rare = [*usual, value[::-1]], list(map("".join, itertools.permutations(value)))
         elif isinstance(value, str) and len(words := value.split()) > 2:
             usual.append(" ".join([*words[:-2], words[-1], words[-2]]))
@@ -64,7 +69,7 @@ def other_formulas(problem: Problem) -> Iterator[Guess]:
         }
         cause, text = _RELEASED.get(part, ("convention", f"the part {part} is {{}}, not {getattr(formulas, part)}"))
         yield Guess(
-            *(cause, text.format(value), EVERYDAY if part in _RELEASED else COMMON / 2, f"{part}={value}"),
+            *(cause, text.format(value), EVERYDAY if part in _LIKELIEST else COMMON / 2, f"{part}={value}"),
             native={name: own for name, own in new.params.items() if not np.array_equal(own, old.params[name])},
             reads=reads,
             write=functools.partial(_reframed, new.frame, old.frame, problem.kind, 1),
