@@ -5,6 +5,7 @@ pytest loads this in every suite, so refqcd and NumPy are imported only once a t
 
 from __future__ import annotations
 
+import itertools
 import os
 import shlex
 import warnings
@@ -14,11 +15,12 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from .summary import FIXTURE, PROPERTY, Summary, record_of
+from .summary import FIXTURE, PROPERTY, Summary, name_of_test, record_of
 
 if TYPE_CHECKING:
     from refqcd.validation import Result
 
+_BUDGETS = pytest.StashKey[dict[tuple[str, int], Any]]()
 _USAGE = "refqcd(kernel, **options): run this test once for each variant of a kernel; call refqcd_check(function) in it"
 
 
@@ -68,10 +70,16 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, o
 @pytest.fixture
 def refqcd_check(request: pytest.FixtureRequest) -> Callable[[Callable[..., Any]], Result]:
     """Give a function that checks a callable on this test's variant, and that fails the test with the diagnosis."""
+    from refqcd.validation.checking.diagnosis_budget import DiagnosisBudget
+
+    calls = itertools.count()
 
     def check(function: Callable[..., Any]) -> Result:
         __tracebackhide__ = True
-        outcomes = request.param.run(function)
+        # Each test, and each call in it, may have a function of its own, whose failures explain no other's.
+        subject = name_of_test(request.node, request.param), next(calls)
+        budget = request.config.stash.setdefault(_BUDGETS, {}).setdefault(subject, DiagnosisBudget())
+        outcomes = replace(request.param, budget=budget).run(function)
         results: list[Result] = [outcome.result for outcome in outcomes]
         request.node.user_properties.append((PROPERTY, record_of(request.node, request.param, outcomes)))
         for result in results:

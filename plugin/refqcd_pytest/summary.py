@@ -9,11 +9,25 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
+    from refqcd.validation import Result
     from refqcd.validation.checking.function_check import FunctionCheck, Outcome
 
 PROPERTY = "refqcd"
 """The user property in which a test leaves its record. Properties reach the main process from xdist's workers."""
 FIXTURE = "refqcd_check"
+_KEPT = ("case", "family", "kernel", "backend", "precision", "against", "status", "reason")
+
+
+def name_of_test(item: pytest.Function, check: FunctionCheck) -> str:
+    """Name a test without its variant. It may have parameters of its own."""
+    others = item.callspec.id.replace(check.label, "").strip("-")
+    return item.nodeid.partition("[")[0] + (f"[{others}]" if others else "")
+
+
+def _in_brief(result: Result) -> dict[str, Any]:
+    """Keep what grouping the failures by their reason needs."""
+    causes = [[cause.id, cause.text, cause.residual] for cause in result.causes[:1]]
+    return {name: getattr(result, name) for name in _KEPT} | {"causes": causes}
 
 
 def record_of(item: pytest.Function, check: FunctionCheck, outcomes: Sequence[Outcome]) -> str:
@@ -21,13 +35,13 @@ def record_of(item: pytest.Function, check: FunctionCheck, outcomes: Sequence[Ou
     from refqcd.validation.checking.coverage import Coverage, as_text, unconfirmed
 
     plan, compared = check.plan, [outcome for outcome in outcomes if outcome.params is not None]
-    others = item.callspec.id.replace(check.label, "").strip("-")  # The test may have parameters of its own.
     return json.dumps(
         {
-            "test": item.nodeid.partition("[")[0] + (f"[{others}]" if others else ""),
+            "test": name_of_test(item, check),
             "tried": [as_text(outcome.params or {}) for outcome in compared],
             "unmet": plan.unmet_demands([(outcome.params or {}, outcome.links) for outcome in compared]),
             "skipped": not outcomes or outcomes[0].result.status == "skip",
+            "results": [_in_brief(outcome.result) for outcome in compared],
             "variants": len(plan.variants),
             "coverage": Coverage.of(plan.entry, plan.values),
             "refused": [f"{result.case}: {result.message}" for result in check.refusals()],
@@ -58,6 +72,17 @@ class Summary:
                 unmet = (text for text in records[0]["unmet"] if all(text in record["unmet"] for record in records))
                 yield from (f"FAILED {test}: {text}" for text in unmet)
 
+    def _reasons(self) -> Iterator[str]:
+        for test, records in self._records.items():
+            from refqcd.validation.comparison.results import Cause, Findings, Result
+
+            briefs = (brief for record in records for brief in record["results"])
+            results = (Result(**own | {"causes": tuple(Cause(*one) for one in own["causes"])}) for own in briefs)
+            for reason in Findings(tuple(results)).reasons:
+                first = reason.first
+                yield from (f"{test}, {first.headline()}: cause [{one.id}]: {one.text}" for one in first.causes)
+                yield from (f"  {line}" for line in reason.extent())
+
     def _unchecked(self) -> Iterator[str]:
         for test, records in self._records.items():
             from refqcd.validation.checking.coverage import Coverage
@@ -73,7 +98,7 @@ class Summary:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        lines = [*self._failures(), *(f"unchecked: {text}" for text in self._unchecked())]
+        lines = [*self._reasons(), *self._failures(), *(f"unchecked: {text}" for text in self._unchecked())]
         kernels = dict.fromkeys(name for records in self._records.values() for name in records[0]["without_gold"])
         if kernels:
             lines.append(f"No outside gold, only identities and backends: {', '.join(kernels)}")

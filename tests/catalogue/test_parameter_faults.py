@@ -115,7 +115,7 @@ def with_different_parameters():
 @pytest.mark.parametrize("kernel", with_different_parameters(), ids=lambda kernel: kernel.name)
 def test_a_mishandled_parameter_fails_unless_the_formula_cannot_tell(kernel):
     checks = plan_function_checks(kernel.name, precisions="single", extents=lattice_for(kernel).extents)
-    checks = [replace(check, budget=DiagnosisBudget(0)) for check in checks]
+    checks = [replace(check, budget=DiagnosisBudget(searches_left=0)) for check in checks]
     faults = [(name, *fault) for name in own_parameters(kernel) for fault in faults_in(kernel, name).items()]
     missed = [(name, words, fault) for name, words, fault in faults if not is_caught(kernel, checks, name, fault)]
     assert len(missed) < len(faults)

@@ -9,8 +9,7 @@ import pytest
 from refqcd.conventions import get_convention
 from refqcd.conventions.format_1 import convention_in_format
 from refqcd.validation import check_folder, export, export_cases
-from refqcd.validation.checking import user_folder
-from refqcd.validation.checking.verdict import verdict_on
+from refqcd.validation.checking.folder_diagnosis import FolderDiagnosis
 
 RELEASED = Path(__file__).parents[1] / "released" / "conventions"
 CORRECTED = {
@@ -42,7 +41,7 @@ def by_names_alone(tmp_path, name, version, **layout):
 
 @pytest.fixture
 def failures(monkeypatch):
-    monkeypatch.setattr(user_folder, "verdict_on", lambda output: verdict_on(output, diagnosis_seconds=0))
+    monkeypatch.setattr(FolderDiagnosis, "explained", lambda _, failure, *rest: failure)
     return lambda folder: {result.case for result in check_folder(folder).results if result.status != "pass"}
 
 

@@ -42,6 +42,8 @@ def test_each_variant_is_a_test_and_a_failure_can_be_replayed(tmp_path):
     assert re.search(r"\d+ failed, \d+ passed, \d+ skipped", first.stdout)
     assert re.search(r"unchecked: \d+ of \d+ variants of .*test_hop", first.stdout)
     assert "cause [dagger]" in first.stdout
+    summary = first.stdout.partition("= refqcd =")[2].partition("short test summary")[0]
+    assert (summary.count("cause [dagger]"), "same reason in" in summary, "not touched" in summary) == (1, True, True)
     assert "BlindSpotWarning: with the extent y = 2" in first.stdout
     headline, line = re.findall(
         r"^(FAIL .*boundary=\(0\+1j.*)\n(?:  .*\n)*?  replay: (.*)", first.stdout, re.MULTILINE

@@ -22,7 +22,7 @@ from ..comparison.user_output import Statement, UserOutput
 from .function_arrays import buffers_for, layout_in, outputs_from, stored_inputs
 from .output_buffers import OUT, poisons
 from .packing_errors import packing_error
-from .verdict import right_outputs, verdict_on
+from .verdict import bare_verdict, right_outputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +119,7 @@ class FunctionCall:
             output = other._run_once()
         except Exception:  # The function may refuse arrays of another shape in any way.
             return ""
-        return f"convention={_typed(other.convention)}" if verdict_on(output, diagnosis_seconds=0) else ""
+        return f"convention={_typed(other.convention)}" if bare_verdict(output) else ""
 
 
 def _typed(convention: Convention) -> str:

@@ -1,8 +1,8 @@
 """One variant for a Python function: finding what it can take of it, and judging what it returns."""
 
+import functools
 import inspect
 import re
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -19,6 +19,7 @@ from ..comparison.results import Result, Status
 from ..folders.user_configuration import UserConfiguration, inputs_with
 from .diagnosis_budget import DiagnosisBudget
 from .function_call import FunctionCall
+from .function_stages import stage_changes
 from .function_variants import VariantPlan
 from .output_buffers import OUT
 from .repeatability import verdict_on_two_calls
@@ -158,13 +159,25 @@ class FunctionCheck:
     ) -> Outcome:
         entry, count = self.plan.entry, self.right_hand_sides
 
+        plan = self.plan
+        defaulted = [
+            name
+            for name, parameter in plan.parameters.items()
+            if name not in {*keywords, *plan.stated}
+            and not parameter.required
+            and is_same(params[name], parameter.default)
+        ]
+
         def call(seed: int) -> FunctionCall:
-            seeded = inputs_with(self.configuration, entry, params, self.plan.lattice, seed, variant.links, count)
-            settings = (self.convention, self.library, self.precision, self.tolerance, count)
+            seeded = inputs_with(self.configuration, entry, params, plan.lattice, seed, variant.links, count)
+            settings = (self.convention, self.library, self.precision, self.tolerance, count, defaulted)
             return FunctionCall(function, keywords, variant.name, entry, params, seeded, *settings)
 
+        changed = [name for name in plan.plain if not is_same(variant.params[name], plan.plain[name])]
+        stages = functools.partial(self._check_stages, function, variant, params, keywords)
+        explain = functools.partial(self.budget.explained, changed=changed, check_stages=stages)
         try:
-            result = self._verdict(call(self.seed), call(self.seed + _SECOND_SEED))
+            result = verdict_on_two_calls(call(self.seed), call(self.seed + _SECOND_SEED), explain)
         except NotImplementedError as error:
             return self._without_verdict(variant, "skip", str(error) or "the function raised NotImplementedError")
         except CannotJudgeError as error:
@@ -173,15 +186,27 @@ class FunctionCheck:
         warnings_are_needless = variant.links != ROUGH and self.plan.variants[0].links == ROUGH
         return Outcome(replace(result, warnings=()) if warnings_are_needless else result, params, variant.links)
 
-    def _verdict(self, first: FunctionCall, second: FunctionCall) -> Result:
-        started = time.monotonic()
-        result = verdict_on_two_calls(first, second, diagnosis_seconds=self.budget.next_seconds)
-        if result.status == "fail":
-            self.budget.spend(time.monotonic() - started)
-        if result or result.causes:
-            return result
-        hint = f"Too many variants failed to diagnose all; check this one alone with variants={result.case!r}."
-        return replace(result, observations=(result.message, hint))
+    def _check_stages(
+        self, function: Callable[..., Any], variant: Variant, params: Params, keywords: Sequence[str]
+    ) -> None:
+        """Check the stages that the function gives, until one fails, which the budget then knows."""
+        plan = self.plan
+        for changes in stage_changes(plan.entry, params):
+            own = {**params, **changes}
+            differing = [name for name in changes if not is_same(own[name], params[name])]
+            is_given = all(name in keywords and name not in plan.stated for name in differing)
+            if not is_given or not plan.allows(own) or plan.entry.why_invalid(own, plan.lattice):
+                continue
+            stage = named_variant(plan.entry, {**variant.params, **changes}, plan.plain, variant.links, plan.values)
+            try:
+                result = self._checked(function, stage, own, keywords).result
+            except Exception:  # Nobody asked for this variant, so the function may refuse it in any way.
+                continue
+            if result.status == "fail":
+                is_planned = any(all(is_same(one.params[n], own[n]) for n in differing) for one in plan.variants)
+                if not is_planned and result.causes[0].id in ("unexplained", "schur-form"):
+                    self.budget.forget(result)  # The function may not have been meant to give it.
+                return
 
     def _without_verdict(self, variant: Variant, status: Status, reason: str) -> Outcome:
         entry = self.plan.entry

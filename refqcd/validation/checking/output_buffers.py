@@ -12,7 +12,7 @@ from ..diagnosis.fields import site_parity
 from ..diagnosis.location import locate
 from ..diagnosis.problem import Problem, Reruns
 from ..diagnosis.wording import sentence
-from .verdict import tolerance_of, verdict_on
+from .verdict import bare_verdict, tolerance_of
 
 OUT = "out"
 """The keyword by which a function asks for buffers."""
@@ -61,6 +61,6 @@ def verdict_on_buffers(first: UserOutput, second: UserOutput, held: Outputs) -> 
             problem, marked.reshape(problem.want.shape), np.where(problem.finite, problem.errors, 1)
         )
         cause = Cause("unwritten", sentence("; ".join([*clauses, *located[2:]])), None)
-        result = verdict_on(first if verdict_on(shown, diagnosis_seconds=0) else shown, diagnosis_seconds=0)
+        result = bare_verdict(first if bare_verdict(shown) else shown)
         return replace(result, causes=(cause,), observations=tuple(map(sentence, located)), where=where)
     return None

@@ -1,6 +1,7 @@
 """The verdict on a function that is called on two sets of inputs, which shows state that it keeps and races."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,27 +10,26 @@ from ..comparison.results import Cause, Result
 from ..comparison.user_output import UserOutput
 from .function_call import FunctionCall
 from .output_buffers import poisons, verdict_on_buffers
-from .verdict import right_outputs, verdict_on
+from .verdict import bare_verdict, right_outputs
 
 
-def verdict_on_two_calls(first: FunctionCall, second: FunctionCall, *, diagnosis_seconds: float) -> Result:
-    """Pass only if both results do. After a failure both calls are repeated, to see if they give the same again."""
-    calls = (first, second)
+def verdict_on_two_calls(
+    first: FunctionCall, second: FunctionCall, explain: Callable[[Result, UserOutput], Result]
+) -> Result:
+    """Pass only if both results do. After a failure the calls are repeated, to see if they give the same again."""
     held = poisons(right_outputs(first.reference), first.kernel) if first.takes_buffers else ({}, {})
-    outputs = [call.run(poison) for call, poison in zip(calls, held, strict=True)]
-    if (unwritten := verdict_on_buffers(outputs[0], outputs[1], held[1])) is not None:
+    calls = [functools.partial(call.run, poison) for call, poison in zip((first, second), held, strict=True)]
+    outputs = [call() for call in calls[: 1 + bool(held[1])]]
+    if held[1] and (unwritten := verdict_on_buffers(outputs[0], outputs[1], held[1])) is not None:
         return unwritten
-    results: list[Result] = []
-    for output in outputs:
-        results.append(verdict_on(output, diagnosis_seconds=0))
-        if not results[-1]:
-            break
-    else:
+    results = [bare_verdict(outputs[0])]
+    if results[0]:
+        outputs += [call() for call in calls[len(outputs) :]]
+        results.append(bare_verdict(outputs[1]))
+    if results[-1]:
         worst = max(results, key=lambda result: (result.error or 0.0) / (result.tolerance or 1.0))
         return replace(worst, warnings=tuple(dict.fromkeys(text for one in results for text in one.warnings)))
-    if not diagnosis_seconds:
-        return results[-1]
-    again = [call.run(poison) for call, poison in zip(calls, held, strict=True)]
+    again = [call() for call in calls[: len(outputs)]]
     if max(map(_distance, outputs, again)) > 2 * (results[-1].tolerance or 0.0):
         text = (
             "Two calls with the same inputs gave different results: the function keeps state, reads memory that it "
@@ -38,7 +38,7 @@ def verdict_on_two_calls(first: FunctionCall, second: FunctionCall, *, diagnosis
     elif len(results) > 1 and (stale := _inputs_of_the_call_before(first, second, outputs[1])):
         text = f"The result is right for the {' and '.join(stale)} of an earlier call: the function keeps state."
     else:
-        return verdict_on(outputs[len(results) - 1], diagnosis_seconds=diagnosis_seconds)
+        return explain(results[-1], outputs[len(results) - 1])
     return replace(results[-1], causes=(Cause("not-repeatable", text, None),))
 
 
@@ -47,7 +47,7 @@ def _inputs_of_the_call_before(first: FunctionCall, second: FunctionCall, output
     names = list(second.reference.call.input_kinds)
     for stale in (*([name] for name in names), names):
         fields = [(first if name in stale else second).fields[number] for number, name in enumerate(names)]
-        if verdict_on(replace(output, reference=replace(second, fields=fields).reference), diagnosis_seconds=0):
+        if bare_verdict(replace(output, reference=replace(second, fields=fields).reference)):
             return stale
     return ()
 

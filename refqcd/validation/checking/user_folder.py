@@ -1,6 +1,5 @@
 """Checking the outputs that someone's code left in a case folder."""
 
-import json
 import os
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -28,12 +27,13 @@ from ..folders.stored_fields import Files
 from ..folders.user_fields import read_user_links
 from ..reports.report import Report
 from .coverage import Coverage, as_text, unconfirmed
+from .folder_diagnosis import FolderDiagnosis, override_flags
 from .output_age import age_warnings, check_newer
 from .packing_errors import packing_error
 from .sampled_case import sampled_verdict
 from .stored_outputs import has_outputs, read_outputs
 from .streamed_diagnosis import explained_in_slabs
-from .verdict import reference_name, right_outputs, verdict_on
+from .verdict import bare_verdict, reference_name, right_outputs
 
 
 class IncompleteCheckError(CaseFolderError):
@@ -96,10 +96,12 @@ def check_folder(
     # Stages do not stand in for their operator, so some other case needs outputs before any may be skipped.
     has_others = any(case.name in present and not case.stage_of for case in cases)
     flags, results, unchecked = _flags(options, override, gauge), {}, list[str]()
-    for done, case in enumerate(cases, start=1):
+    explainer = FolderDiagnosis(cases, {**formulas, **parts})
+    # The stages come first, since a composed operator takes the cause of the one that fails.
+    for done, case in enumerate(sorted(cases, key=lambda case: (not case.stage_of, case.stage)), start=1):
         kernel = kernels[case.name]
         if case.name in present:
-            result = _checked(case, kernel, backend, newer_than, unchecked, progress)
+            result = _checked(case, kernel, backend, newer_than, unchecked, progress, explainer)
         elif (skip_missing and has_others) or (case.stage_of and present):
             reason = "no output was written for this stage" if case.stage_of else "no output was written"
             result = _without_verdict(case, kernel, backend, "skip", reason)
@@ -128,8 +130,7 @@ def check_folder(
 
 def _flags(options: Mapping[str, Any], override: Mapping[str, Any], gauge: Any) -> list[str]:
     flags = [f"--{name}={value}" for name, value in options.items()]
-    for name, value in override.items():
-        flags += ["--override", f"{name}={value if isinstance(value, str) else json.dumps(value, default=str)}"]
+    flags += override_flags(override)
     return [*flags, "--gauge", os.fspath(gauge)] if isinstance(gauge, str | os.PathLike) else flags
 
 
@@ -152,6 +153,7 @@ def _checked(
     newer_than: str | os.PathLike[str] | None,
     unchecked: list[str],
     progress: Callable[[int, int], None] | None,
+    explainer: FolderDiagnosis,
 ) -> Result:
     """Judge a case that has outputs, and add to `unchecked` those that it lacks."""
     try:
@@ -162,11 +164,13 @@ def _checked(
                 absent = [name for name in files.kernel.outputs if name not in (case.outputs or fields)]
             else:
                 output = _read_output(case, kernel, backend, holder)
-                if holder.blocked:
-                    result = verdict_on(output, diagnosis_seconds=0)
-                    result = result or explained_in_slabs(result, output, case, kernel)
-                else:
-                    result = verdict_on(output)
+                result = bare_verdict(output)
+                if not result and holder.blocked:
+                    result = explained_in_slabs(result, output, case, kernel)
+                elif not result:
+                    result = explainer.explained(
+                        result, output, case, kernel, lambda other: _read_output(other, other.resolve(), backend, holder)
+                    )
                 absent = [name for name in output.reference.outputs if name not in output.got]
     except RefqcdError as error:
         return _without_verdict(case, kernel, backend, "error", str(error))

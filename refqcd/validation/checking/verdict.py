@@ -1,5 +1,6 @@
 """The verdict on someone else's result. Files, functions and the pytest plugin all end here."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -19,8 +20,8 @@ from ..comparison.results import OWN_REFERENCE, Cause, Result
 from ..comparison.summation import one_by_one_tolerance
 from ..comparison.tolerances import field_tolerance, sum_tolerance
 from ..comparison.user_output import UserOutput
-from ..diagnosis import DIAGNOSIS_SECONDS, diagnose
-from ..diagnosis.findings import Diagnosis
+from ..diagnosis import diagnose
+from ..diagnosis.findings import Diagnosis, Lead
 from .blind_spots import blind_spots
 
 LOOSEST = 0.25
@@ -54,8 +55,35 @@ def right_outputs(reference: Reference) -> dict[str, Values]:
     return outputs
 
 
-def verdict_on(output: UserOutput, *, diagnosis_seconds: float = DIAGNOSIS_SECONDS) -> Result:
-    """Compare someone's outputs with the reference. A failure is diagnosed, unless that is given no time."""
+def verdict_on(output: UserOutput) -> Result:
+    """Compare someone's outputs with the reference, and diagnose a failure."""
+    result = bare_verdict(output)
+    return result or diagnosed(result, output)[0]
+
+
+def diagnosed(failure: Result, output: UserOutput, leads: Collection[Lead] | None = None) -> tuple[Result, Diagnosis]:
+    """Add the causes and the place to a bare failure. With `leads`, nothing else is searched."""
+    want = output.reference.outputs
+    got = {name: _widened(own, want[name]) for name, own in output.got.items()}
+    if not _is_comparable(got, want) or any(map(_has_huge_integers, (*got.values(), *want.values()))):
+        diagnosis = Diagnosis((Cause("unexplained", failure.message, None),))
+    else:
+        diagnosis = diagnose(replace(output, got=got), failure.tolerance or 0.0, leads)
+    return replace(
+        failure,
+        causes=diagnosis.causes,
+        observations=(*diagnosis.observations, *failure.observations),
+        where={**failure.where, **diagnosis.where},
+        error_map=failure.error_map if diagnosis.error_map is None else diagnosis.error_map,
+    ), diagnosis
+
+
+def _is_comparable(got: Mapping[str, Values], want: Mapping[str, Values]) -> bool:
+    return all((own.shape, own.dtype) == (want[name].shape, want[name].dtype) for name, own in got.items())
+
+
+def bare_verdict(output: UserOutput) -> Result:
+    """Compare someone's outputs with the reference, without looking for a cause."""
     reference, call = output.reference, output.reference.call
     want = right_outputs(reference)
     if not output.got:
@@ -64,8 +92,7 @@ def verdict_on(output: UserOutput, *, diagnosis_seconds: float = DIAGNOSIS_SECON
         if name not in want:
             raise not_among("output", name, want)
     output = replace(output, got={name: _widened(got, want[name]) for name, got in output.got.items()})
-    comparable = all((got.shape, got.dtype) == (want[n].shape, want[n].dtype) for n, got in output.got.items())
-    residual = _true_residual(output) if comparable and call.entry.inverts else None
+    residual = _true_residual(output) if _is_comparable(output.got, want) and call.entry.inverts else None
     warnings: list[str] = []
     comparisons = [_compare(output, name, warnings) for name in output.got]
     worst = max(comparisons, key=lambda one: (not one, one.error / (one.tolerance or 1)))
@@ -86,19 +113,13 @@ def verdict_on(output: UserOutput, *, diagnosis_seconds: float = DIAGNOSIS_SECON
     )
     if worst:
         return result
-    message = f"{worst.output}: {worst.message}"
-    if not comparable or any(map(_has_huge_integers, (*output.got.values(), *want.values()))):
-        diagnosis = Diagnosis((Cause("unexplained", message, None),))
-    else:
-        diagnosis = diagnose(output, worst.tolerance, seconds=diagnosis_seconds) if diagnosis_seconds else Diagnosis(())
     return replace(
         result,
         status="fail",
-        message=message,
-        causes=diagnosis.causes,
-        observations=(*diagnosis.observations, *([worst.message] if worst is residual else [])),
-        where={**worst.where, **diagnosis.where},
-        error_map=worst.error_map if diagnosis.error_map is None else diagnosis.error_map,
+        message=f"{worst.output}: {worst.message}",
+        observations=(worst.message,) if worst is residual else (),
+        where=worst.where,
+        error_map=worst.error_map,
     )
 
 

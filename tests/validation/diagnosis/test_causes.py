@@ -10,8 +10,6 @@ from refqcd.catalogue.entry import Call
 from refqcd.conventions.formulas import BASES
 from seeded_cases import Setup, ids, text_of
 
-pytestmark = pytest.mark.xfail(reason="case folders do not yet tell the diagnosis their convention")
-
 
 def in_basis(matrix):
     return lambda case: matrix.conj().T @ case.out(case.inputs[0], matrix @ case.inputs[1])
