@@ -20,7 +20,7 @@ from .terms import fit_terms
 _SMALL_ERROR = 1e-5
 """No field that is read or written otherwise gives an error below this."""
 _SCRAMBLED = 0.35
-"""A field in another order leaves at least this relative misfit."""
+"""A field in another order leaves about this relative misfit at least. Usual orders are tried from half of it."""
 _ABOUT_AS_GOOD = 30
 
 
@@ -68,15 +68,15 @@ def _searched(problem: Problem, equation: Problem | None, leads: Collection[Lead
     inner = Search(equation) if equation else search
     sources = (rounded_inputs, slips, other_formulas, other_parameters)
     candidates = [one for source in sources for one in source(problem) if is_wanted(one)]
-    is_scrambled = search.plain_misfit > _SCRAMBLED or not problem.is_field
-    has_layout = problem.error > _SMALL_ERROR and (leads is None or any("=" in about for _, about in leads))
+    misfit = search.plain_misfit if problem.is_field else problem.error / _SMALL_ERROR
     for rarity in (COMMON, RARE):
-        is_possible = has_layout and not search.has_single_cause and (is_scrambled or rarity < RARE)
-        layouts = [pair for pair in (other_layouts(problem, rarity) if is_possible else ()) if is_wanted(pair[0])]
+        is_open = not search.has_single_cause and misfit > _SCRAMBLED * rarity / RARE
+        has_layout = is_open and (leads is None or any("=" in about for _, about in leads))
+        layouts = [pair for pair in (other_layouts(problem, rarity) if has_layout else ()) if is_wanted(pair[0])]
         search.add_views((guess, undo) for guess, undo in layouts if undo)
-        candidates += [guess for guess, undo in layouts if undo is None]
+        candidates += [one for one, undo in layouts if not undo and (one.rarity < RARE or misfit > _SCRAMBLED)]
         if rarity == RARE and not search.found and problem.kind.has_spin and problem.inputs(has_spin):
-            is_lead = search.plain_misfit > _SCRAMBLED / 4 and (leads is None or ("gamma-basis", "fitted") in leads)
+            is_lead = misfit > _SCRAMBLED / 2 and (leads is None or ("gamma-basis", "fitted") in leads)
             candidates[:0] = fitted_basis(inner.problem) if is_lead and inner.can_run(16) else ()
         now = [one for one in candidates if (one.rarity < RARE) == (rarity < RARE)]
         search.singles(one for one in now if isinstance(one, Guess) and not one.needs_run)
