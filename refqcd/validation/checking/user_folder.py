@@ -169,7 +169,11 @@ def _checked(
                     result = explained_in_slabs(result, output, case, kernel)
                 elif not result:
                     result = explainer.explained(
-                        result, output, case, kernel, lambda other: _read_output(other, other.resolve(), backend, holder)
+                        result,
+                        output,
+                        case,
+                        kernel,
+                        lambda other: _read_output(other, other.resolve(), backend, holder),
                     )
                 absent = [name for name in output.reference.outputs if name not in output.got]
     except RefqcdError as error:

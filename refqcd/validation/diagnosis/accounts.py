@@ -66,13 +66,15 @@ def _searched(problem: Problem, equation: Problem | None, leads: Collection[Lead
 
     search = Search(problem)
     inner = Search(equation) if equation else search
-    sources = (rounded_inputs, slips, other_formulas, other_parameters)
+    has_parts = leads is None or any("=" in about for _, about in leads)
+    has_parameters = leads is None or any(cause in ("parameter", "boundary") for cause, _ in leads)
+    sources = (rounded_inputs, slips, *[other_formulas] * has_parts, *[other_parameters] * has_parameters)
     candidates = [one for source in sources for one in source(problem) if is_wanted(one)]
     misfit = search.plain_misfit if problem.is_field else problem.error / _SMALL_ERROR
     for rarity in (COMMON, RARE):
-        is_open = not search.has_single_cause and misfit > _SCRAMBLED * rarity / RARE
-        has_layout = is_open and (leads is None or any("=" in about for _, about in leads))
+        has_layout = has_parts and not search.has_single_cause and misfit > _SCRAMBLED * rarity / RARE
         layouts = [pair for pair in (other_layouts(problem, rarity) if has_layout else ()) if is_wanted(pair[0])]
+        layouts.sort(key=lambda pair: pair[0].id == "site-order" and not pair[0].eager)  # These are the many.
         search.add_views((guess, undo) for guess, undo in layouts if undo)
         candidates += [one for one, undo in layouts if not undo and (one.rarity < RARE or misfit > _SCRAMBLED)]
         if rarity == RARE and not search.found and problem.kind.has_spin and problem.inputs(has_spin):

@@ -99,11 +99,10 @@ def other_layouts(problem: Problem, rarity: float) -> Iterator[tuple[Guess, Chan
             yield Guess(cause, f"the output is {state}", rarity, about, write=write, part=(part, value)), undo
         if reads:
             text = f"{'all fields are' if len(moves) > 1 else f'the input {next(iter(moves))} is'} taken to be {state}"
-            rank = rarity * (1.2 if rarity == RARE and cause == "site-order" else 1)  # These are the many.
-            yield Guess(cause, text, rank, f"{about} all", reads=reads, write=write, part=(part, value)), None
+            yield Guess(cause, text, rarity, f"{about} all", reads=reads, write=write, part=(part, value)), None
         for name in reads if rarity < RARE and len(moves) > 1 else ():
             text = f"the input {name} is taken to be {_described(*moves[name])[1] or state}"
-            yield Guess(cause, text, RARE + 0.1, f"{about} {name}", reads={name: reads[name]}), None
+            yield Guess(cause, text, RARE, f"{about} {name}", reads={name: reads[name]}), None
 
 
 @functools.lru_cache(maxsize=16)

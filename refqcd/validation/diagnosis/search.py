@@ -63,8 +63,9 @@ class Search:
 
     def pairs(self) -> None:
         """Combine the guess and the fit that came nearest, if they came near, with everyday guesses and other fits."""
+        self._work += self._all_work / 3  # The rare guesses may have used up all.
         ranked = sorted(self._misfits, key=self._misfits.__getitem__)
-        fits: list[Guess | Unknown] = [one for one in ranked if isinstance(one, Unknown) and one.stated.size <= 2]
+        fits: list[Guess | Unknown] = [one for one in ranked if isinstance(one, Unknown)]
         guesses: list[Guess | Unknown] = [
             one for one in ranked if isinstance(one, Guess) and one.rarity < RARE and one.id != "parameter"
         ]

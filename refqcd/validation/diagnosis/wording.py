@@ -24,5 +24,5 @@ def listed(items: Iterable[Any]) -> str:
 
 
 def sentence(clause: str) -> str:
-    """Capitalise a clause and end it."""
-    return f"{clause[0].upper()}{clause[1:]}."
+    """Capitalise a clause, unless it begins with a symbol such as γ, and end it."""
+    return f"{clause[0].upper() if clause[0].isascii() else clause[0]}{clause[1:]}."

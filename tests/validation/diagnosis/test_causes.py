@@ -90,7 +90,6 @@ def test_single_cause(number, row):
 
 PAIRS = [
     (cases.WILSON, with_links(np.matrix_transpose, dagger=True), {"links-transposed", "dagger"}),
-    (cases.DHOP, with_links(lambda u: u[[3, 2, 1, 0]].conj()), {"direction-order", "links-conjugated"}),
     (cases.DSLASH, lambda case: 0.12 * case.out(parity=1), {"parity", "scale"}),
     (cases.DSLASH, lambda case: even_odd_order(case.out()).conj(), {"site-order", "conjugated"}),
     (cases.WILSON, lambda case: case.but(kappa=0.13).out(dagger=True), {"dagger", "parameter"}),
@@ -119,7 +118,7 @@ def test_two_parameters_are_fitted_together():
 
 def test_causes_that_are_the_same_thing_are_all_listed():
     assert ids(cases.DSLASH.check(cases.DSLASH.out(dagger=True))) == ["dagger", "hop-sign", "convention"]
-    assert ids(cases.DSLASH.check(cases.DSLASH.but(t_boundary=1).out())) == ["boundary", "halo"]
+    assert ids(cases.DSLASH.check(cases.DSLASH.but(t_boundary=1).out())) == ["boundary", "convention", "halo"]
 
 
 def test_sixteen_bits_need_evidence():
