@@ -1,9 +1,5 @@
-"""The place of the fit to terms, which finds nothing yet."""
+"""Diagnosis by fit: the terms of the formula in which a result differs. docs/diagnosis.md describes the method."""
 
-from ..explanations import Explanation
-from ..problem import Problem
+from .conclusion import fit_terms
 
-
-def fit_terms(_problem: Problem) -> list[Explanation]:
-    """Return the terms of the formula in which an output differs."""
-    return []
+__all__ = ["fit_terms"]

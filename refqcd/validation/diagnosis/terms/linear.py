@@ -1,0 +1,232 @@
+"""The fit of a result that is linear in its terms: first their coefficients, and then wrong terms in their place."""
+
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ..faces import covering_slices
+from ..fields import Values
+from .products import Evaluator, Family, Fields, Product, Region
+from .pursuit import Pursuit, Shares
+from .readings import Reading
+from .regression import exact_fit
+from .slips import of_elements, rounds
+
+_Pieces: TypeAlias = dict[tuple[Family, Product, Region | None], Values]
+"""Coefficients `[instance, coefficient, component]` of products in regions."""
+_CHUNK = 3072
+_SITES, _SITES_OF_FEW_TERMS = 16, 64
+_FEW_SLIPS = 800
+_REDUCTION = 10
+
+
+@dataclass
+class Change:
+    """How one term differs: what is added to its coefficients, and the wrong products with their shares of those."""
+
+    family: Family
+    instance: int
+    region: Region | None
+    right: Values
+    added: Values
+    others: dict[Product, complex] = field(default_factory=dict)
+
+
+class Fit(NamedTuple):
+    """Changes that explain all elements. If they are `local`, they hold on the wrong sites and not on all others."""
+
+    changes: Sequence[Change]
+    left: float
+    """The share of the allowed difference that remains."""
+    resolution: float
+    local: bool
+
+
+def drawn(sites: Values, count: int) -> Values:
+    return np.random.default_rng(0).permutation(sites)[:count]
+
+
+def _fitted(
+    fields: Fields, families: Sequence[Family], target: Values, sites: Values, noise: float
+) -> tuple[dict[Family, Values], float] | None:
+    """Fit each family's `[instance, coefficient, component]`. Each link direction of a result has its own terms."""
+    _, directions, rows, components = target.shape
+    size = (
+        sum(len(Evaluator(fields, f, sites[:1]).columns(f.product)) * len(f.directions) for f in families) / directions
+    )
+    has_traces = not fields.matter and any(family.is_closed for family in families)  # They share one row a site.
+    sites = drawn(sites, int(1.4 * size / (2 if has_traces else rows)) + 24)
+    columns = {f: Evaluator(fields, f, sites).columns(f.product).transpose(3, 1, 2, 0) for f in families}
+    result = {f: np.zeros((*own.shape[2:], components), complex) for f, own in columns.items()}
+    resolution = 0.0
+    for mu in range(directions):
+        mine = {f: f.placeholders[:, 1] % directions == mu for f in families}
+        parts = [columns[f][:, :, mine[f]].reshape(len(sites) * rows, -1) for f in families]
+        if not (fit := exact_fit(np.hstack(parts), target[sites, mu].reshape(-1, components), noise)):
+            return None
+        for f, own in zip(families, np.split(fit[0], np.cumsum([part.shape[1] for part in parts])[:-1]), strict=True):
+            result[f][mine[f]] = own.reshape(-1, *result[f].shape[1:])
+        resolution = max(resolution, fit[1])
+    return result, resolution
+
+
+class LinearFit:
+    """Explains one reading, if the right result is a sum of the terms in one of its dictionaries."""
+
+    def __init__(self, reading: Reading, known: Values) -> None:
+        self.reading, self.known = reading, np.flatnonzero(known)
+        self.active = np.flatnonzero(reading.want.any(axis=(1, 2, 3)) & known)
+        fields = reading.right_fields or reading.fields
+        self._dictionaries = iter(reading.dictionaries)
+        fits = (
+            _fitted(fields, own, reading.want, self.active, reading.noise)
+            for own in self._dictionaries
+            if self.active.size
+        )
+        self.right: dict[Family, Values] = next(filter(None, fits), ({}, 0.0))[0]
+        self._used = [family for family, own in self.right.items() if own.any()]
+        self.is_local = not any(family.path for family in self._used)
+        self.difference = reading.got - reading.want
+        if reading.right_fields and self.right:
+            self.difference[self.active] = reading.got[self.active] - self._right_terms(reading.fields, self.active)
+        self.wrong = self.known[np.abs(self.difference[self.known]).max(axis=(1, 2, 3)) > reading.noise]
+
+    def _sum(self, fields: Fields, sites: Values, pieces: _Pieces) -> Values:
+        total = np.zeros((len(sites), *self.reading.got.shape[1:]), complex)
+        for family in dict.fromkeys(family for family, _, _ in pieces):
+            own = {key[1:]: matrices for key, matrices in pieces.items() if key[0] is family}
+            used = np.flatnonzero(np.any(list(own.values()), axis=(0, 2, 3)))
+            some = replace(family, directions=tuple(family.directions[k] for k in used))
+            goes_to = (some.placeholders[:, 1] % total.shape[1] == np.arange(total.shape[1])[:, None]) + 0j
+            for start in range(0, len(sites), chunk := _CHUNK // len(used)):
+                terms = Evaluator(fields, some, sites[start : start + chunk])
+                values = sum(
+                    terms.weighted(product, x[used]) * terms.mask(region) for (product, region), x in own.items()
+                )
+                total[start : start + chunk] += (goes_to @ values).transpose(3, 2, 1, 0)
+        return total
+
+    def _right_terms(self, fields: Fields, sites: Values) -> Values:
+        return self._sum(fields, sites, {(f, f.product, None): self.right[f] for f in self._used})
+
+    def left_when_reading(self, overwritten: tuple[str, Values, Values]) -> float:
+        """Return the share of the allowed difference that the right terms leave if they read a partly new field."""
+        for sites in (drawn(self.wrong, 4), self.active):
+            model = self._right_terms(replace(self.reading.fields, overwritten=overwritten), sites)
+            if (left := float(np.abs(self.reading.got[sites] - model).max() / self.reading.noise)) > 1:
+                break
+        return left
+
+    def _confirmed(self, changes: Sequence[Change], resolution: float) -> Fit | None:
+        """Compare all elements."""
+        pieces: _Pieces = {}
+        for one in changes:
+            for product, matrix in [
+                (one.family.product, one.added),
+                *((p, w * one.right) for p, w in one.others.items()),
+            ]:
+                pieces.setdefault((one.family, product, one.region), 0 * self.right[one.family])[one.instance] += matrix
+        sites, noise = np.union1d(self.active, self.wrong), self.reading.noise
+        left = np.abs(self.difference[sites] - self._sum(self.reading.fields, sites, pieces)).max(axis=(1, 2, 3))
+        allowed = min(noise, np.abs(self.difference[self.wrong]).max() / _REDUCTION)
+        on_wrong = left[np.isin(sites, self.wrong)].max()
+        if not changes or not on_wrong <= allowed:
+            return None
+        return Fit(
+            changes,
+            float((left.max() if left.max() <= noise else on_wrong) / noise),
+            resolution,
+            bool(left.max() > noise),
+        )
+
+    def coefficients(self, families: Sequence[Family]) -> Fit | None:
+        """Look for other coefficients of a dictionary's terms, on the wrong sites."""
+        fit = _fitted(self.reading.fields, families, self.difference, self.wrong, self.reading.noise)
+        added = {} if fit is None else fit[0]
+        self.right |= {family: 0 * own for family, own in added.items() if family not in self.right}
+        changes = [
+            Change(f, k, None, self.right[f][k], own[k])
+            for f, own in added.items()
+            for k in range(len(own))
+            if own[k].any()
+        ]
+        return self._confirmed(changes, fit[1]) if fit else None
+
+    def _regions(self) -> list[Region]:
+        """List where a term alone may differ, given where the wrong sites lie."""
+        extents = self.reading.fields.extents[::-1]
+        wrong, active = (
+            np.isin(np.arange(np.prod(extents)), own).reshape(extents) for own in (self.wrong, self.active)
+        )
+        slices = covering_slices(wrong, active) or ()
+        regions = [Region("crosses"), *(Region("slice", (mu,), i) for mu, own in enumerate(slices) for i in own)]
+        subsets = (axes for size in range(1, 5) for axes in itertools.combinations(range(4), size))
+        is_signed = self.reading.fields.staggered or not slices
+        return regions + [Region("parity", axes, value) for axes in subsets for value in (1, 0) if is_signed]
+
+    def slips(self, *, everywhere: bool) -> Iterator[Fit | None]:
+        """Look for few wrong terms that have the right ones' coefficients: on all sites, or on the wrong ones only."""
+        fields, others = self.reading.fields, np.setdiff1d(self.active, self.wrong) if everywhere else self.wrong[:0]
+        is_confined, few = others.size > self.active.size / 20, max(len(f.product.factors) for f in self._used) <= 1
+        x = np.array(np.unravel_index(self.active, fields.extents[::-1])).T
+        corners = self.active[
+            np.argsort(np.minimum(x, np.subtract(fields.extents[::-1], x + 1)).sum(axis=1), kind="stable")[:16]
+        ]
+        count = _SITES_OF_FEW_TERMS if few else _SITES
+        sites = [
+            drawn(self.wrong, count),
+            drawn(others, count // 2 * is_confined),
+            drawn(corners, 8 * (everywhere and fields.has_phases)),
+        ]
+        regions = self._regions() if everywhere and (is_confined or fields.has_phases) else []
+        weights = [{family: family.product} for family in self._used]
+        search = Pursuit(self.reading, {f: self.right[f] for f in self._used}, self.difference, np.concatenate(sites))
+        search.offer(weights, [None, *regions], singly=True)
+        yield self._solved(search)
+        for number, slips in enumerate(
+            itertools.islice(rounds(self._used, fields, search.best), None if everywhere else 1)
+        ):
+            search.offer(
+                slips, [None, *regions[: is_confined and not number]], singly=not number or len(slips) < _FEW_SLIPS
+            )
+            yield self._solved(search)
+            if number == 1 - few:  # Single elements would go into any sum, and so are tried by themselves.
+                colours = Pursuit(self.reading, search.right, self.difference, drawn(self.wrong, _SITES_OF_FEW_TERMS))
+                colours.offer([*weights, *of_elements(self._used)], [None], singly=True)
+                yield self._solved(colours)
+
+    def _solved(self, search: Pursuit) -> Fit | None:
+        found = search.solve()
+        return found and self._confirmed(self._changes(*found), found[1])
+
+    def _changes(self, shares: Shares, resolution: float) -> list[Change]:
+        changes, sites = [], drawn(self.wrong, 64)
+        terms = {family: Evaluator(self.reading.fields, family, sites) for family in self._used}
+        columns = functools.cache(lambda family, product: terms[family].columns(product))
+        for (family, k, region), own in sorted(
+            shares.items(), key=lambda item: (self._used.index(item[0][0]), item[0][1])
+        ):
+            kept, right = {product: w for product, w in own.items() if abs(w) > resolution}, self.right[family][k]
+            total = sum(
+                w * (columns(family, product) * terms[family].mask(region))[:, :, k] for product, w in kept.items()
+            )
+            if right.any() and np.abs(total).max() > resolution:  # For some directions a slip may change nothing.
+                changes.append(Change(family, k, region, right, kept.pop(family.product, 0) * right, kept))
+        cuts = {(one.family, one.instance, one.region and one.region[:2]) for one in changes}
+        # The words for a term that differs in regions which overlap would mislead.
+        return changes if len(cuts) == len({cut[:2] for cut in cuts}) else []
+
+    def fits(self, *, with_slips: bool) -> Iterator[Fit | None]:
+        """Try the plainest accounts first. One that holds everywhere is plainer than one for the wrong sites alone."""
+        coefficients = self.coefficients(list(self.right))
+        can_slip = with_slips and bool(self._used) and np.isin(self.wrong, self.active).all()
+        if can_slip and (coefficients is None or coefficients.local):
+            yield from self.slips(everywhere=True)
+        yield coefficients
+        yield from map(self.coefficients, self._dictionaries)
+        if can_slip and self.wrong.size < 0.95 * self.active.size:
+            yield from self.slips(everywhere=False)

@@ -1,0 +1,60 @@
+"""Kernels that read values which they had already overwritten."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from ....catalogue.roles import Role
+from ..explanations import Explanation, Part
+from ..fields import Values
+from ..problem import Guess, Problem
+from .linear import LinearFit
+from .readings import flat_links, matter_of
+
+
+def _orders(extents: tuple[int, ...], *, of_links: bool) -> Iterator[tuple[str, Values]]:
+    """List the usual orders of an update, as the turn `[direction, site]` of each value."""
+    x = np.indices(extents[::-1]).reshape(4, -1)
+    volume, parity, direction = x.shape[1], x.sum(axis=0) % 2, np.arange(4)[:, None]
+    turn, t_fastest = np.arange(volume), np.ravel_multi_index(tuple(x[::-1]), extents)
+    sites = {"site by site": turn, "site by site with t fastest": t_fastest, "from the last site back": volume - turn}
+    sites |= {"on the even sites and then the odd": parity, "on the odd sites and then the even": 1 - parity}
+    sites |= {"site by site with the even ones first": parity * volume + turn, "slice by slice in t": x[0]}
+    yield from ((words, own + 0 * direction) for words, own in sites.items())
+    for (words, own), (sense, mu) in itertools.product(
+        {"on all sites at once": 0 * turn, **sites}.items(), {"x": direction, "t": 3 - direction}.items()
+    ):
+        if of_links:
+            yield f"direction by direction from {sense}, and in each {words}", own + 3 * volume * mu
+            yield f"{words}, and there direction by direction from {sense}", 4 * own + mu
+
+
+def _in_place(text: str, residual: float) -> Explanation:
+    return Explanation((Part("in-place", text),), residual, where={"terms": []})
+
+
+def of_neighbours(problem: Problem, linear: LinearFit) -> Iterator[Explanation]:
+    """Evaluate the right terms with the user's result in place of the input, wherever that came earlier."""
+    fields, is_links = linear.reading.fields, not linear.reading.fields.matter
+    name = next(iter(fields.links if is_links else fields.matter))
+    is_whole = problem.finite.all() and problem.got.any() and problem.call.value(Role.PARITY) is None
+    if is_whole and not linear.is_local and problem.call.input_kinds.get(name) == problem.kind:
+        new = flat_links(problem.got) if is_links else matter_of(problem.got, problem.kind)
+        for words, turns in _orders(fields.extents, of_links=is_links):
+            if (left := linear.left_when_reading((name, new, turns))) <= 1:
+                yield _in_place(
+                    f"the input {name} is overwritten {words}, and later terms read its new values",
+                    left * problem.tolerance,
+                )
+
+
+def of_operands(problem: Problem) -> Iterator[Explanation]:
+    """Rerun the reference on the new value of an operand that the kernel updates too."""
+    for name in problem.inputs().keys() & problem.user.got.keys() - {problem.output}:
+        new = problem.user.got[name]
+        model = problem.model([Guess("in-place", "", reads={name: lambda _: new})])  # noqa: B023
+        if model is not None and (left := float(problem.errors_of(problem.got, model).max())) <= min(
+            problem.tolerance, problem.error / 10
+        ):
+            yield _in_place(f"it is computed from the new {name}, which was overwritten too early", left)

@@ -1,0 +1,84 @@
+"""The search among many wrong terms, on a few sites, for those that make up a difference."""
+
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from ..fields import Values
+from .products import Evaluator, Family, Product, Region
+from .readings import Reading
+from .regression import sparse_fit
+from .slips import Slip
+
+Shares: TypeAlias = dict[tuple[Family, int, Region | None], dict[Product, complex]]
+"""For a term in a region, how many times each product is added with the term's coefficients."""
+
+
+class Pursuit:
+    """Holds one column for each slip: what it adds to the result, in all instances of a family or in one."""
+
+    def __init__(self, reading: Reading, right: Mapping[Family, Values], difference: Values, sites: Values) -> None:
+        _, directions, rows, components = difference.shape
+        # A random mixture of the components shows as much as all do, for less work.
+        mixture = np.random.default_rng(0).normal(size=(directions, components, min(components, max(9 // rows, 1))))
+        self.right, self._target = right, np.einsum("sdrm,dmk->krs", difference[sites], mixture).ravel()
+        self._noise = reading.noise * float(np.abs(mixture).sum(axis=(0, 1)).max())
+        self._terms = {family: Evaluator(reading.fields, family, sites) for family in right}
+        self._mixed = {f: own @ mixture[f.placeholders[:, 1] % directions] for f, own in right.items()}
+        self._right = {family: self._terms[family].weighted(family.product, self._mixed[family]) for family in right}
+        self._candidates: list[tuple[Slip, int | None, Region | None]] = []
+        self._columns: list[Values] = []
+        self._seen: set[tuple[tuple[Family, Product], ...]] = set()
+
+    def _added(self, family: Family, product: Product) -> Values:
+        if product == family.product:
+            return self._right[family]
+        values = self._terms[family].weighted(product, self._mixed[family])
+        return values if product.element else values - self._right[family]
+
+    def best(self, slips: Sequence[Slip]) -> list[int]:
+        """Rank slips by how much of the difference each explains alone."""
+        columns = np.zeros((len(slips), self._target.size), complex)
+        for column, slip in zip(columns, slips, strict=True):
+            for family, product in slip.items():
+                column += self._added(family, product).sum(axis=2).ravel() if product != family.product else 0
+        gains = np.abs(columns @ self._target.conj()) / np.maximum(np.linalg.norm(columns, axis=1), self._noise)
+        return [int(k) for k in np.argsort(-gains, kind="stable")]
+
+    def offer(self, slips: Sequence[Slip], regions: Sequence[Region | None], *, singly: bool) -> None:
+        """Add columns. A family's right product stands for a change of its weight."""
+        for whole in slips:
+            slip = {f: product for f, product in whole.items() if product != f.product} or whole
+            if (key := tuple(slip.items())) in self._seen:
+                continue
+            self._seen.add(key)
+            added = {family: self._added(family, product) for family, product in slip.items()}
+            for region in regions:
+                masked = [own * self._terms[f].mask(region) if region else own for f, own in added.items()]
+                self._candidates.append((slip, None, region))
+                self._columns.append(np.concatenate(masked, axis=2).sum(axis=2).reshape(1, -1))
+                if singly and len(slip) == 1 and (count := masked[0].shape[2]) > 1:
+                    self._candidates += [(slip, k, region) for k in range(count)]
+                    self._columns.append(np.moveaxis(masked[0], 2, 0).reshape(count, -1))
+
+    def solve(self) -> tuple[Shares, float] | None:
+        """Return the slips that explain the sites exactly, with the resolution of their shares."""
+        self._columns = [np.concatenate(self._columns)]
+        if not (fit := sparse_fit(self._columns[0], self._target, self._noise)):
+            return None
+        shares: Shares = {}
+        for (slip, instance, region), weight in ((self._candidates[k], weight) for k, weight in fit[0].items()):
+            for family, product in slip.items():
+                for k in range(len(family.directions)) if instance is None else [instance]:
+                    own = shares.setdefault((family, k, region), {family.product: 0})
+                    own[product] = own.get(product, 0) + weight
+                    own[family.product] -= weight * (product != family.product and not product.element)
+        for family, k, region in list(shares):  # A change on all sites and one on half of them are two on halves.
+            if region and region.kind == "parity" and len(shares.get((family, k, None), ())) == 1:
+                everywhere = shares.pop((family, k, None))[family.product]
+                for value in (0, 1):
+                    shares.setdefault((family, k, region._replace(value=value)), {family.product: 0})[
+                        family.product
+                    ] += everywhere
+        return shares, fit[1]

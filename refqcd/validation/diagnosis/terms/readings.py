@@ -1,0 +1,160 @@
+"""Ways to read a result as a sum of terms: as it is, through its inverse, or after a logarithm."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ....algebra.colour import adjoint
+from ....catalogue.entry import CATALOGUE, Call
+from ....catalogue.even_odd_forms import DIAGONAL_INVERSE
+from ....catalogue.roles import Role
+from ....dirac.staggered_phases import PHASE_ORDERS
+from ....lattice.kinds import ALGEBRA_FIELD, CLOVER_TERM, LINKS, ArrayKind
+from ..fields import Values
+from ..problem import Problem
+from . import dictionary
+from .products import Family, Fields, Product
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """The user's and the right result as `[site, link direction, row, component]`, with what their terms read."""
+
+    got: Values
+    want: Values
+    fields: Fields
+    dictionaries: Iterable[list[Family]]
+    noise: float
+    """The largest difference that is none."""
+    within: str = ""
+    """The part of the formula that the terms make up, unless that is the result."""
+    right_fields: Fields | None = None
+    """What the right result's terms read, if that is something else."""
+
+
+def matter_of(array: Values, kind: ArrayKind) -> Values:
+    array = array.reshape(
+        len(array) if kind.has_right_hand_sides else 1, -1, np.prod(array.shape[-6:-2]), *array.shape[-2:]
+    )
+    return array.transpose(2, 4, 0, 1, 3).reshape(array.shape[2], array.shape[4], len(array), -1)
+
+
+def flat_links(links: Values) -> Values:
+    return links.reshape(4, -1, *links.shape[-2:])
+
+
+def _rows(array: Values, kind: ArrayKind, *, is_matter: bool) -> Values:
+    if is_matter:
+        matter = matter_of(array, kind)
+        return matter.reshape(len(matter), 1, -1, matter.shape[-1])
+    if kind == CLOVER_TERM:  # Its components are the elements of a spin matrix.
+        blocks = np.einsum("cd,cxpaqb->xabdqcp", np.eye(2), array.reshape(2, -1, 2, 3, 2, 3))
+        return np.reshape(blocks, (-1, 1, 9, 16))
+    flat = array.reshape(-1, np.prod(array.shape[-6:-2]), np.prod(array.shape[-2:]))
+    return flat.transpose(1, 0, 2)[..., None] if kind.is_on_links else flat.transpose(1, 2, 0)[:, None]
+
+
+def fields_of(call: Call) -> Fields:
+    """Take a call's inputs, or the links that another kernel makes of them, with the phases that its roles declare."""
+    links: dict[str, Values] = {}
+    matter = {}
+    has_links = any(kind.is_on_links for kind in call.entry.inputs.values())
+    for (name, kind), array in zip(call.input_kinds.items(), call.inputs, strict=True):
+        if has_links and call.entry.inputs[name].is_on_links:
+            links |= {} if name == call.entry.addend else {name: flat_links(array)}
+        elif kind != CLOVER_TERM:
+            matter[name] = matter_of(array, kind)
+    extents = call.inputs[0].shape[-6:-2][::-1]
+    if call.entry.paths and call.entry.paths.links:  # These links hold the phases.
+        kernel, *names = call.entry.paths.links
+        entry = CATALOGUE[kernel]
+        params = entry.read({name: value for name, value in call.params.items() if name in entry.parameters})
+        made = Call(entry, call.inputs[:1], params, call.backend).run()
+        return Fields(extents, {name: flat_links(made[name]) for name in names}, matter)
+    order = PHASE_ORDERS.get(call.value(Role.STAGGERED_PHASES), ())
+    return Fields(extents, links, matter, call.value(Role.BOUNDARY, (1,) * 4), order)
+
+
+def _with_products(call: Call, fields: Fields, psi: str) -> Fields:
+    """Add what a given clover term makes of ψ, and the ψ that a half-volume index finds on the other parity."""
+    matter, inputs = dict(fields.matter), dict(zip(call.input_kinds, call.inputs, strict=True))
+    kind, array = call.input_kinds[psi], inputs[psi]
+    for name in (name for name, own in call.input_kinds.items() if own == CLOVER_TERM):
+        halves = np.moveaxis(array.reshape(*array.shape[:-2], 2, 6, 1), -3, -7)
+        for words, blocks in (
+            ("", inputs[name]),
+            (" transposed", inputs[name].mT),
+            (" of the other chirality", inputs[name][::-1]),
+        ):
+            matter[f"({name}{words})·{psi}"] = matter_of(
+                np.moveaxis(blocks @ halves, -7, -3).reshape(array.shape), kind
+            )
+    if call.value(Role.PARITY) is not None and call.entry.reads_other_parity(call.params) and array.shape[-3] % 2 == 0:
+        fields = replace(fields, partner=f"{psi}-by-half-volume-index")
+        matter[str(fields.partner)] = matter_of(array[..., np.arange(array.shape[-3]) ^ 1, :, :], kind)
+    return replace(fields, matter=matter)
+
+
+def _logarithm(matrices: Values) -> Values:
+    values, vectors = np.linalg.eig(np.where(np.isfinite(matrices), matrices, np.eye(3)))
+    return np.asarray(vectors * np.log(values)[..., None, :] @ np.linalg.inv(vectors))
+
+
+def readings(problem: Problem) -> Iterator[Reading]:
+    """Yield the readings that the kinds allow. Those in which the right result is no sum of terms drop out later."""
+    call, kind, fields = problem.call, problem.kind, fields_of(problem.call)
+    noise, reach = problem.tolerance * float(problem.scale), call.entry.reach.per_step
+    is_matter = bool(fields.matter) and kind in call.input_kinds.values()
+    got, want = (_rows(array, kind, is_matter=is_matter) for array in (problem.got, problem.want))
+    same = {name: x for name, x in problem.inputs().items() if x.shape == problem.want.shape}
+    addend = same.get(str(call.entry.addend), 0 * problem.want)
+    same[dictionary.RIGHT_RESULT] = problem.want
+    if is_matter:
+        psi = next(name for name, own in call.input_kinds.items() if own == kind)
+        fields = _with_products(call, fields, psi)
+        if DIAGONAL_INVERSE in (call.value(Role.FORM), call.value(Role.BLOCK)):
+            own, right = (
+                replace(fields, matter={psi: matter_of(x - addend, kind)}) for x in (problem.got, problem.want)
+            )
+            source = _rows(same[psi], kind, is_matter=True) * (want != 0)
+            families = dictionary.operator_dictionaries(own, psi, reach)
+            allowed = 2 * problem.tolerance * float(np.abs(source).max())
+            yield Reading(source, source, own, families, allowed, "the operator that it inverts", right)
+        is_undeclared = call.entry.is_users and not kind.has_spin
+        for order in dict.fromkeys([fields.staggered, *(PHASE_ORDERS.values() if is_undeclared else ())]):
+            signed = replace(fields, staggered=order)
+            yield Reading(got, want, signed, dictionary.operator_dictionaries(signed, psi, reach), noise)
+        matter = {name: matter_of(x, kind) for name, x in same.items()}
+        yield Reading(got, want, Fields(fields.extents, {}, matter), [dictionary.site_terms(matter)], noise)
+    elif len(fields.links) == 1 and not fields.matter:
+        ((source, links),) = fields.links.items()
+        if not kind.is_on_links:
+            constant = Family(Product(()), (), ((),), "the constant term", "the constant term")
+            yield Reading(got, want, fields, [[constant, *dictionary.loops(source, dictionary.LEAVES, "leaf")]], noise)
+            return
+        is_small = np.abs(flat_links(problem.want) - links).max() ** 2 < noise
+        table = (
+            [path for row in call.entry.paths.table(**call.params) for path in row.paths] if call.entry.paths else []
+        )
+        if (
+            kind == LINKS
+            and call.value(Role.STEPS, 1) == 1
+            and (is_small or not call.entry.paths or len(call.entry.paths.stages) == 1)
+        ):
+            exponents = (_logarithm(flat_links(x) @ adjoint(links)) for x in (problem.got, problem.want))
+            logs = [x.reshape(4, -1, 9, 1).swapaxes(0, 1) for x in exponents]
+            families = dictionary.link_dictionaries(source, table, reach, closed=True)
+            yield Reading(
+                logs[0], logs[1], fields, families, 2 * noise, "the sum of paths" if is_small else "the exponent"
+            )
+        added = _rows(addend, kind, is_matter=False)
+        yield Reading(
+            got - added,
+            want - added,
+            fields,
+            dictionary.link_dictionaries(source, table, reach, closed=kind == ALGEBRA_FIELD),
+            noise,
+        )
+        copied = Fields(fields.extents, {name: flat_links(x) for name, x in same.items()})
+        yield Reading(got, want, copied, [dictionary.copies(same)], noise)

@@ -1,0 +1,91 @@
+"""What follows the sum of paths in a smearing or a flow: the exponential, the projection and the integrator."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ....algebra.colour import adjoint, expm1_su3
+from ....catalogue.roles import Role
+from ....gauge.stout import generators
+from ..explanations import Explanation
+from ..fields import Values
+from ..problem import Problem
+from ..wording import listed
+from .account import without_path
+from .designs import tiled_calls
+from .matrices import Components
+
+_ITERATIONS, _NUDGE = 8, 1e-7
+_REDUCTION = 100
+
+
+def _is_step(problem: Problem) -> bool:
+    return problem.want.shape == problem.call.inputs[0].shape and bool(problem.finite.all())
+
+
+def of_link_functions(problem: Problem) -> Iterator[Explanation]:
+    """Find whether each link is the right one times a number, or times a function of its own exponent."""
+    paths = problem.call.entry.paths
+    if not paths or not _is_step(problem) or problem.call.value(Role.STEPS, 1) != 1:
+        return
+    ratio, allowed = problem.got @ adjoint(problem.want), min(problem.tolerance, problem.error / _REDUCTION)
+    if paths.projection:
+        number = ratio[..., :1, :1]
+        left = float(np.abs(ratio - number * np.eye(3)).max())
+        what = "phase" if np.allclose(np.abs(number), 1, rtol=0, atol=allowed) else "factor"
+        text = f"the polar factor of the projection is right, but its determinant gives each link a wrong {what}"
+    elif len(paths.stages) == 1:
+        step = problem.want @ adjoint(problem.call.inputs[0]) - np.eye(3)
+        left = float(np.abs(ratio @ step - step @ ratio).max())
+        allowed = min(allowed, np.abs(step).max() * problem.error / _REDUCTION)
+        text = "the exponent is right, but another function of it stands for its exponential"
+    else:
+        return
+    if left <= allowed:
+        yield without_path(text, left, "weight")
+
+
+def _gauss_newton(residual: Callable[[Values], Values], start: Values, tolerance: float) -> tuple[Values, float] | None:
+    """Return the numbers that leave no residual, with their resolution."""
+    values, size, resolution = start, np.inf, 0.0
+    for _ in range(_ITERATIONS):
+        here = residual(values)
+        if not tolerance / 10 < np.abs(here).max() < size / 2:
+            break
+        slopes = np.array([(here - residual(values + nudge)) / _NUDGE for nudge in _NUDGE * np.eye(len(start))])
+        step, _, _, singular = np.linalg.lstsq(slopes.T, here)
+        values, size, resolution = values + step, np.abs(here).max(), 10 * tolerance / singular[-1]
+    return (values, resolution) if resolution and np.abs(here).max() <= tolerance else None
+
+
+def of_integrator(problem: Problem) -> Iterator[Explanation]:
+    """Fit the weights of a Runge-Kutta step, on a small cell if there is a function to call."""
+    call, paths = problem.call, problem.call.entry.paths
+    if not paths or len(paths.stages) < 2 or not _is_step(problem):
+        return
+    table, right = paths.table(**call.params), np.concatenate(list(paths.stages))
+    stages, sources = np.tril_indices(len(paths.stages))
+
+    def flowed(links: Values, weights: Values) -> Values:
+        drifts: list[Values] = []
+        for stage in list(range(len(paths.stages))) * call.value(Role.STEPS, 1):
+            drifts = [*drifts[:stage], generators(links, table)]
+            links = links + expm1_su3(np.tensordot(weights[stages == stage], drifts, 1)) @ links
+        return links
+
+    links, got = call.inputs[0], problem.got
+    if problem.user.call_again:
+        cell, (got,) = tiled_calls(problem, 1, of_user=True)
+        links = next(iter(cell.links.values())).reshape(4, *cell.extents[::-1], 3, 3)
+        got = got[(slice(None), *map(slice, cell.extents[::-1]))]
+    fit = _gauss_newton(lambda weights: (got - flowed(links, weights)).ravel().view(float), right, problem.tolerance)
+    if fit is None:
+        return
+    weights, written = fit[0], Components(resolution=fit[1]).written
+    clauses = [
+        f"Z{sources[n]} has the weight {written(weights[n])}, not {written(right[n])}, in stage {stages[n] + 1}"
+        for n in np.flatnonzero(np.abs(weights - right) > fit[1])
+    ]
+    left = float(problem.errors_of(problem.got, flowed(call.inputs[0], weights)).max())
+    if clauses and left <= min(problem.tolerance, problem.error / _REDUCTION):
+        yield without_path(f"in the Runge-Kutta step, {listed(clauses)}", left, "constant")
