@@ -1,16 +1,26 @@
 """Folders that are gone through slab by slab give the files and the verdicts that whole fields give."""
 
+import itertools
 import json
 import math
+import shutil
 from contextlib import contextmanager
 
 import dask.array as da
 import numpy as np
 import pytest
 
-from refqcd.validation import check_folder, evaluate, export
-from refqcd.validation.folders import file_numbers
-from refqcd_backends import SLAB_PROGRESS, setting, streaming
+from refqcd import RefqcdError
+from refqcd.catalogue import CATALOGUE
+from refqcd.cli.common import progress_display
+from refqcd.gauge import random_links
+from refqcd.io import write_gauge
+from refqcd.lattice import random_spinor
+from refqcd.lattice.random_words import random_words
+from refqcd.validation import check_folder, evaluate, export, export_cases, register_kernel
+from refqcd.validation.comparison.summation import one_by_one_tolerance
+from refqcd.validation.folders import capacity, file_numbers
+from refqcd_backends import SLAB_PROGRESS, bounded_memory, persist, scratch, setting, streaming
 
 EXTENTS = (4, 2, 4, 6)
 SITES = math.prod(EXTENTS)
@@ -112,9 +122,9 @@ def test_slabs_give_the_files_and_the_verdict_of_whole_fields(tmp_path, kernel, 
     round_trip(tmp_path, kernel, **options)
 
 
-def with_output(folder, change, name="wilson_hop.out.bin", shape=(*EXTENTS[::-1], 4, 3), dtype=complex):
-    """Change an output, and check it both ways."""
-    right = np.fromfile(folder / name, dtype).reshape(shape)
+def with_output(folder, change, name="wilson_hop.out.bin"):
+    """Change an output for one check in slabs."""
+    right = np.fromfile(folder / name, complex).reshape(*EXTENTS[::-1], 4, 3)
     change(right).tofile(folder / name)
     with in_slabs():
         streamed = check_folder(folder)
@@ -152,3 +162,138 @@ def test_a_loop_that_is_cut_off_is_named(hop):
     result = with_output(hop, lambda right: np.concatenate([right[:3], 0 * right[3:]]))
     assert result.causes[0].id == "unwritten"
     assert "All of them have t = 3 to 5." in result.observations
+
+
+def test_a_solve_is_streamed_and_judged_by_its_residual(tmp_path):
+    export("laplace_solve", tmp_path, extents=EXTENTS, params={"kappa": 0.002})
+    evaluate(tmp_path, tmp_path)
+    with in_slabs(slab_rows=32):
+        streamed = check_folder(tmp_path)
+    assert streamed
+    assert_same_verdicts(check_folder(tmp_path), streamed)
+    assert streamed.results[0].true_residual < 1e-11
+
+
+def test_a_wrong_sum_fails_as_it_does_whole(tmp_path):
+    export("blas.norm2", tmp_path, extents=EXTENTS, override={"type": "float32"})
+    evaluate(tmp_path, tmp_path)
+    (path,) = tmp_path.glob("*.result.bin")
+    right = np.fromfile(path)
+    for factor, status in ((1 + 4e-6, "pass"), (1.01, "fail")):
+        (factor * right).tofile(path)
+        with in_slabs():
+            streamed = check_folder(tmp_path)
+        assert streamed.results[0].status == status
+        assert_same_verdicts(check_folder(tmp_path), streamed)
+    assert "ratio is 1.01" in streamed.results[0].causes[0].text
+
+
+def test_terms_in_pieces_lose_what_they_lose_whole():
+    terms = np.random.default_rng(0).exponential(size=20_000) ** 3 * (np.arange(20_000) % 7 > 0)
+    with in_slabs(mebibytes=0.5), bounded_memory():
+        in_pieces = one_by_one_tolerance(da.from_array(terms, 6000), "single")
+    assert in_pieces == pytest.approx(one_by_one_tolerance(terms, "single"), rel=1e-4)
+
+
+def test_a_box_has_the_random_numbers_that_numpy_draws_for_the_whole_field():
+    shape, region = (2, 3, 3, 3, 3, 1, 1), (slice(1, 3), slice(0, 2), slice(1, 3), slice(1, 2))
+    box = (slice(None), *region)
+    uniform = (random_words(5, shape, region, np.uint64, skipped=162) >> 11) * 2.0**-53
+    np.testing.assert_array_equal(uniform, np.random.default_rng(5).random((2, *shape))[1][box])
+    bits = random_words(5, shape, region, np.uint32) >> 31
+    np.testing.assert_array_equal(bits, np.random.default_rng(5).choice([0, 1], shape)[box])
+
+
+def test_the_users_own_files_are_streamed_with_their_blind_spots(tmp_path):
+    write_gauge(tmp_path / "links.lime", np.repeat(random_links((*EXTENTS[:3], 1), seed=1), EXTENTS[3], axis=1))
+    np.save(tmp_path / "psi.npy", np.asfortranarray(random_spinor(EXTENTS, seed=1) * np.array([1, 1, 0, 1])[:, None]))
+    folder = round_trip(tmp_path, "wilson_hop", gauge=tmp_path / "links.lime", inputs={"psi": tmp_path / "psi.npy"})
+    report = str(check_folder(folder))
+    assert "the same along t" in report
+    assert "psi is sparse" in report
+
+
+def test_a_folder_is_exported_again_and_a_compressed_output_is_read(hop, tmp_path):
+    with in_slabs():
+        export_cases(hop, tmp_path, layout="refqcd", override={"files": "npy"})
+        np.savez_compressed(tmp_path / "wilson_hop.npz", **np.load(hop / "wilson_hop.npz"))
+        assert check_folder(tmp_path)
+    assert not list(tmp_path.glob(".*"))
+
+
+def test_an_input_that_is_not_finite_is_refused_from_any_slab(hop, tmp_path):
+    shutil.copytree(hop, tmp_path / "copy")
+    psi = np.fromfile(hop / "inputs/psi.bin")
+    np.append(psi[:-1], np.nan).tofile(tmp_path / "copy/inputs/psi.bin")
+    with in_slabs(), pytest.raises(RefqcdError, match=r"psi\.bin holds NaN"):
+        evaluate(tmp_path / "copy", tmp_path / "out")
+    assert not list((tmp_path / "out").iterdir())
+
+
+def test_what_the_disk_cannot_hold_is_refused_before_anything_is_written(hop, tmp_path, monkeypatch):
+    usage = shutil.disk_usage(tmp_path)._replace(free=50_000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    for request in (
+        lambda: export("wilson_hop", tmp_path / "out", extents=EXTENTS),
+        lambda: export("domain_wall_hop", tmp_path / "out", extents=(96, 96, 96, 192), ls=16),
+        lambda: evaluate(hop, tmp_path / "out"),
+    ):
+        with pytest.raises(RefqcdError, match="50 kB that are free"):
+            request()
+        assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("command", ["export", "evaluate"])
+def test_an_interrupted_run_leaves_the_folder_as_it_was(hop, tmp_path, monkeypatch, command):
+    folder = shutil.copytree(hop, tmp_path / "copy")
+    before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    write, count = file_numbers.FileNumbers.__setitem__, itertools.count()
+
+    def interrupted(numbers, offsets, values):
+        if numbers.shape[-1] == 3 and len(numbers.shape) == 6 and next(count) == 2:  # The third slab of a spinor.
+            raise KeyboardInterrupt
+        write(numbers, offsets, 0 * values)
+
+    monkeypatch.setattr(file_numbers.FileNumbers, "__setitem__", interrupted)
+    run = {
+        "export": lambda: export("wilson_hop", folder, extents=EXTENTS, overwrite=True),
+        "evaluate": lambda: evaluate(folder, folder, overwrite=True),
+    }[command]
+    with in_slabs(), pytest.raises(KeyboardInterrupt):
+        run()
+    assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == before
+
+
+def test_a_users_function_says_that_it_cannot_be_streamed(tmp_path, monkeypatch):
+    monkeypatch.setattr(capacity, "machine_memory", lambda: 10**9)
+
+    @register_kernel(inputs="spinor", outputs="spinor")
+    def twice(psi):
+        return 2 * psi
+
+    try:
+        with pytest.raises(RefqcdError, match=r"twice cannot be streamed.*limit is 1 GB"):
+            export("twice", tmp_path, extents=(32, 32, 32, 64))
+    finally:
+        del CATALOGUE["twice"]
+
+
+def test_persisted_fields_wait_on_the_disk_and_free_their_room(monkeypatch):
+    monkeypatch.setenv("REFQCD_FIELD_MEMORY", "0.05")
+    values = np.random.default_rng(0).random((16, 1000))
+    with bounded_memory():
+        (field,), store = persist(da.from_array(values, (2, 1000))), scratch.SCRATCH.get()
+        for _ in range(10):
+            (field,) = persist(field.T.T + 1)
+            assert store._used <= 0.05 * 2**20
+        np.testing.assert_allclose(field.compute(), values + 10)
+        assert values.nbytes / 2 < store._end < 4 * values.nbytes
+
+
+def test_a_terminal_shows_the_passes_over_the_slabs(hop, monkeypatch, capsys):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("REFQCD_FIELD_MEMORY", "0.5")
+    with progress_display("checking") as progress:
+        assert check_folder(hop, progress=progress)
+    assert "pass 1 over the slabs" in capsys.readouterr().err
