@@ -20,20 +20,23 @@ from refqcd.lattice.random_words import random_words
 from refqcd.validation import check_folder, evaluate, export, export_cases, register_kernel
 from refqcd.validation.comparison.summation import one_by_one_tolerance
 from refqcd.validation.folders import capacity, file_numbers
-from refqcd_backends import SLAB_PROGRESS, bounded_memory, persist, scratch, setting, streaming
+from refqcd.validation.folders.cases import read_cases
+from refqcd_backends import SLAB_PROGRESS, bounded_memory, get_backend, persist, scratch, setting, streaming
 
 EXTENTS = (4, 2, 4, 6)
 SITES = math.prod(EXTENTS)
+LONG = (4, 2, 4, 12)
+"""Longer than a window."""
 TABLE = np.random.default_rng(0).permutation(SITES // 2)
 
 
 @contextmanager
-def in_slabs(mebibytes=0.1, slab_rows=8):
+def in_slabs(mebibytes=0.1, slab_rows=8, extents=EXTENTS):
     """Make small fields count as large, and fail if one is ever put together."""
     compute = da.Array.compute
 
     def only_parts(array, **options):
-        is_whole = array.size > SITES and (array.shape[-6:-2] == EXTENTS[::-1] or array.ndim < 6)
+        is_whole = array.size > math.prod(extents) and (array.shape[-6:-2] == extents[::-1] or array.ndim < 6)
         assert array.npartitions == 1 or not is_whole, f"{array} was computed whole"
         return compute(array, **options)
 
@@ -124,9 +127,9 @@ def test_slabs_give_the_files_and_the_verdict_of_whole_fields(tmp_path, kernel, 
 
 def with_output(folder, change, name="wilson_hop.out.bin"):
     """Change an output for one check in slabs."""
-    right = np.fromfile(folder / name, complex).reshape(*EXTENTS[::-1], 4, 3)
+    right = np.fromfile(folder / name, complex).reshape(*LONG[::-1], 4, 3)
     change(right).tofile(folder / name)
-    with in_slabs():
+    with in_slabs(slab_rows=32, extents=LONG):
         streamed = check_folder(folder)
     right.tofile(folder / name)
     return streamed.results[0]
@@ -140,28 +143,53 @@ def hop(tmp_path_factory):
     return folder
 
 
-def test_one_number_that_is_slightly_off_is_located(hop):
+@pytest.fixture(scope="module")
+def long_hop(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("long_hop")
+    export("wilson_hop", folder, extents=LONG)
+    evaluate(folder, folder)
+    return folder
+
+
+def test_one_number_that_is_slightly_off_is_located(long_hop):
     def change(right):
         wrong = right.copy()
         wrong[5, 3, 1, 2, 3, 1] += 1e-9
         return wrong
 
-    result = with_output(hop, change)
+    result = with_output(long_hop, change)
     assert result.status == "fail"
     assert (result.where["index"], result.where["site"]) == ([5, 3, 1, 2, 3, 1], [2, 1, 3, 5])
-    assert (result.where["wrong_sites"], result.where["sites"]) == (1, SITES)
+    assert (result.where["wrong_sites"], result.where["sites"]) == (1, 2 * SITES)
 
 
-def test_a_cause_is_found_on_a_window(hop):
-    result = with_output(hop, lambda right: -0.5 * right)
+def test_a_cause_is_found_on_a_window(long_hop):
+    result = with_output(long_hop, lambda right: -0.5 * right)
     assert result.causes[0].id == "scale"
-    assert result.where["wrong_sites"] == SITES
+    assert result.where["wrong_sites"] == 2 * SITES
 
 
-def test_a_loop_that_is_cut_off_is_named(hop):
-    result = with_output(hop, lambda right: np.concatenate([right[:3], 0 * right[3:]]))
+def test_another_convention_is_named_on_a_window(long_hop):
+    gamma5 = np.array([1, 1, -1, -1])[:, None]
+    links, psi = (np.fromfile(long_hop / f"inputs/{name}.bin", complex) for name in ("links", "psi"))
+    links, psi = links.reshape(4, *LONG[::-1], 3, 3), psi.reshape(*LONG[::-1], 4, 3)
+    (case,) = read_cases(long_hop)
+    flipped = gamma5 * case.resolve().compute([links, gamma5 * psi], get_backend("numpy"))["out"]
+    assert {"hop-sign", "dagger"} <= {cause.id for cause in with_output(long_hop, lambda _: flipped).causes}
+
+
+def test_a_wrong_solution_gets_the_cause_of_its_equation(tmp_path):
+    export("laplace_solve", tmp_path, extents=LONG, params={"kappa": 0.002})
+    evaluate(tmp_path, tmp_path)
+    result = with_output(tmp_path, lambda right: 2 * right, "laplace_solve.out.bin")
+    assert (result.status, result.where["wrong_sites"]) == ("fail", 2 * SITES)
+    assert result.causes[0].id == "scale"
+
+
+def test_a_loop_that_is_cut_off_is_named(long_hop):
+    result = with_output(long_hop, lambda right: np.concatenate([right[:3], 0 * right[3:]]))
     assert result.causes[0].id == "unwritten"
-    assert "All of them have t = 3 to 5." in result.observations
+    assert "All of them have t = 3 to 11." in result.observations
 
 
 def test_a_solve_is_streamed_and_judged_by_its_residual(tmp_path):

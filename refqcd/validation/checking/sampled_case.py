@@ -12,14 +12,12 @@ from refqcd_backends import Backend
 
 from ...conventions.arrangement import HostArray
 from ...conventions.formulas import Formulas
-from ...conventions.named import Convention
 from ...conventions.translation import Outputs
 from ..comparison.difference import Comparison
 from ..comparison.precisions import PRECISIONS, coarsest_precision
-from ..comparison.reference import Reference
 from ..comparison.results import Result
 from ..comparison.tolerances import field_tolerance
-from ..comparison.user_output import Statement, UserOutput
+from ..comparison.user_output import UserOutput
 from ..folders.cases import Case, listed_names
 from ..folders.sample_files import SampleFiles
 from ..sampling.block_sums import BlockSums
@@ -32,6 +30,7 @@ from .packing_errors import error_from_inputs, packing_error
 from .sampled_coverage import coverage_of
 from .sampled_diagnosis import Mismatch, diagnose_block_sums, diagnose_samples
 from .verdict import LOOSEST, RESIDUAL_PER_ERROR, SYSTEMATIC_SHARE, CannotJudgeError, reference_name, tolerance_of
+from .window_output import output_on_window
 
 _PEAK_PER_MEAN = 16
 """No element of a residual is so many times larger than their root mean square, unless a site is wrong."""
@@ -62,26 +61,8 @@ class _Judge:
 
     def output_on(self, window: Window, got: Outputs) -> UserOutput:
         """State the case on a window as an ordinary one, of which the user gave `got`."""
-        kernel, case, fields = self.kernel, self.case, self.kernel.inputs(window)
-
-        def reference_for(params: Mapping[str, Any]) -> Reference:
-            changed = replace(kernel.on(window, params), frame=kernel.on(window).frame)
-            return Reference(changed.call(fields, self.backend), changed.translation)
-
-        reference = reference_for(case.params)
-        output = UserOutput(
-            case.name, case.family, got, case.params, reference, reference_for, self.precision, case.tolerance
-        )
-        # Generated numbers and samples have refqcd's axes in any layout.
-        convention = Convention(case.convention, case.formulas)
-        statement = Statement(
-            convention,
-            convention.layout,
-            kernel.on(window),
-            lambda parts: self._restated(parts).kernel.on(window),
-            self._override_that_passes,
-        )
-        return replace(output, statement=statement)
+        passes = self._override_that_passes
+        return output_on_window(self.case, self.kernel, self.backend, self.precision, passes, window, got)
 
     def _restated(self, formulas: Mapping[str, Any]) -> "_Judge":
         case = replace(self.case, formulas=self.case.formulas.overridden(formulas))

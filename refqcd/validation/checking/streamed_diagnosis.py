@@ -1,9 +1,7 @@
 """Why a case that is too large to be held is wrong. All sites give the place, and samples of them the cause."""
 
 import functools
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -12,10 +10,8 @@ from refqcd_backends import Array, RefqcdError, Region, get_backend, per_slab, t
 from ...catalogue.convention_kernel import ConventionKernel
 from ...conventions.arrangement import HostArray
 from ...conventions.named import Convention
-from ...conventions.translation import Outputs
 from ..comparison.field_sizes import field_norm
 from ..comparison.precisions import PRECISIONS
-from ..comparison.reference import Reference
 from ..comparison.results import Cause, Result
 from ..comparison.user_output import UserOutput
 from ..diagnosis.findings import Diagnosis
@@ -27,6 +23,7 @@ from ..sampling.windows import WIDEST_CLUSTER, Sites, Window, site_numbers, site
 from .sampled_diagnosis import Mismatch, diagnose_samples
 from .streamed_location import Census, census_of, located
 from .verdict import tolerance_of
+from .window_output import output_on_window
 
 _SMALL_LATTICE = "check a small lattice too, on which all causes are tried"
 _PEAK_PER_MEAN = 16
@@ -119,18 +116,9 @@ def _on_samples(output: UserOutput, name: str, census: Census, case: Case, kerne
     if not (errors > tolerance).any():
         return Diagnosis(())
     mismatch = Mismatch(name, centres, values[0], values[1], errors, tolerance)
-    return diagnose_samples(mismatch, windowed, sites, written, functools.partial(_output_on, output, windowed))
-
-
-def _output_on(output: UserOutput, kernel: WindowedKernel, window: Window, got: Outputs) -> UserOutput:
-    """State the case on a window as an ordinary one, of which the user gave `got`."""
-    fields, backend = kernel.inputs(window), get_backend("numpy")
-
-    def reference_for(params: Mapping[str, Any]) -> Reference:
-        changed = replace(kernel.on(window, params), frame=kernel.on(window).frame)
-        return Reference(changed.call(fields, backend), changed.translation)
-
-    return replace(output, got=got, reference=reference_for(output.params), reference_for=reference_for, ranks=None)
+    # Whether an override passes would take another run over the whole lattice, so a cause only names its part.
+    output_on = functools.partial(output_on_window, case, windowed, backend, output.precision, lambda *_: "")
+    return diagnose_samples(mismatch, windowed, sites, written, output_on)
 
 
 def _at(sites: Sites, *fields: Array) -> list[HostArray]:
