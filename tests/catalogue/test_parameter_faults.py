@@ -67,7 +67,9 @@ def is_caught(kernel, checks, name, fault):
         except (ParameterError, FieldError) as error:
             raise NotImplementedError("the wrong value is none that the kernel takes") from error
 
-    changed = (one for one in checks if not is_same(fault(one.variant.params[name]), one.variant.params[name]))
+    # The last variants mix all values, so they soon reach a parameter that matters only beside another.
+    in_turn = [*checks[:1], *checks[:0:-1]]
+    changed = (one for one in in_turn if not is_same(fault(one.variant.params[name]), one.variant.params[name]))
     try:
         return any(check.run(wrong)[0].result.status == "fail" for check in changed)
     except (FieldError, ConvergenceError):  # It returned other outputs or shapes, or met a singular system.
