@@ -45,7 +45,8 @@ THETA = "theta"
 _THETA_PARAMETER = Parameter(kind_of(Angles), (0.0, 0.0, 0.0, 0.0))
 _ANGLES = np.array([(3.9, -1.25, 0.54, -4.4), (-7.1, 4.6, -3.5, 0.8)])
 """In radians. Those beyond π tell an angle from its phase."""
-_FIELD_PARTS = ("basis", "hop_sign", "boundary", "link_boundary")
+_FACTOR_PARTS = ("force_factor", "momentum_factor")
+_FIELD_PARTS = ("basis", "hop_sign", "boundary", "link_boundary", *_FACTOR_PARTS)
 """The parts of the formulas that change fields only, and so suit a code's own kernels too."""
 
 
@@ -263,6 +264,10 @@ def resolve_kernel(convention: Convention, kernel: str | Entry, params: Params, 
     if not is_own:  # A code's own kernels come with their factors.
         constants = action_constants(entry, formulas, native, extents)
         translation = replace(translation, factors=quantity_factors(entry, formulas), constants=constants)
+    else:
+        chosen = quantity_factors(entry, Formulas(**{part: getattr(formulas, part) for part in _FACTOR_PARTS}))
+        products = {name: factor * translation.factors.get(name, 1) for name, factor in chosen.items()}
+        translation = replace(translation, factors={**translation.factors, **products})
     factors = {**translation.factors, **link_phases(entry, formulas, angles, extents)}
     return replace(resolved, translation=replace(translation, factors=factors))
 

@@ -32,8 +32,7 @@ _DIRECT: dict[str, Any] = {"normalisation": Normalisation.NONE, "stages": ONE_ST
 _ACTION: dict[str, Any] = {
     "outputs": {"action": NUMBERS, "force": ALGEBRA_FIELD},
     "quantities": {"force": Quantity.FORCE},
-    "identities": (GAUGE_SYMMETRY, FINITE_DIFFERENCES),
-    "long": True,  # `gauge_kick` and `trajectory` run the same code.
+    "long": True,  # `trajectory` runs the same code on fewer loops.
     **_DIRECT,
 }
 _KICK: dict[str, Any] = {
@@ -42,6 +41,7 @@ _KICK: dict[str, Any] = {
     "reach": Reach(2),
     "paths": _THREE_STAPLES,
     "identities": [COVARIANT_MOMENTA],
+    "long": True,
     **_DIRECT,
 }
 _KICK_SETTINGS = {"step": Role.COUPLING(0.3, -0.07), "add": Role.ADDEND(False, True)}
@@ -86,6 +86,7 @@ def _kicked(action: GaugeAction, links: Array, momenta: Array | None, step: floa
         "symmetrised": Role.OPTION(True, False),
     },
     reach=Reach(LONGEST_LOOP // 2 - 1),
+    identities=(GAUGE_SYMMETRY, FINITE_DIFFERENCES),
     paths=PathFormula(lambda loops, weights, **_: symmetric_staples(_table(loops, weights, True).table)),
     terms=lambda links, **params: {"action": action_terms(_table(**params), links)},
     **_ACTION,
@@ -103,6 +104,7 @@ def loop_action(links: Links, *, loops: Loops, weights: Reals, symmetrised: Flag
     settings=_ONE_LOOP_SETTINGS,
     conflict=lambda params, _: why_no_flavours(params["weights"], params["flavours"]),
     reach=Reach(2),
+    identities=[GAUGE_SYMMETRY],
     paths=_THREE_STAPLES,
     terms=lambda links, **params: {"action": action_terms(_one_loop(**params), links)},
     **_ACTION,
@@ -146,7 +148,6 @@ def gauge_kick(
     uses=[glossary.ONE_LOOP_WEIGHTS, glossary.THREE_LOOPS, glossary.LOOP_FORCE],
     settings={**_ONE_LOOP_SETTINGS, **_KICK_SETTINGS},
     conflict=lambda params, _: why_no_flavours(params["weights"], params["flavours"]),
-    long=True,
     **_KICK,
 )
 def one_loop_symanzik_kick(
