@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import dask.array as da
 import numpy as np
 import pytest
+from distributed import Client
 
 from refqcd import RefqcdError
 from refqcd.catalogue import CATALOGUE
@@ -325,3 +326,14 @@ def test_a_terminal_shows_the_passes_over_the_slabs(hop, monkeypatch, capsys):
     with progress_display("checking") as progress:
         assert check_folder(hop, progress=progress)
     assert "pass 1 over the slabs" in capsys.readouterr().err
+
+
+def test_a_cluster_computes_the_slabs(hop, tmp_path, monkeypatch):
+    monkeypatch.setenv("REFQCD_FIELD_MEMORY", "0.5")
+    with Client(
+        processes=False, n_workers=1, threads_per_worker=1, dashboard_address=None, host="127.0.0.1", protocol="tcp"
+    ):
+        export("wilson_hop", tmp_path, extents=EXTENTS, backend="dask")
+        evaluate(tmp_path, tmp_path, backend="dask")
+        assert check_folder(tmp_path, backend="dask")
+    assert_same_files(hop, tmp_path)
