@@ -19,8 +19,8 @@ _PROGRAM = """\
 
     refqcd_case c;
     refqcd_open(&c, ".", "{case}");
-    refqcd_field field = refqcd_generated(&c, "{input}");     /* For each input. It may be passed to a device. */
-    refqcd_generate(&field, x, slot, reals);                  /* For each of your sites x, and each slot. */
+    refqcd_field field = refqcd_generated(&c, "{input}");  /* For each input. It may be passed to a device. */
+    refqcd_generate(&field, x, slot, reals);  /* For each of your sites x, and each slot. */
     /* Run your kernel. */
     refqcd_write_samples(&c, "{output}", origin, read_site, data);
     refqcd_write_block_sums(&c, "{output}", origin, read_site, data);"""

@@ -32,6 +32,7 @@ from ...lattice.kinds import ANY_FIELD, LINKS, default_kind
 from ...parameters import find_name, is_selected, read_as, read_parameters, whole_numbers
 from ..folders.cases import selected_cases
 from ..folders.user_fields import read_user_field, read_user_links
+from ..sampling.windowed_kernel import check_slots
 from ..sampling.windows import stand_in
 from .large_inputs import SeededInputs, drawing_on, holder_of_export
 from .requested_case import RequestedCase
@@ -80,6 +81,7 @@ def export(
         entries = entries_to_sample(
             entries, kernels, is_asked_for=sampled, has_fields=bool(inputs) or gauge is not None
         )
+        check_slots((1 if ls is None else read_as(whole_numbers(1, 1), "Ls", ls)) * (read_count(rhs) or 1))
     names = dict.fromkeys(name for entry in entries for name in entry.inputs)
     own = {find_name("input", name, names): read_user_field(field) for name, field in (inputs or {}).items()}
     links = None

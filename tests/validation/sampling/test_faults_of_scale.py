@@ -154,6 +154,7 @@ def with_noise(folder):
         ("wilson_hop", "refqcd", lambda folder: whole_outputs(folder, boundary=[1, 1, 1, 1]), "boundary", ""),
         ("wilson_hop", "refqcd", lambda folder: in_convention(folder, basis="ukqcd"), "gamma-basis", "ukqcd"),
         ("staggered", "refqcd", lambda folder: in_convention(folder, boundary="spread"), "convention", "--override"),
+        ("wilson_hop", "refqcd", without_backward_t_hop, "term", "missing"),
         ("staggered_hop", "refqcd", with_noise, "precision", "single"),
         ("staggered_solve", "refqcd", lambda folder: whole_outputs(folder, mass=1.37), "parameter", "1.37"),
     ],
