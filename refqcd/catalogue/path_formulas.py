@@ -21,3 +21,7 @@ class PathFormula(NamedTuple):
     """Makes a step's new link of C."""
     size: str | None = None
     """The parameter that is 0 for a step that changes nothing."""
+    smearing: tuple[str, Callable[..., Array]] | None = None
+    """For a force through a smearing with the same parameters: its name, and the force on its result, as a function
+    of that result, the other inputs and the parameters.
+    """

@@ -51,7 +51,7 @@ def _smear(links: Array, staple: float, rectangle: float | None, steps: int, dir
 def _step_in_passes(links: Array, staple: float, rectangle: float | None, directions: tuple[int, ...]) -> Array:
     """Store the staples first. With the links outside `directions` set to zero, all staples that hold one vanish."""
     active = links if directions == DIRECTIONS else weight_links(links, functools.partial(_is_among, directions))
-    return _rotate(links, path_links(active, staple_table(staple, rectangle)))
+    return rotate(links, path_links(active, staple_table(staple, rectangle)))
 
 
 def _is_among(directions: tuple[int, ...], mu: int, _: Sequence[Any]) -> float:
@@ -74,7 +74,7 @@ def generators(links: Array, table: PathTable) -> Array:
 
 
 @kernel
-def _rotate(links: Array, staples: Array) -> Array:
+def rotate(links: Array, staples: Array) -> Array:
     """Return exp(TA(C U†)) U."""
     return links + expm1_su3(traceless_antihermitian(staples @ adjoint(links))) @ links
 
@@ -82,6 +82,6 @@ def _rotate(links: Array, staples: Array) -> Array:
 @kernel
 def _stout(links: Array, staple: float, rectangle: float | None, directions: tuple[int, ...]) -> Array:
     def smeared(mu: int, others: Sequence[int]) -> Array:
-        return _rotate(links[mu, ...], sum_paths(links, staple_table(staple, rectangle), [mu], others))
+        return rotate(links[mu, ...], sum_paths(links, staple_table(staple, rectangle), [mu], others))
 
     return stack_links(smeared, directions)

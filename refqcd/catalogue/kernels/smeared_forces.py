@@ -20,6 +20,7 @@ from ..entry import CATALOGUE, Reach, Stages, entry
 from ..forces import ACTION_AND_FORCE, action_and_force, gradient_of
 from ..gauge_identities import SMALL_LATTICE
 from ..inputs import Links
+from ..path_formulas import PathFormula
 from ..roles import Role
 from . import smearing  # noqa: F401  Importing it lists `stout`.
 
@@ -52,6 +53,7 @@ def _with_force(links: Array, smeared_force: Array, **stout: Any) -> dynamics.Ac
     quantities=dict.fromkeys(("smeared_force", "force"), Quantity.FORCE),
     settings=_STOUT,
     reach=Reach(2),
+    paths=PathFormula(smearing=("stout", lambda _, smeared_force, **__: smeared_force)),
     identities=[gradient_of(_with_force)],
     **_SHARED,
 )
@@ -83,6 +85,7 @@ def _gauge_action(_: Array, *, beta: float, c1: float, **stout: Any) -> dynamics
         "action": action_terms(dynamics.GaugeAction.with_rectangles(beta, c1), gauge.stout(links, **stout))
     },
     long=True,
+    paths=PathFormula(smearing=("stout", lambda links, beta, c1, **_: gauge.gauge_force(links, beta, c1=c1))),
     **_SHARED,
 )
 def stout_gauge_action(

@@ -13,6 +13,7 @@ from ..problem import Problem
 from . import overwriting, steps
 from .account import account_of
 from .blocks import by_blocks
+from .chain_rule import of_chain_rule
 from .designs import simpler_calls
 from .linear import LinearFit
 from .matrices import Components
@@ -22,6 +23,8 @@ from .sums import SumFit
 
 def fit_terms(problem: Problem) -> list[Explanation]:
     """Return the plainest account of the terms that differ, if one explains every element."""
+    if chained := of_chain_rule(problem):
+        return chained
     kinds = problem.call.input_kinds.values()
     if not kinds or not all(kind.is_field and kind != DENSITY for kind in kinds) or not problem.wrong.any():
         return []
