@@ -9,6 +9,7 @@ import pytest
 from refqcd import FieldError, ParameterError, RefqcdError, measurements
 from refqcd.catalogue import CATALOGUE, actions
 from refqcd.catalogue.inputs import Lattice
+from refqcd.catalogue.kernels.clover import SMALLER_LATTICE
 from refqcd.catalogue.variants import declared_values, is_same
 from refqcd.solvers import ConvergenceError
 from refqcd.validation.checking.diagnosis_budget import DiagnosisBudget
@@ -100,9 +101,13 @@ def formula_can_tell(kernel, name, fault):
 
 
 def own_parameters(kernel):
-    """A force hands its operator's parameters on together, and the operator is tested itself."""
-    is_force = kernel.family in ("force", "pseudofermion")
-    return [name for name in kernel.parameters if not (is_force and name in CATALOGUE[kernel.uses[0]].parameters)]
+    """A force hands its operator's parameters on together, and the operator is tested itself. So do solves and γ5·M,
+    which are let off where the operator is a variation of the clover one.
+    """
+    operator = CATALOGUE.get(kernel.uses[0]) if kernel.uses else None
+    is_derived = operator and operator.lattice == SMALLER_LATTICE and (kernel.inverts or kernel.name.endswith("gamma5"))
+    hands_on = is_derived or kernel.family in ("force", "pseudofermion")
+    return [name for name in kernel.parameters if not (hands_on and name in operator.parameters)]
 
 
 def with_different_parameters():

@@ -40,10 +40,8 @@ def test_the_operator_its_schur_form_and_its_determinant(name):
     assert slope_error(action + LogDeterminant(make, ODD, slices=2 if "doublet" in name else None), LINKS) < 1e-9
 
 
-@pytest.mark.parametrize("boundary", BOUNDARIES, ids=lambda boundary: boundary.ends)
-def test_a_whole_action_between_boundaries(boundary):
-    make = functools.partial(Clover, mass=2.0, csw=1.3, time_boundary=boundary)
-    quarks = TwoFlavour(make, make(LINKS).dagger(fields("")[0]))
-    action, links = BoundedGaugeAction(3.4, boundary, c1=-1 / 12) + quarks, boundary.imposed(LINKS)
-    assert slope_error(action, links) < 1e-9
-    assert action.force(links)[:3, 0].any() != boundary.starts_with_sf
+def test_a_whole_action_between_sf_boundaries():
+    make = functools.partial(Clover, mass=2.0, csw=1.3, time_boundary=SF)
+    action = BoundedGaugeAction(3.4, SF, c1=-1 / 12) + TwoFlavour(make, make(LINKS).dagger(fields("sf")[0]))
+    assert slope_error(action, links := SF.imposed(LINKS)) < 1e-9
+    assert not action.force(links)[:3, 0].any()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...catalogue.roles import Role
 from .fields import Values, by_site
 from .problem import Problem
 from .wording import AXES, listed
@@ -87,6 +88,9 @@ def confinement(problem: Problem, wrong: Values, model: Values) -> Faces | None:
         _blocks(set(own), extent, depth, None if given is None else given[mu])
         for mu, (own, extent) in enumerate(zip(slices, extents, strict=True))
     ]
+    beside_ends = {0, 1, extents[3] - 2, extents[3] - 1}
+    if given is None and problem.call.value(Role.TIME_BOUNDARY) and ranks[3] > 1 and set(slices[3]) <= beside_ends:
+        return None  # These slices have terms of their own, so they are no sign of ranks.
     grid = tuple(given if given and max(ranks) > 1 else ranks)
     return Faces(slices, grid, extents, given is None) if all(ranks) else None
 

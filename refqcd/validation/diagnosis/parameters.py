@@ -51,6 +51,8 @@ def other_parameters(problem: Problem) -> Iterator[Guess | Unknown]:
         if name in covered or settings[name].role in factors:
             continue
         value = call.params[name]
+        if value is None and name in call.entry.defaults_to and call.value(Role.TIME_BOUNDARY):
+            value = call.params[call.entry.defaults_to[name]]  # A code may get the second boundary alone wrong.
         if kind.continuous and value is not None:
             yield from _continuous(problem, name, to_json(value), "native", kind.read)
         yield from (_choice(name, other, value, "native") for other in kind.choices if other != value)
