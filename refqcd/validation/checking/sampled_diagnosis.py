@@ -1,6 +1,7 @@
 """Why samples are wrong. Their places show faults of scale, and the usual diagnosis of one window shows the others."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
@@ -15,7 +16,7 @@ from ..comparison.results import Cause, some_of
 from ..comparison.user_output import UserOutput
 from ..diagnosis import diagnose
 from ..diagnosis.findings import Diagnosis
-from ..diagnosis.wording import listed, sentence
+from ..diagnosis.wording import AXES, listed, sentence
 from ..sampling.block_sums import BlockSums
 from ..sampling.locating import WrongSites
 from ..sampling.offsets import Crossing, crossings, ranks_of, user_arrays
@@ -180,12 +181,21 @@ def _causes_on_a_window(
     diagnosis = diagnose(output, mismatch.tolerance)
     # A solver that stops early leaves a residual like that of rounding, and only the whole lattice tells them apart.
     unsure = (*_OF_THE_WINDOW, "precision") if kernel.entry.inverts else _OF_THE_WINDOW
-    causes = [cause for cause in diagnosis.causes if cause.id not in unsure]
+    causes = [_on_the_lattice(cause, window) for cause in diagnosis.causes if cause.id not in unsure]
     if causes:
         where |= {key: diagnosis.where[key] for key in ("terms",) if key in diagnosis.where}
         near = _site(mismatch.sites[run.start])
         observations.append(f"the causes were found on the {np.count_nonzero(known)} samples near {near}")
     return causes
+
+
+def _on_the_lattice(cause: Cause, window: Window) -> Cause:
+    """Give the slices that a cause names their global coordinates."""
+
+    def renumbered(found: re.Match[str]) -> str:
+        return f"slice {found[1]} = {window.slices[AXES.index(found[1])][int(found[2])]}"
+
+    return replace(cause, text=re.sub(r"slice ([xyzt]) = ([0-9]+)", renumbered, cause.text))
 
 
 def _equation(solve: UserOutput, name: str, solution: HostArray) -> UserOutput:

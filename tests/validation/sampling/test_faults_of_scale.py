@@ -166,6 +166,17 @@ def test_a_slip_in_the_formula(tmp_path, name, convention, fault, cause, words):
     assert (first.id, words in first.text) == (cause, True), first
 
 
+def test_a_term_that_is_wrong_on_one_face(tmp_path):
+    """The window's last slice has another number than the lattice's."""
+    export("wilson_hop", tmp_path, extents=SMALL, sampled=True)
+    out = whole_outputs(tmp_path)["out"]
+    out[-1] = without_backward_t_hop(tmp_path)["out"][-1]
+    write_samples(tmp_path, "wilson_hop", {"out": out})
+    result = verdict(tmp_path)
+    assert result.where["faces"] == ["t = 11"]
+    assert "backward t hop is missing on the slice t = 11" in result.causes[0].text
+
+
 def test_a_halo_that_is_not_exchanged(tmp_path):
     export("staggered_hop", tmp_path, extents=SMALL, sampled=True, override={"ranks": (1, 1, 1, 2)})
     out = whole_outputs(tmp_path)["out"]

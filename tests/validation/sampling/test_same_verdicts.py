@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from refqcd.catalogue import CATALOGUE
+from refqcd.catalogue.entry import Call
 from refqcd.catalogue.roles import Role
 from refqcd.conventions.named import SELECTABLE
 from refqcd.validation import evaluate, export
@@ -14,6 +15,7 @@ from refqcd.validation.comparison.user_output import UserOutput
 from refqcd.validation.diagnosis.findings import Diagnosis
 from refqcd.validation.folders.cases import output_arrays, read_cases
 from refqcd.validation.folders.stored_fields import Files
+from refqcd.validation.sampling import placement
 from refqcd.validation.sampling.windowed_kernel import why_not_sampled
 from refqcd.validation.sampling.windows import sites_of_box
 from refqcd_backends import get_backend
@@ -31,6 +33,22 @@ def _without_diagnosis(monkeypatch):
         monkeypatch.setattr(module, "diagnose", lambda *_, **__: Diagnosis(()))
 
 
+@pytest.fixture
+def _few_runs(monkeypatch):
+    """Take only the clusters that are always there, and let the second verdict reuse the runs of the first."""
+    run, done = Call.run, {}
+
+    def remembered(call, inputs=None, **changes):
+        fields = call.inputs if inputs is None else inputs
+        key = call.entry.function, repr({**call.params, **changes}), *((x.shape, x.tobytes()) for x in fields)
+        if key not in done:
+            done[key] = run(call, inputs, **changes)
+        return done[key]
+
+    monkeypatch.setattr(Call, "run", remembered)
+    monkeypatch.setattr(placement, "_MOST_CLUSTERS", 0)
+
+
 def spoilt(outputs, name, site, size):
     """Change one number at a site, in the last slot."""
     field, (x, y, z, t) = outputs[name].copy(), site
@@ -39,6 +57,7 @@ def spoilt(outputs, name, site, size):
     return {**outputs, name: field}
 
 
+@pytest.mark.usefixtures("_few_runs")
 @pytest.mark.parametrize("number", range(len(SAMPLED)), ids=[entry.name for entry in SAMPLED])
 def test_every_kernel(number, tmp_path):
     """One direction is long enough to be cut into windows. It changes from kernel to kernel, as the convention does."""
