@@ -1,5 +1,7 @@
 """On small lattices, a sampled check and a whole one agree, for every kernel and every layout."""
 
+from contextlib import ExitStack
+
 import numpy as np
 import pytest
 
@@ -114,13 +116,14 @@ def test_every_layout(convention, parts, name, params, tmp_path):
     case = read_cases(whole)[0]
     kernel, layout, like = case.resolve(), case.storage.outputs, case.compute(NUMPY)
     files, arrays = Files.of_outputs(whole, name, layout), output_arrays(layout, kernel, like)
-    right = {stored.name: np.asarray(stored.decode(files)[0]) for stored in arrays}
+    right = {stored.name: np.array(stored.decode(files)[0]) for stored in arrays}
     sites = listed_sites(sampled, name)[:, :4]
     site = next(site for site in sites if like[arrays[0].name][..., *site[::-1], 0, 0].ravel()[-1])
     wrong = spoilt(right, arrays[0].name, site, 30 * verdict(whole).tolerance)
     for outputs, status in ((right, "pass"), (wrong, "fail")):
         if status == "fail":
-            files.write(arrays[0].encode(outputs[arrays[0].name]))
+            with ExitStack() as pending:
+                arrays[0].write(outputs[arrays[0].name], files, pending)
         write_samples(sampled, name, outputs, by_rank=layout.rank_count > 1)
         ours, theirs = verdict(sampled), verdict(whole)
         assert (ours.status, theirs.status, ours.precision) == (status, status, theirs.precision)
