@@ -43,6 +43,10 @@ def why_false(trial, claims, region, other_causes, text):
     """Return what is false in the account, or None."""
     if not claims:
         return "it names no term"
+    if not trial.is_field and all(claim["changes"] == ["extra"] and claim["path"] is None for claim in claims):
+        added = trial.values(trial.faulty) - trial.values(trial.plain)
+        is_constant = same(added, added[:1] + 0 * added, np.abs(trial.want).max())
+        return _other_numbers(trial, claims) if is_constant else "what is added is no constant"
     right, found = trial.entries(trial.plain), trial.entries(trial.faulty)
     terms = [path for path in right if (_direction(path) is not None) == trial.is_links or "beta" not in trial.params]
     changes = {change for claim in claims for change in claim["changes"]}

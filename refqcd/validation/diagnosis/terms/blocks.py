@@ -13,9 +13,8 @@ from ..explanations import Explanation
 from ..fields import Values
 from ..problem import Problem
 from .account import without_path
-from .linear import drawn
-from .matrices import Components
-from .regression import sparse_fit
+from .regression import drawn, sparse_fit
+from .weights import sum_of
 
 _LONGEST, _ROWS = 4, 400
 
@@ -72,15 +71,12 @@ def by_blocks(problem: Problem) -> Iterator[Explanation]:
     products, noise = _products(problem), problem.tolerance * float(problem.scale)
     rows, names = drawn(np.flatnonzero(problem.finite & (problem.want != 0)), _ROWS), list(products)
     columns = np.array([x.ravel()[rows] for x in products.values()])
-    fits = [sparse_fit(columns, x.ravel()[rows], noise) for x in (problem.got, problem.want)]
-    if fits[0] and fits[1]:
-        left = float(
-            problem.errors_of(
-                problem.got, np.sum([w * products[names[k]] for k, w in fits[0][0].items()], axis=0)
-            ).max()
+    got, want = (sparse_fit(columns, x.ravel()[rows], noise) for x in (problem.got, problem.want))
+    if got and want:
+        model = np.sum([weight * products[names[k]] for k, weight in got[0].items()], axis=0)
+        new, old = (
+            sum_of([(weights[k], names[k]) for k in sorted(weights)], resolution) for weights, resolution in (got, want)
         )
-        parts = Components(max(fits[0][1], fits[1][1]))
-        got, want = (parts.sum_of([(w, names[k]) for k, w in sorted(fit.items())]) for fit in (fits[0][0], fits[1][0]))
-        if left <= min(problem.tolerance, problem.error / 10):
-            text = f"it is {got}, where {want} belongs (A is the operator's site term, and K its hopping term)"
+        if (left := float(problem.errors_of(problem.got, model).max())) <= min(problem.tolerance, problem.error / 10):
+            text = f"it is {new}, where {old} belongs (A is the operator's site term, and K its hopping term)"
             yield without_path(text, left, "weight")

@@ -1,5 +1,6 @@
 """Choosing among the fits that apply to a result."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -11,67 +12,62 @@ from ..explanations import Explanation
 from ..fields import by_site
 from ..problem import Problem
 from . import overwriting, steps
-from .account import account_of
+from .account import account_of, prefixed
 from .blocks import by_blocks
-from .chain_rule import of_chain_rule
 from .designs import simpler_calls
-from .linear import LinearFit
+from .linear import QUICK_FITS, Fit, LinearFit
 from .matrices import Components
 from .readings import readings
 from .sums import SumFit
 
+_LOCAL = "on the wrong sites only"
+
 
 def fit_terms(problem: Problem) -> list[Explanation]:
     """Return the plainest account of the terms that differ, if one explains every element."""
-    if chained := of_chain_rule(problem):
-        return chained
-    kinds = problem.call.input_kinds.values()
-    if not kinds or not all(kind.is_field and kind != DENSITY for kind in kinds) or not problem.wrong.any():
-        return []
-    with np.errstate(all="ignore"):
-        found = next(_of_sum(problem) if problem.kind in (NUMBERS, DENSITY) else _of_field(problem), None)
+    call, found = problem.call, None
+    lattices = {x.shape[-6:-2] for x in (*call.inputs, *[problem.want] * problem.is_field)}
+    if call.inputs and len(lattices) == 1 and problem.kind.holds != "table" and problem.wrong.any():
+        with np.errstate(all="ignore"):
+            if problem.kind not in (NUMBERS, DENSITY):
+                found = next(_of_field(problem), None)
+            elif problem.is_real and not call.right_hand_sides:
+                found = next(SumFit(problem).explanations(), None)
     return [found] if found else []
 
 
-def _of_sum(problem: Problem) -> Iterator[Explanation]:
-    if problem.is_real and not problem.call.right_hand_sides and (fit := SumFit(problem)).right is not None:
-        yield from () if fit.is_density else fit.subsets()
-        yield from fit.other_weights()
-        yield from fit.slips()
-
-
 def _of_field(problem: Problem) -> Iterator[Explanation]:
-    if {x.shape[-6:-2] for x in problem.call.inputs} != {problem.want.shape[-6:-2]}:
-        return
     yield from overwriting.of_operands(problem)
     yield from by_blocks(problem)
+    yield from steps.of_integrator(problem)
     yield from _by_terms(problem)
     for words, simpler in simpler_calls(problem):
-        for found in _by_terms(simpler):
-            yield replace(found, parts=tuple(part._replace(text=f"{words}, {part.text}") for part in found.parts))
-    yield from steps.of_integrator(problem)
+        yield from (prefixed(words, found) for found in _by_terms(simpler))
 
 
 def _by_terms(problem: Problem) -> Iterator[Explanation]:
-    kind, known = problem.kind, ~by_site(~problem.finite).ravel()
-    after_the_paths = list(steps.of_link_functions(problem))
+    later = []
     for reading in readings(problem):
-        linear = LinearFit(reading, known)
-        if not (linear.right and linear.wrong.size):
-            continue
-        yield from overwriting.of_neighbours(problem, linear)
-        for fit in filter(None, linear.fits(with_slips=not after_the_paths)):
-            slices = reading.got.shape[3] // problem.want.shape[-2] if reading.fields.matter else 1
-            has_spin = kind.has_spin or kind == CLOVER_TERM
-            parts = Components(fit.resolution, has_spin, slices, kind.leading_axis, problem.call.value(Role.MASS))
-            local = "on the wrong sites only" * fit.local
-            yield account_of(
-                fit.changes,
-                linear.right,
-                parts,
-                fit.left * problem.tolerance,
-                reading.within,
-                local,
-                is_on_links=reading.got.shape[1] > 1,
-            )
-    yield from after_the_paths
+        linear = LinearFit(reading, ~by_site(~problem.finite).ravel())
+        if linear.used and linear.wrong.size:
+            yield from overwriting.of_neighbours(problem, linear)
+            later.append((linear, fits := linear.fits()))
+            yield from (_told(problem, linear, fit) for fit in itertools.islice(fits, QUICK_FITS) if fit)
+    yield from steps.of_link_functions(problem)
+    yield from (_told(problem, linear, fit) for linear, fits in later for fit in fits if fit)
+
+
+def _told(problem: Problem, linear: LinearFit, fit: Fit) -> Explanation:
+    reading, kind = linear.reading, problem.kind
+    slices = reading.got.shape[3] // problem.want.shape[-2] if reading.fields.matter else 1
+    parts = Components(
+        kind.has_spin or kind == CLOVER_TERM,
+        slices,
+        kind.leading_axis,
+        problem.call.value(Role.MASS),
+        reading.is_relative,
+    )
+    used = {family: np.flatnonzero(own.any(axis=(1, 2))).tolist() for family, own in linear.right.items()}
+    found = account_of(fit.changes, used, parts, fit.left * problem.tolerance, is_on_links=reading.got.shape[1] > 1)
+    found = prefixed(reading.within, found)
+    return replace(prefixed(_LOCAL, found), where={**found.where, "terms_region": _LOCAL}) if fit.local else found

@@ -8,48 +8,61 @@ import numpy as np
 
 from ....catalogue.inputs import Lattice, seeded_input
 from ....catalogue.roles import Role
-from ...comparison.user_output import UserOutput
 from ..fields import Values
 from ..problem import Problem, Reruns
+from ..scales import best_factor
 from .products import Fields
 from .readings import fields_of
 
-
-def cell_of(extents: tuple[int, ...]) -> tuple[int, ...]:
-    """Return the extents of a small cell that tiles the lattice."""
-    return tuple(next((n for n in (2, 3, 5) if extent % n == 0), 1) for extent in extents)
+_SEED = 1000
 
 
-def _called(problem: Problem, inputs: list[Values], changes: dict[str, float]) -> UserOutput:
-    assert problem.user.call_again is not None
-    return problem.user.call_again(inputs, changes)
+class TiledCalls:
+    """Calls on inputs that repeat one small cell. Its terms cost little to compute, and the extents stay the same."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._extents = problem, problem.call.inputs[0].shape[-6:-2][::-1]
+        self.cell = tuple(next((n for n in (2, 3, 5) if extent % n == 0), 1) for extent in self._extents)
+        self._results: dict[tuple[int, bool], Values] = {}
+
+    def inputs(self, number: int) -> list[Values]:
+        """Return the cell of each input of one call."""
+        call = self._problem.call
+        each = enumerate(zip(call.input_kinds.values(), call.inputs, strict=True))
+        return [seeded_input(kind, Lattice(self.cell, len(x)), _SEED + 8 * number + n) for n, (kind, x) in each]
+
+    def cells(self, count: int) -> Fields:
+        """Lay the cells of the first calls one after another along t."""
+        inputs = (np.concatenate(own, axis=-6) for own in zip(*map(self.inputs, range(count)), strict=True))
+        return replace(fields_of(replace(self._problem.call, inputs=tuple(inputs))), block=self.cell)
+
+    def result(self, number: int, *, of_user: bool) -> Values:
+        problem, again = self._problem, self._problem.user.call_again
+        if (number, of_user) not in self._results:
+            inputs = [np.tile(x, (*np.floor_divide(self._extents, self.cell)[::-1], 1, 1)) for x in self.inputs(number)]
+            reference = replace(problem.user.reference, call=replace(problem.call, inputs=tuple(inputs)))
+            outputs = again(inputs, {}).got if of_user and again else reference.outputs
+            self._results[number, of_user] = outputs[problem.output]
+        return self._results[number, of_user]
 
 
-def tiled_calls(problem: Problem, count: int, *, of_user: bool) -> tuple[Fields, list[Values]]:
-    """Call the function or the reference on inputs that repeat one cell, whose terms cost little to compute.
-
-    Return the cells, one after another along t, and the results. The function keeps the extents that it knows.
-    """
-    call, extents = problem.call, problem.call.inputs[0].shape[-6:-2][::-1]
-    cell, results = cell_of(extents), []
-    shape = (*cell[:3], cell[3] * count)
-    kinds = zip(call.input_kinds.values(), call.inputs, strict=True)
-    cells = [seeded_input(kind, Lattice(shape, x.shape[0]), 1000 + n) for n, (kind, x) in enumerate(kinds)]
-    for own in zip(*(np.split(x, count, axis=-6) for x in cells), strict=True):
-        inputs = [np.tile(x, (*np.floor_divide(extents, cell)[::-1], 1, 1)) for x in own]
-        reference = replace(problem.user.reference, call=replace(call, inputs=tuple(inputs)))
-        results.append((_called(problem, inputs, {}).got if of_user else reference.outputs)[problem.output])
-    return replace(fields_of(replace(call, inputs=tuple(cells))), block=cell), results
+def _is_rescaled(step: Problem) -> bool:
+    """A step of another size may come of the paths, the integrator or the number of steps, and so names nothing."""
+    got, want = (x[step.finite] - step.call.inputs[-1][step.finite] for x in (step.got, step.want))
+    return bool(np.abs(got - best_factor(want, got) * want).max() <= step.tolerance * step.scale)
 
 
 def simpler_calls(problem: Problem) -> Iterator[tuple[str, Problem]]:
     """Call a smearing or a flow for one step, and then for a step so small that it is linear in its paths."""
-    call, paths = problem.call, problem.call.entry.paths
+    call, paths, again = problem.call, problem.call.entry.paths, problem.user.call_again
     one_step = call.changes({Role.STEPS: 1})
     designs = {"in a single step": one_step} if call.value(Role.STEPS, 1) > 1 else {}
-    if paths and paths.size and len(paths.stages) != 1:
+    if paths and paths.size:
         size = float(f"{math.sqrt(problem.tolerance) / 30:.0e}")
         designs[f"in a single step with {paths.size} = {size:g}"] = {**one_step, paths.size: size}
-    for words, changes in designs.items() if problem.user.call_again else ():
-        again = Problem(Reruns(_called(problem, list(call.inputs), changes)), problem.output, problem.tolerance)
-        yield from [(words, again)] * bool(again.wrong.any())
+    if again is None or problem.want.shape != call.inputs[-1].shape:
+        return
+    for words, changes in designs.items():
+        simpler = Problem(Reruns(again(call.inputs, changes)), problem.output, problem.tolerance)
+        if simpler.wrong.any() and not _is_rescaled(simpler):
+            yield words, simpler

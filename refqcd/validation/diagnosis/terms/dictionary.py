@@ -11,6 +11,8 @@ LEAVES = ((MU, NU, -MU, -NU), (NU, -MU, -NU, MU), (-MU, -NU, MU, NU), (-NU, MU, 
 RIGHT_RESULT = "the right result"
 _LONGEST_HOP = 3
 _ONCE = ((),)
+_NOUNS = {(1, 1): "link", (3, 1): "long link", (3, 2): "staple", (5, 2): "planar path of 5 links"}
+"""By the numbers of links and of directions."""
 
 
 def _choices(count: int) -> tuple[tuple[int, ...], ...]:
@@ -52,21 +54,19 @@ def staples(source: str, paths: Iterable[Path], *, closed: bool = False) -> list
     families = []
     for path in dict.fromkeys(paths):
         count = max(map(abs, path))
-        word = {(1, 1): "link", (3, 1): "long link", (3, 2): "staple"}.get((len(path), count), f"{len(path)}-link path")
-        word = "rectangle" if path in RECTANGLE_STAPLES[2:] else word
-        word = "path of five links in a plane" if (len(path), count) == (5, 2) and word != "rectangle" else word
+        word = _NOUNS.get((len(path), count), f"path of {len(path)} links")
+        word = "rectangle" if closed and path in RECTANGLE_STAPLES else word
         product = Product(along((*path, *[-MU] * closed), source))
         families.append(Family(product, path, _choices(count), f"the {word} {steps_of(path)}", f"each {word}", closed))
     return families
 
 
 def copies(names: Iterable[str]) -> list[Family]:
-    """List the link of each field in the output's own direction, and in the others."""
+    """List the link of each field in the result's own direction, and in the others."""
+    nouns = {MU: "the {{0}} link of {}", NU: "in the {{0}} links, the {{1}} link of {}"}
     return [
-        Family(Product((Factor(name, direction),)), (), _choices(direction), noun, noun)
-        for name in names
-        for direction in (MU, NU)
-        for noun in [f"in the {{0}} links, the {{{direction - 1}}} link of {name}"]
+        Family(Product((Factor(name, direction),)), (), _choices(direction), noun.format(name), noun.format(name))
+        for name, (direction, noun) in itertools.product(names, nouns.items())
     ]
 
 

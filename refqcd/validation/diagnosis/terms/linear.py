@@ -3,18 +3,20 @@
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from ..faces import covering_slices
 from ..fields import Values
-from .products import Evaluator, Family, Fields, Product, Region
+from .account import Change
+from .evaluator import Evaluator
+from .products import Family, Fields, Product, Region
 from .pursuit import Pursuit, Shares
 from .readings import Reading
-from .regression import exact_fit
-from .slips import of_elements, rounds
+from .regression import drawn, exact_fit
+from .shared_slips import of_elements, rounds
 
 _Pieces: TypeAlias = dict[tuple[Family, Product, Region | None], Values]
 """Coefficients `[instance, coefficient, component]` of products in regions."""
@@ -22,18 +24,7 @@ _CHUNK = 3072
 _SITES, _SITES_OF_FEW_TERMS = 16, 64
 _FEW_SLIPS = 800
 _REDUCTION = 10
-
-
-@dataclass
-class Change:
-    """How one term differs: what is added to its coefficients, and the wrong products with their shares of those."""
-
-    family: Family
-    instance: int
-    region: Region | None
-    right: Values
-    added: Values
-    others: dict[Product, complex] = field(default_factory=dict)
+QUICK_FITS = 2
 
 
 class Fit(NamedTuple):
@@ -42,12 +33,7 @@ class Fit(NamedTuple):
     changes: Sequence[Change]
     left: float
     """The share of the allowed difference that remains."""
-    resolution: float
     local: bool
-
-
-def drawn(sites: Values, count: int) -> Values:
-    return np.random.default_rng(0).permutation(sites)[:count]
 
 
 def _fitted(
@@ -88,8 +74,7 @@ class LinearFit:
             if self.active.size
         )
         self.right: dict[Family, Values] = next(filter(None, fits), ({}, 0.0))[0]
-        self._used = [family for family, own in self.right.items() if own.any()]
-        self.is_local = not any(family.path for family in self._used)
+        self.used = [family for family, own in self.right.items() if own.any()]
         self.difference = reading.got - reading.want
         if reading.right_fields and self.right:
             self.difference[self.active] = reading.got[self.active] - self._right_terms(reading.fields, self.active)
@@ -111,7 +96,7 @@ class LinearFit:
         return total
 
     def _right_terms(self, fields: Fields, sites: Values) -> Values:
-        return self._sum(fields, sites, {(f, f.product, None): self.right[f] for f in self._used})
+        return self._sum(fields, sites, {(f, f.product, None): self.right[f] for f in self.used})
 
     def left_when_reading(self, overwritten: tuple[str, Values, Values]) -> float:
         """Return the share of the allowed difference that the right terms leave if they read a partly new field."""
@@ -121,40 +106,28 @@ class LinearFit:
                 break
         return left
 
-    def _confirmed(self, changes: Sequence[Change], resolution: float) -> Fit | None:
+    def _confirmed(self, changes: Sequence[Change]) -> Fit | None:
         """Compare all elements."""
         pieces: _Pieces = {}
         for one in changes:
-            for product, matrix in [
-                (one.family.product, one.added),
-                *((p, w * one.right) for p, w in one.others.items()),
-            ]:
+            added = {product: share * one.right for product, share in one.shares.items()}
+            for product, matrix in (added if one.added is None else {one.family.product: one.added}).items():
                 pieces.setdefault((one.family, product, one.region), 0 * self.right[one.family])[one.instance] += matrix
         sites, noise = np.union1d(self.active, self.wrong), self.reading.noise
         left = np.abs(self.difference[sites] - self._sum(self.reading.fields, sites, pieces)).max(axis=(1, 2, 3))
-        allowed = min(noise, np.abs(self.difference[self.wrong]).max() / _REDUCTION)
-        on_wrong = left[np.isin(sites, self.wrong)].max()
-        if not changes or not on_wrong <= allowed:
+        on_wrong, is_local = left[np.isin(sites, self.wrong)].max(), bool(left.max() > noise)
+        if not on_wrong <= min(noise, np.abs(self.difference[self.wrong]).max() / _REDUCTION):
             return None
-        return Fit(
-            changes,
-            float((left.max() if left.max() <= noise else on_wrong) / noise),
-            resolution,
-            bool(left.max() > noise),
-        )
+        return Fit(changes, float((on_wrong if is_local else left.max()) / noise), is_local)
 
-    def coefficients(self, families: Sequence[Family]) -> Fit | None:
+    def _coefficients(self, families: Sequence[Family]) -> Fit | None:
         """Look for other coefficients of a dictionary's terms, on the wrong sites."""
-        fit = _fitted(self.reading.fields, families, self.difference, self.wrong, self.reading.noise)
-        added = {} if fit is None else fit[0]
+        if not (fit := _fitted(self.reading.fields, families, self.difference, self.wrong, self.reading.noise)):
+            return None
+        added, resolution = fit
         self.right |= {family: 0 * own for family, own in added.items() if family not in self.right}
-        changes = [
-            Change(f, k, None, self.right[f][k], own[k])
-            for f, own in added.items()
-            for k in range(len(own))
-            if own[k].any()
-        ]
-        return self._confirmed(changes, fit[1]) if fit else None
+        terms = [(family, k) for family, own in added.items() for k in range(len(own)) if own[k].any()]
+        return self._confirmed([Change(f, k, self.right[f][k], added[f][k], resolution=resolution) for f, k in terms])
 
     def _regions(self) -> list[Region]:
         """List where a term alone may differ, given where the wrong sites lie."""
@@ -168,27 +141,23 @@ class LinearFit:
         is_signed = self.reading.fields.staggered or not slices
         return regions + [Region("parity", axes, value) for axes in subsets for value in (1, 0) if is_signed]
 
-    def slips(self, *, everywhere: bool) -> Iterator[Fit | None]:
+    def _slips(self, *, everywhere: bool) -> Iterator[Fit | None]:
         """Look for few wrong terms that have the right ones' coefficients: on all sites, or on the wrong ones only."""
         fields, others = self.reading.fields, np.setdiff1d(self.active, self.wrong) if everywhere else self.wrong[:0]
-        is_confined, few = others.size > self.active.size / 20, max(len(f.product.factors) for f in self._used) <= 1
-        x = np.array(np.unravel_index(self.active, fields.extents[::-1])).T
-        corners = self.active[
-            np.argsort(np.minimum(x, np.subtract(fields.extents[::-1], x + 1)).sum(axis=1), kind="stable")[:16]
-        ]
+        is_confined, few = others.size > self.active.size / 20, max(len(f.product.factors) for f in self.used) <= 1
         count = _SITES_OF_FEW_TERMS if few else _SITES
-        sites = [
-            drawn(self.wrong, count),
-            drawn(others, count // 2 * is_confined),
-            drawn(corners, 8 * (everywhere and fields.has_phases)),
-        ]
+        sites = [drawn(self.wrong, count), drawn(others, count // 2 * is_confined)]
+        if everywhere and fields.has_phases:  # Boundary phases show best near the corners.
+            x = np.array(np.unravel_index(self.active, fields.extents[::-1])).T
+            depths = np.minimum(x, np.subtract(fields.extents[::-1], x + 1)).sum(axis=1)
+            sites.append(drawn(self.active[np.argsort(depths, kind="stable")[:16]], 8))
         regions = self._regions() if everywhere and (is_confined or fields.has_phases) else []
-        weights = [{family: family.product} for family in self._used]
-        search = Pursuit(self.reading, {f: self.right[f] for f in self._used}, self.difference, np.concatenate(sites))
+        weights = [{family: family.product} for family in self.used]
+        search = Pursuit(self.reading, {f: self.right[f] for f in self.used}, self.difference, np.concatenate(sites))
         search.offer(weights, [None, *regions], singly=True)
         yield self._solved(search)
         for number, slips in enumerate(
-            itertools.islice(rounds(self._used, fields, search.best), None if everywhere else 1)
+            itertools.islice(rounds(self.used, fields, search.best), None if everywhere else 1)
         ):
             search.offer(
                 slips, [None, *regions[: is_confined and not number]], singly=not number or len(slips) < _FEW_SLIPS
@@ -196,37 +165,40 @@ class LinearFit:
             yield self._solved(search)
             if number == 1 - few:  # Single elements would go into any sum, and so are tried by themselves.
                 colours = Pursuit(self.reading, search.right, self.difference, drawn(self.wrong, _SITES_OF_FEW_TERMS))
-                colours.offer([*weights, *of_elements(self._used)], [None], singly=True)
+                colours.offer([*weights, *of_elements(self.used)], [None], singly=True)
                 yield self._solved(colours)
 
     def _solved(self, search: Pursuit) -> Fit | None:
         found = search.solve()
-        return found and self._confirmed(self._changes(*found), found[1])
+        return found and self._confirmed(self._changes(*found))
 
     def _changes(self, shares: Shares, resolution: float) -> list[Change]:
         changes, sites = [], drawn(self.wrong, 64)
-        terms = {family: Evaluator(self.reading.fields, family, sites) for family in self._used}
+        terms = {family: Evaluator(self.reading.fields, family, sites) for family in self.used}
         columns = functools.cache(lambda family, product: terms[family].columns(product))
-        for (family, k, region), own in sorted(
-            shares.items(), key=lambda item: (self._used.index(item[0][0]), item[0][1])
-        ):
-            kept, right = {product: w for product, w in own.items() if abs(w) > resolution}, self.right[family][k]
-            total = sum(
-                w * (columns(family, product) * terms[family].mask(region))[:, :, k] for product, w in kept.items()
+        for family, k, region in sorted(shares, key=lambda key: (self.used.index(key[0]), key[1])):
+            kept = {product: share for product, share in shares[family, k, region].items() if abs(share) > resolution}
+            added = sum(
+                share * columns(family, product) * terms[family].mask(region) for product, share in kept.items()
             )
-            if right.any() and np.abs(total).max() > resolution:  # For some directions a slip may change nothing.
-                changes.append(Change(family, k, region, right, kept.pop(family.product, 0) * right, kept))
+            # For some directions a slip may change nothing.
+            if kept and self.right[family][k].any() and np.abs(np.asarray(added)[:, :, k]).max() > resolution:
+                changes.append(Change(family, k, self.right[family][k], None, kept, region, resolution))
         cuts = {(one.family, one.instance, one.region and one.region[:2]) for one in changes}
         # The words for a term that differs in regions which overlap would mislead.
         return changes if len(cuts) == len({cut[:2] for cut in cuts}) else []
 
-    def fits(self, *, with_slips: bool) -> Iterator[Fit | None]:
-        """Try the plainest accounts first. One that holds everywhere is plainer than one for the wrong sites alone."""
-        coefficients = self.coefficients(list(self.right))
-        can_slip = with_slips and bool(self._used) and np.isin(self.wrong, self.active).all()
-        if can_slip and (coefficients is None or coefficients.local):
-            yield from self.slips(everywhere=True)
+    def fits(self) -> Iterator[Fit | None]:
+        """Try the plainest accounts first. One that holds everywhere is plainer than one for the wrong sites alone.
+
+        The first `QUICK_FITS` change coefficients only.
+        """
+        coefficients = self._coefficients(list(self.right))
+        can_slip = np.isin(self.wrong, self.active).all()
+        slips = self._slips(everywhere=True) if can_slip else iter(())
+        yield coefficients if coefficients and not coefficients.local else next(slips, None)
+        yield None if coefficients else next(filter(None, map(self._coefficients, self._dictionaries)), None)
+        yield from itertools.islice(slips, 1 if coefficients else None)
         yield coefficients
-        yield from map(self.coefficients, self._dictionaries)
         if can_slip and self.wrong.size < 0.95 * self.active.size:
-            yield from self.slips(everywhere=False)
+            yield from self._slips(everywhere=False)

@@ -30,7 +30,8 @@ def _orders(extents: tuple[int, ...], *, of_links: bool) -> Iterator[tuple[str, 
             yield f"{words}, and there direction by direction from {sense}", 4 * own + mu
 
 
-def _in_place(text: str, residual: float) -> Explanation:
+def _in_place(name: str, order: str, residual: float) -> Explanation:
+    text = f"the input {name} is overwritten {order}, and its new values are read"
     return Explanation((Part("in-place", text),), residual, where={"terms": []})
 
 
@@ -38,15 +39,36 @@ def of_neighbours(problem: Problem, linear: LinearFit) -> Iterator[Explanation]:
     """Evaluate the right terms with the user's result in place of the input, wherever that came earlier."""
     fields, is_links = linear.reading.fields, not linear.reading.fields.matter
     name = next(iter(fields.links if is_links else fields.matter))
-    is_whole = problem.finite.all() and problem.got.any() and problem.call.value(Role.PARITY) is None
-    if is_whole and not linear.is_local and problem.call.input_kinds.get(name) == problem.kind:
+    call = problem.call
+    if not problem.finite.all() or not problem.got.any() or call.input_kinds.get(name) != problem.kind:
+        return
+    if not any(family.path for family in linear.used):
+        yield from _within_a_site(problem, linear, name)
+    elif call.value(Role.PARITY) is None:  # A hop onto one parity reads nothing that it writes.
         new = flat_links(problem.got) if is_links else matter_of(problem.got, problem.kind)
         for words, turns in _orders(fields.extents, of_links=is_links):
             if (left := linear.left_when_reading((name, new, turns))) <= 1:
-                yield _in_place(
-                    f"the input {name} is overwritten {words}, and later terms read its new values",
-                    left * problem.tolerance,
-                )
+                yield _in_place(name, words, left * problem.tolerance)
+
+
+def _within_a_site(problem: Problem, linear: LinearFit, name: str) -> Iterator[Explanation]:
+    """If the components that come earlier hold new values, the result is (1 − earlier)⁻¹ times the rest."""
+    reading, (family, *others) = linear.reading, linear.used
+    if others or reading.right_fields or family.product.field != name:
+        return
+    (matrix,), sites = linear.right[family], linear.active
+    psi, component = reading.fields.matter[name].reshape(reading.got.shape)[sites], np.arange(len(matrix))
+    units = {
+        f"along {problem.kind.leading_axis}": component // problem.want.shape[-2],
+        "component by component": component,
+    }
+    for (words, turn), (sense, sign) in itertools.product(units.items(), {"upwards": 1, "downwards": -1}.items()):
+        earlier = matrix * (sign * turn[:, None] < sign * turn)
+        left = np.abs(
+            reading.got[sites] - psi @ (matrix - earlier) @ np.linalg.inv(np.eye(len(matrix)) - earlier)
+        ).max()
+        if left <= reading.noise and np.isin(linear.wrong, sites).all():
+            yield _in_place(name, f"{words}, {sense}", float(left / reading.noise * problem.tolerance))
 
 
 def of_operands(problem: Problem) -> Iterator[Explanation]:
@@ -57,4 +79,4 @@ def of_operands(problem: Problem) -> Iterator[Explanation]:
         if model is not None and (left := float(problem.errors_of(problem.got, model).max())) <= min(
             problem.tolerance, problem.error / 10
         ):
-            yield _in_place(f"it is computed from the new {name}, which was overwritten too early", left)
+            yield _in_place(name, f"before {problem.output} is computed", left)

@@ -6,10 +6,10 @@ from typing import TypeAlias
 import numpy as np
 
 from ..fields import Values
-from .products import Evaluator, Family, Product, Region
+from .evaluator import Evaluator
+from .products import Family, Product, Region, Slip
 from .readings import Reading
 from .regression import sparse_fit
-from .slips import Slip
 
 Shares: TypeAlias = dict[tuple[Family, int, Region | None], dict[Product, complex]]
 """For a term in a region, how many times each product is added with the term's coefficients."""
@@ -48,8 +48,7 @@ class Pursuit:
 
     def offer(self, slips: Sequence[Slip], regions: Sequence[Region | None], *, singly: bool) -> None:
         """Add columns. A family's right product stands for a change of its weight."""
-        for whole in slips:
-            slip = {f: product for f, product in whole.items() if product != f.product} or whole
+        for slip in slips:
             if (key := tuple(slip.items())) in self._seen:
                 continue
             self._seen.add(key)

@@ -1,6 +1,7 @@
 """Ways to read a result as a sum of terms: as it is, through its inverse, or after a logarithm."""
 
-from collections.abc import Iterable, Iterator
+import functools
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -28,9 +29,11 @@ class Reading:
     noise: float
     """The largest difference that is none."""
     within: str = ""
-    """The part of the formula that the terms make up, unless that is the result."""
+    """Names the part of the formula that the terms make up, unless that is the result."""
     right_fields: Fields | None = None
     """What the right result's terms read, if that is something else."""
+    is_relative: bool = False
+    """Whether only the ratios of its weights mean something."""
 
 
 def matter_of(array: Values, kind: ArrayKind) -> Values:
@@ -44,7 +47,7 @@ def flat_links(links: Values) -> Values:
     return links.reshape(4, -1, *links.shape[-2:])
 
 
-def _rows(array: Values, kind: ArrayKind, *, is_matter: bool) -> Values:
+def _rows(array: Values, kind: ArrayKind, *, is_matter: bool = False) -> Values:
     if is_matter:
         matter = matter_of(array, kind)
         return matter.reshape(len(matter), 1, -1, matter.shape[-1])
@@ -82,14 +85,13 @@ def _with_products(call: Call, fields: Fields, psi: str) -> Fields:
     kind, array = call.input_kinds[psi], inputs[psi]
     for name in (name for name, own in call.input_kinds.items() if own == CLOVER_TERM):
         halves = np.moveaxis(array.reshape(*array.shape[:-2], 2, 6, 1), -3, -7)
-        for words, blocks in (
-            ("", inputs[name]),
-            (" transposed", inputs[name].mT),
-            (" of the other chirality", inputs[name][::-1]),
-        ):
-            matter[f"({name}{words})·{psi}"] = matter_of(
-                np.moveaxis(blocks @ halves, -7, -3).reshape(array.shape), kind
-            )
+        forms = {
+            name: inputs[name],
+            f"{name}ᵀ": inputs[name].mT,
+            f"({name} of the other chirality)": inputs[name][::-1],
+        }
+        for words, blocks in forms.items():
+            matter[f"{words}·{psi}"] = matter_of(np.moveaxis(blocks @ halves, -7, -3).reshape(array.shape), kind)
     if call.value(Role.PARITY) is not None and call.entry.reads_other_parity(call.params) and array.shape[-3] % 2 == 0:
         fields = replace(fields, partner=f"{psi}-by-half-volume-index")
         matter[str(fields.partner)] = matter_of(array[..., np.arange(array.shape[-3]) ^ 1, :, :], kind)
@@ -101,60 +103,67 @@ def _logarithm(matrices: Values) -> Values:
     return np.asarray(vectors * np.log(values)[..., None, :] @ np.linalg.inv(vectors))
 
 
-def readings(problem: Problem) -> Iterator[Reading]:
-    """Yield the readings that the kinds allow. Those in which the right result is no sum of terms drop out later."""
-    call, kind, fields = problem.call, problem.kind, fields_of(problem.call)
-    noise, reach = problem.tolerance * float(problem.scale), call.entry.reach.per_step
-    is_matter = bool(fields.matter) and kind in call.input_kinds.values()
-    got, want = (_rows(array, kind, is_matter=is_matter) for array in (problem.got, problem.want))
-    same = {name: x for name, x in problem.inputs().items() if x.shape == problem.want.shape}
-    addend = same.get(str(call.entry.addend), 0 * problem.want)
-    same[dictionary.RIGHT_RESULT] = problem.want
-    if is_matter:
-        psi = next(name for name, own in call.input_kinds.items() if own == kind)
-        fields = _with_products(call, fields, psi)
-        if DIAGONAL_INVERSE in (call.value(Role.FORM), call.value(Role.BLOCK)):
-            own, right = (
-                replace(fields, matter={psi: matter_of(x - addend, kind)}) for x in (problem.got, problem.want)
-            )
-            source = _rows(same[psi], kind, is_matter=True) * (want != 0)
-            families = dictionary.operator_dictionaries(own, psi, reach)
-            allowed = 2 * problem.tolerance * float(np.abs(source).max())
-            yield Reading(source, source, own, families, allowed, "the operator that it inverts", right)
-        is_undeclared = call.entry.is_users and not kind.has_spin
-        for order in dict.fromkeys([fields.staggered, *(PHASE_ORDERS.values() if is_undeclared else ())]):
-            signed = replace(fields, staggered=order)
-            yield Reading(got, want, signed, dictionary.operator_dictionaries(signed, psi, reach), noise)
-        matter = {name: matter_of(x, kind) for name, x in same.items()}
-        yield Reading(got, want, Fields(fields.extents, {}, matter), [dictionary.site_terms(matter)], noise)
-    elif len(fields.links) == 1 and not fields.matter:
-        ((source, links),) = fields.links.items()
-        if not kind.is_on_links:
-            constant = Family(Product(()), (), ((),), "the constant term", "the constant term")
-            yield Reading(got, want, fields, [[constant, *dictionary.loops(source, dictionary.LEAVES, "leaf")]], noise)
-            return
-        is_small = np.abs(flat_links(problem.want) - links).max() ** 2 < noise
-        table = (
-            [path for row in call.entry.paths.table(**call.params) for path in row.paths] if call.entry.paths else []
+def _of_matter(problem: Problem, fields: Fields, same: Mapping[str, Values], noise: float) -> Iterator[Reading]:
+    call, kind, reach = problem.call, problem.kind, problem.call.entry.reach.per_step
+    got, want = (_rows(array, kind, is_matter=True) for array in (problem.got, problem.want))
+    psi = next(name for name, own in call.input_kinds.items() if own == kind)
+    fields = _with_products(call, fields, psi)
+    if DIAGONAL_INVERSE in (call.value(Role.FORM), call.value(Role.BLOCK)):
+        addend, source = same.get(str(call.entry.addend), 0), _rows(same[psi], kind, is_matter=True) * (want != 0)
+        own, right = (replace(fields, matter={psi: matter_of(x - addend, kind)}) for x in (problem.got, problem.want))
+        families, allowed = (
+            dictionary.operator_dictionaries(own, psi, reach),
+            2 * problem.tolerance * np.abs(source).max(),
         )
-        if (
-            kind == LINKS
-            and call.value(Role.STEPS, 1) == 1
-            and (is_small or not call.entry.paths or len(call.entry.paths.stages) == 1)
-        ):
-            exponents = (_logarithm(flat_links(x) @ adjoint(links)) for x in (problem.got, problem.want))
-            logs = [x.reshape(4, -1, 9, 1).swapaxes(0, 1) for x in exponents]
-            families = dictionary.link_dictionaries(source, table, reach, closed=True)
-            yield Reading(
-                logs[0], logs[1], fields, families, 2 * noise, "the sum of paths" if is_small else "the exponent"
-            )
-        added = _rows(addend, kind, is_matter=False)
+        yield Reading(source, source, own, families, allowed, "in the operator that it inverts", right)
+    is_undeclared = call.entry.is_users and not kind.has_spin  # A user's reference has no role for its signs.
+    for order in dict.fromkeys([fields.staggered, *(PHASE_ORDERS.values() if is_undeclared else ())]):
+        signed = replace(fields, staggered=order)
+        yield Reading(got, want, signed, dictionary.operator_dictionaries(signed, psi, reach), noise)
+    matter = {name: matter_of(x, kind) for name, x in same.items()}
+    yield Reading(got, want, Fields(fields.extents, {}, matter), [dictionary.site_terms(matter)], noise)
+
+
+def _of_links(problem: Problem, fields: Fields, same: Mapping[str, Values], noise: float) -> Iterator[Reading]:
+    call, kind, paths = problem.call, problem.kind, problem.call.entry.paths
+    ((source, links),) = fields.links.items()
+    table = [path for row in paths.table(**call.params) for path in row.paths] if paths else []
+    dictionaries = functools.partial(dictionary.link_dictionaries, source, table, call.entry.reach.per_step)
+    is_small = bool(np.abs(flat_links(problem.want) - links).max() ** 2 < noise)
+    if kind == LINKS and call.value(Role.STEPS, 1) == 1 and (is_small or not paths or len(paths.stages) == 1):
+        ratios = (flat_links(x) @ adjoint(links) for x in (problem.got, problem.want))
+        got, want = (_rows(_logarithm(x).reshape(problem.want.shape), kind) for x in ratios)
         yield Reading(
-            got - added,
-            want - added,
+            got,
+            want,
             fields,
-            dictionary.link_dictionaries(source, table, reach, closed=kind == ALGEBRA_FIELD),
-            noise,
+            dictionaries(closed=True),
+            2 * noise,
+            "" if is_small else "in the exponent",
+            is_relative=is_small,
         )
-        copied = Fields(fields.extents, {name: flat_links(x) for name, x in same.items()})
-        yield Reading(got, want, copied, [dictionary.copies(same)], noise)
+    got, want = (_rows(x - same.get(str(call.entry.addend), 0), kind) for x in (problem.got, problem.want))
+    if not (paths and (paths.stages or paths.projection)):
+        yield Reading(got, want, fields, dictionaries(closed=kind == ALGEBRA_FIELD), noise)
+    copied = Fields(fields.extents, {name: flat_links(x) for name, x in same.items()})
+    yield Reading(
+        _rows(problem.got, kind), _rows(problem.want, kind), copied, [dictionary.copies(same)], noise, is_relative=True
+    )
+
+
+def readings(problem: Problem) -> Iterator[Reading]:
+    """Yield the readings that the kinds allow. Those in which the right result is no sum of terms drop out later.
+
+    The last takes the right result itself for a term, which serves kernels that no dictionary holds.
+    """
+    kind, fields, noise = problem.kind, fields_of(problem.call), problem.tolerance * float(problem.scale)
+    same = {name: x for name, x in problem.inputs().items() if x.shape == problem.want.shape}
+    same[dictionary.RIGHT_RESULT] = problem.want
+    if fields.matter and kind in problem.call.input_kinds.values():
+        yield from _of_matter(problem, fields, same, noise)
+    elif len(fields.links) == 1 and kind.is_on_links:
+        yield from _of_links(problem, replace(fields, matter={}), same, noise)
+    elif len(fields.links) == 1 and not fields.matter and (kind.is_matrices or kind == CLOVER_TERM):
+        constant = Family(Product(()), (), ((),), "the constant term", "the constant term")
+        families = [constant, *dictionary.loops(next(iter(fields.links)), dictionary.LEAVES, "leaf")]
+        yield Reading(_rows(problem.got, kind), _rows(problem.want, kind), fields, [families], noise)

@@ -12,6 +12,11 @@ _SIGNIFICANT = 8
 _MOST_COLUMNS = 40
 
 
+def drawn(sites: Values, count: int) -> Values:
+    """Choose the rows of a fit, the same ones each time."""
+    return np.random.default_rng(0).permutation(sites)[:count]
+
+
 def exact_fit(design: Values, target: Values, noise: float) -> tuple[Values, float] | None:
     """Solve design·C = target, and return C with its resolution. Coefficients that noise could make are zero.
 

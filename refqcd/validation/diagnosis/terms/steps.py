@@ -1,6 +1,7 @@
 """What follows the sum of paths in a smearing or a flow: the exponential, the projection and the integrator."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,8 +13,8 @@ from ..fields import Values
 from ..problem import Problem
 from ..wording import listed
 from .account import without_path
-from .designs import tiled_calls
-from .matrices import Components
+from .designs import TiledCalls
+from .weights import written
 
 _ITERATIONS, _NUDGE = 8, 1e-7
 _REDUCTION = 100
@@ -75,17 +76,19 @@ def of_integrator(problem: Problem) -> Iterator[Explanation]:
 
     links, got = call.inputs[0], problem.got
     if problem.user.call_again:
-        cell, (got,) = tiled_calls(problem, 1, of_user=True)
-        links = next(iter(cell.links.values())).reshape(4, *cell.extents[::-1], 3, 3)
-        got = got[(slice(None), *map(slice, cell.extents[::-1]))]
+        calls = TiledCalls(problem)
+        (links,), got = calls.inputs(0), calls.result(0, of_user=True)[(slice(None), *map(slice, calls.cell[::-1]))]
     fit = _gauss_newton(lambda weights: (got - flowed(links, weights)).ravel().view(float), right, problem.tolerance)
     if fit is None:
         return
-    weights, written = fit[0], Components(resolution=fit[1]).written
+    weights, resolution = fit
     clauses = [
-        f"Z{sources[n]} has the weight {written(weights[n])}, not {written(right[n])}, in stage {stages[n] + 1}"
-        for n in np.flatnonzero(np.abs(weights - right) > fit[1])
+        f"Z{sources[n]} has the weight {written(weights[n], resolution)} in stage {stages[n] + 1}, "
+        f"not {written(right[n], resolution)}"
+        for n in np.flatnonzero(np.abs(weights - right) > resolution)
     ]
     left = float(problem.errors_of(problem.got, flowed(call.inputs[0], weights)).max())
     if clauses and left <= min(problem.tolerance, problem.error / _REDUCTION):
-        yield without_path(f"in the Runge-Kutta step, {listed(clauses)}", left, "constant")
+        yield replace(
+            without_path(f"in the Runge-Kutta step, {listed(clauses)}", left, "constant"), changes=len(clauses)
+        )

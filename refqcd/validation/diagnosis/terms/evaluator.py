@@ -1,0 +1,139 @@
+"""The values of terms on some sites."""
+
+import functools
+import itertools
+
+import numpy as np
+
+from ....gauge.paths import Path
+from ..fields import Values
+from .products import CONJUGATED, TRANSPOSED, Bracket, Chain, Family, Fields, Product, Region, links_in
+from .routines import PRODUCT_SLIPS, dagger, neighbour_tables, times
+
+_UNIT = np.eye(3)[:, :, None, None]
+
+
+class Evaluator:
+    """Computes products for all instances of a family on some sites. Arrays end with the axes [instance, site]."""
+
+    def __init__(self, fields: Fields, family: Family, sites: Values) -> None:
+        self.fields, self.family, self._sites = fields, family, sites
+        self._x = self._coordinates(sites[None])
+        self._extents = np.array(fields.extents)[:, None, None]
+        self.chain, self._index = functools.lru_cache(512)(self._chain), functools.cache(self._site_index)
+        self._phases, self._shift = functools.cache(self._phases_of), functools.cache(self._shift_of)
+        self._mixed_fields: dict[tuple[Product, bytes], Values] = {}
+
+    def _coordinates(self, sites: Values) -> Values:
+        return np.array(np.unravel_index(sites, self.fields.extents[::-1])[::-1])
+
+    def _shift_of(self, offset: Path) -> Values:
+        units = self.family.placeholders[:, np.abs(offset).astype(int)] == np.arange(4)[:, None, None]
+        return np.asarray((units * np.sign(offset).astype(int)).sum(axis=-1, keepdims=True))
+
+    def _site_index(self, offset: Path, table: str = "") -> Values:
+        if table and offset:
+            neighbours = neighbour_tables(self.fields.extents)[table][int(offset[-1] < 0)]
+            return np.asarray(
+                neighbours[self.family.placeholders[:, abs(offset[-1]), None], self._index(offset[:-1], table)]
+            )
+        block = np.array(self.fields.block or self.fields.extents)[:, None, None]
+        there = self._x // block * block + (self._x + self._shift(offset)) % block
+        return np.asarray(np.ravel_multi_index(tuple(there[::-1]), self.fields.extents[::-1]))
+
+    def _read(self, name: str, values: Values, index: tuple[Values, ...]) -> Values:
+        if not self.fields.overwritten or self.fields.overwritten[0] != name:
+            return np.asarray(values[index])
+        _, new, turns = self.fields.overwritten
+        own = self.family.placeholders[:, 1:2], self._sites
+        is_done = turns[index] < turns[own] if len(index) > 1 else turns[0][index] < turns[0][self._sites]
+        return np.where(is_done.reshape(*is_done.shape, *[1] * (values.ndim - len(index))), new[index], values[index])
+
+    def _chain(self, chain: Chain) -> Values:
+        if len(chain) > 1:
+            return times(self.chain(chain[:-1]), self.chain(chain[-1:]))
+        if not chain:
+            return _UNIT * np.ones(self._index(()).shape, complex)
+        if isinstance(one := chain[0], Bracket):
+            multiply, left, right = PRODUCT_SLIPS[one.slip], self.chain(one.left), self.chain(one.right)
+            return dagger(multiply(dagger(right), dagger(left))) if one.mirrored else multiply(left, right)
+        index = self.family.placeholders[:, one.direction, None], self._index(one.offset, one.table)
+        links = self._read(one.source, self.fields.links[one.source], index)
+        links = links.transpose(*((3, 2) if one.form & TRANSPOSED else (2, 3)), 0, 1).copy()
+        return np.conj(links, out=links) if one.form & CONJUGATED else links
+
+    def _phases_of(self, steps: Path, start: Path = (), table: str = "") -> Values:
+        here, shift = self._coordinates(self._index(start, table)), self._shift(steps)
+        windings = (here + shift) // self._extents
+        boundary = np.array(self.fields.boundary, complex)[:, None, None]
+        phases = (np.where(windings < 0, boundary.conj(), boundary) ** np.abs(windings)).prod(axis=0)
+        order = self.fields.staggered
+        exponent = sum(shift[mu] * here[nu] for nu, mu in itertools.combinations(order, 2))
+        return np.asarray(phases * (1 - 2 * (exponent % 2)))
+
+    def _link_phases(self, chain: Chain) -> Values:
+        each = (
+            (self._phases((one.direction,), one.offset, one.table), one.form & CONJUGATED) for one in links_in(chain)
+        )
+        return np.asarray(np.prod([phases.conj() if conj else phases for phases, conj in each], axis=0))
+
+    def _matrices(self, product: Product) -> list[Values]:
+        matrix = self.chain(product.factors)
+        if product.element:
+            (a, b, i, j), whole, matrix = product.element, matrix, np.zeros_like(matrix)
+            matrix[a, b] = whole[i, j].conj() if product.conjugated and not product.field else whole[i, j]
+        if self.fields.has_phases and not self.family.is_closed:
+            matrix = matrix * self._phases(product.offset if product.phases_follow == "field" else self.family.path)
+            if product.phases_follow == "links":
+                matrix = matrix * (
+                    self._link_phases(product.factors) * self._link_phases(self.family.product.factors).conj()
+                )
+        if not self.family.is_closed or product.element:
+            return [matrix, *[0 * matrix] * 3 * self.family.is_closed]
+        trace = _UNIT * (matrix[0, 0] + matrix[1, 1] + matrix[2, 2])
+        return [matrix, dagger(matrix), trace, trace.conj()]
+
+    def _field(self, product: Product) -> Values:
+        """Return `[colour, right-hand side, component, instance, site]`."""
+        psi = self._read(
+            str(product.field), self.fields.matter[str(product.field)], (self._index(product.offset, product.table),)
+        )
+        return (psi.conj() if product.conjugated else psi).transpose(2, 3, 4, 0, 1)
+
+    def columns(self, product: Product) -> Values:
+        """Return what each coefficient of a product multiplies, as `[coefficient, row, instance, site]`."""
+        matrices = self._matrices(product)
+        if product.field is None:
+            return np.stack(matrices).reshape(len(matrices), -1, *matrices[0].shape[2:])
+        psi = self._field(product)
+        flat = psi.reshape(len(psi), -1, *psi.shape[3:])
+        applied = np.stack([times(one, flat) if product.factors or product.element else flat for one in matrices])
+        return np.moveaxis(applied.reshape(-1, *psi.shape), 3, 1).reshape(-1, len(psi) * psi.shape[1], *psi.shape[3:])
+
+    def weighted(self, product: Product, coefficients: Values) -> Values:
+        """Return `columns` times a family's coefficients, as `[component, row, instance, site]`."""
+        matrices = self._matrices(product)
+        each = coefficients.reshape(len(coefficients), len(matrices), -1, coefficients.shape[2])
+        used = [k for k in range(len(matrices)) if each[:, k].any()] or [0]
+        if product.field is None:
+            return np.asarray(
+                sum(matrices[k].reshape(9, *matrices[k].shape[2:]) * each[:, k, 0].T[:, None, :, None] for k in used)
+            )
+        key = (product._replace(factors=(), element=(), phases_follow=""), coefficients.tobytes())
+        if key not in self._mixed_fields:  # Many wrong products multiply the same field.
+            mixed = np.einsum("crnis,iknm->kcmris", self._field(product), each)
+            self._mixed_fields[key] = np.ascontiguousarray(mixed).reshape(*mixed.shape[:2], -1, *mixed.shape[4:])
+        psi = self._mixed_fields[key]
+        total = sum(times(matrices[k], psi[k]) if product.factors or product.element else psi[k] for k in used)
+        shape = (each.shape[3], -1, *psi.shape[3:])
+        return np.reshape(total, (len(psi[0]), *shape)).swapaxes(0, 1).reshape(shape)
+
+    def mask(self, region: Region | None) -> Values:
+        """Say which sites lie in a region."""
+        if region is None:
+            return np.ones((1, 1), bool)
+        if region.kind == "crosses":
+            ends = [*(one.offset for one in links_in(self.family.product.factors)), self.family.product.offset]
+            return np.asarray(np.any([((self._x + self._shift(end)) // self._extents).any(0) for end in ends], axis=0))
+        total = self._x[list(region.axes)].sum(axis=0)
+        return np.asarray((total % 2 if region.kind == "parity" else total) == region.value)
