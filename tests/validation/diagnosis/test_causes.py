@@ -192,7 +192,6 @@ def without_backward_z_hop_on_the_face(links, psi):
     return (code.coordinates(psi)[2] == 0) * code.one_hop(links, psi, 2, -1)
 
 
-@pytest.mark.xfail(reason="needs the fit of terms")
 def test_missing_hop_is_named_with_its_face():
     links, psi = cases.GRID_WILSON.inputs
     result = cases.GRID_WILSON.check(cases.GRID_WILSON.out() + without_backward_z_hop_on_the_face(links, psi) / 2)

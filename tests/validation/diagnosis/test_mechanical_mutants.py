@@ -43,7 +43,6 @@ def test_the_stored_mutants_are_those_of_todays_kernels():
         assert {mutant.kind for mutant in half} == set(KINDS)
 
 
-@pytest.mark.skip(reason="the search by guesses takes up to 25 s for each mutant")
 def test_a_sample_is_caught_and_never_misnamed():
     outcomes = {}
     for mutant in map(draw, random.Random(0).sample(seeds_of("development"), SAMPLE)):

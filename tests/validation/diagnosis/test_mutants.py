@@ -17,8 +17,6 @@ def test_mutant(mutant):
     assert mutant.setup.check(sound, mutant.precision).status == "pass"
     result = mutant.setup.check(faulty, mutant.precision)
     assert result.status == "fail"
-    if mutant.cause in ("fifth-dimension", "unexplained") or " hop " in mutant.says:
-        pytest.xfail("needs the fit of terms")
     assert ids(result)[0] == mutant.cause
     assert mutant.says.lower() in text_of(result).lower()
 

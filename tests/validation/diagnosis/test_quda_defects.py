@@ -2,12 +2,9 @@
 
 import json
 
-import pytest
-
 from refqcd.validation.folders.gold import packaged_gold
 
 
-@pytest.mark.xfail(reason="needs the fit of terms")
 def test_each_defect_is_accounted_for(run_refqcd, tmp_path):
     assert run_refqcd("check", packaged_gold() / "quda_defects", "--json", tmp_path / "report.json").returncode == 1
     results = json.loads((tmp_path / "report.json").read_text(encoding="utf-8"))["results"]
