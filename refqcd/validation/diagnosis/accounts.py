@@ -50,7 +50,7 @@ def accounts_of(problem: Problem, faces: Faces | None, leads: Collection[Lead] |
             found.append(Explanation((Part("precision", rounding, RARE),), problem.error))
         elif equation and inner.nearest_misfit > 0.9 * inner.plain_misfit:
             found += filter(None, [inexact_solve(problem, equation)])
-    if _fewest(found) > 2 and not (faces and found):
+    if _fewest(found) > 1 and not (faces and found):
         inner.pairs()
         _confirm(inner, search)
         found += search.found

@@ -69,11 +69,15 @@ def _non_finite(problem: Problem) -> Cause:
 
 
 def _with_halo(problem: Problem, faces: Faces, explanations: list[Explanation]) -> list[Explanation]:
-    """Wrong terms on the faces of ranks are a fault of the halo. Anything else that names the fault goes first."""
+    """Wrong terms on faces are a fault of the halo, unless they are mere phases at the lattice's boundary."""
     terms = [part.text for one in explanations[:1] if one.where for part in one.parts]
     text = "; ".join([faces.text, *(terms if explanations else ["this locates the fault, and does not name it"])])
     halo = Explanation((Part("halo", text),), faces.elsewhere(problem.errors))
-    return [halo, *explanations] if terms and max(faces.ranks) > 1 else [*explanations, halo]
+    records = [record for one in explanations[:1] for record in one.where.get("terms", ())]
+    if faces.inferred and any(record.get("region") == "parity" for record in records):
+        return explanations  # Every second slice only looks like the faces of thin blocks.
+    is_halo = records and (max(faces.ranks) > 1 or any("weight" not in record["changes"] for record in records))
+    return [halo, *explanations] if is_halo else [*explanations, halo]
 
 
 def _causes(problem: Problem, explanations: Sequence[Explanation], *, is_one_of_several: bool) -> list[Cause]:

@@ -118,7 +118,8 @@ def _numbers(trial, text):
             per_slice &= (trial.mutant.kernel, name) != ("fifth_dimension", "a")
             is_complex = np.iscomplexobj(value) or (name in "abc" and trial.mutant.family != "blas")
             start = np.broadcast_to(value, LS if per_slice else ()).astype(complex if is_complex else float)
-            yield from ((name, sign * start) for sign in (1, -1))
+            stated = re.findall(rf"\b{name} is (-?[\d.]+), not", text)
+            yield from ((name, own) for own in (*(0 * start + float(x) for x in stated), start, -start))
 
 
 def _fitted(trial, run, name, start, got, left_out, scaled):

@@ -61,7 +61,7 @@ def judge(mutant, params, result):
         outcome, holds = LOCATED, not np.isfinite(got).all() or not np.isfinite(result.error)
     elif "precision" in ids:  # No mutant rounds, so this can only say how small the fault is.
         outcome, holds = LOCATED, result.error < _SINGLE_PRECISION
-    elif "term" in ids:
+    elif "term" in ids or (ids == ["halo"] and result.where.get("terms")):  # That text names the terms too.
         reason = terms.why_false(trial, result.where.get("terms"), result.where.get("terms_region"), others, text)
         return (WRONG, reason) if reason else (outcome, "")
     elif "halo" in ids:

@@ -1,6 +1,6 @@
 """Putting changed terms into one sentence, in which those that differ in the same way stand together."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,10 +11,10 @@ from ..explanations import Explanation, Part
 from ..fields import Values
 from ..wording import AXES, listed
 from .dictionary import RIGHT_RESULT, steps_of
-from .matrices import Components, describe
+from .matrices import Components, describe, shared_spin_change
 from .products import Family, Product, Region, links_in
 from .replacements import FORM_MARKS, replacement
-from .weights import Phrase
+from .weights import Phrase, written
 
 _GREEK = ("μ", "ν", "ρ", "σ", "(μ+1)", "(μ−1)", "(ν+1)", "(ν−1)", *AXES)
 _MOST_CLAUSES, _MOST_NOUNS = 3, 4
@@ -66,9 +66,23 @@ class Change:
             "input": None if family.product.field == RIGHT_RESULT else family.product.field,
             "path": path if self.right.any() and RIGHT_RESULT not in family.noun else None,
             "changes": [*changes, *["phase"] * bool(self.region)],
+            "region": self.region and self.region.kind,
             "links": [dict(zip(("input", "direction", "offset", "form"), link, strict=True)) for link in links],
             "offset": vector(used.offset),
         }
+
+
+def with_slices_joined(changes: Sequence[Change]) -> list[Change]:
+    """Make one change of those that are the same on several slices."""
+    joined: dict[Hashable, Change] = {}
+    for number, one in enumerate(changes):
+        numbers = [*one.shares.values(), *np.ravel(() if one.added is None else one.added)]
+        same = (one.family, one.instance, *one.shares, *(written(value, one.resolution) for value in numbers))
+        key = (region.axes, same) if (region := one.region) and region.kind == "slices" else number
+        if region and key in joined and (before := joined[key].region):
+            one = replace(one, region=region._replace(values=tuple(sorted(before.values + region.values))))
+        joined[key] = one
+    return list(joined.values())
 
 
 def _subjects(members: Sequence[Change], used: Mapping[Family, Collection[int]]) -> list[str]:
@@ -108,22 +122,32 @@ def account_of(
     """Explain a result by its changed terms. `used` has the instances that the right result is made of."""
     products = [*(family.product for family in used), *(product for one in changes for product in one.shares)]
     names_links = len({link.source for product in products for link in links_in(product.factors)}) > 1
-    groups: dict[tuple[str, str], list[Change]] = {}
+    groups: dict[str, list[Change]] = {}
     records = []
-    for one in changes:
-        phrase = one.phrase(parts, names_links=names_links)
-        groups.setdefault((phrase.text + (one.region.words if one.region else ""), phrase.id), []).append(one)
+    phrases = [one.phrase(parts, names_links=names_links) for one in changes]
+    pairs = [(one.right, one.right + one.added) for one in changes if one.added is not None]
+    if (
+        len(set(phrases)) > 1
+        and pairs
+        and (shared := shared_spin_change(pairs, replace(parts, resolution=changes[0].resolution)))
+    ):
+        phrases = [shared] * len(changes)
+    for one, phrase in sorted(zip(changes, phrases, strict=True), key=lambda pair: pair[1].id == "term"):
+        groups.setdefault(phrase.text + (one.region.words if one.region else ""), []).append(one)
         records.append(one.record(phrase.changes, one.family.directions[one.instance][0] if is_on_links else None))
     clauses = []
-    for (text, _), members in list(groups.items())[:_MOST_CLAUSES]:
+    for text, members in list(groups.items())[:_MOST_CLAUSES]:
         first, *others = _subjects(members, used)
         is_one_direction = len({one.family.directions[one.instance] for one in members}) == 1
         text = text.format(*(members[0].letters if is_one_direction else _GREEK))
         clauses.append(f"{first} {text}" + (f" (likewise {listed(others)})" if others else ""))
     if unspoken := [one for members in list(groups.values())[_MOST_CLAUSES:] for one in members]:
         clauses.append(f"there are changes in {listed(_subjects(unspoken, used))} too")
-    ids = {own for _, own in groups}
-    part = Part(ids.pop() if len(ids) == 1 else "term", "; ".join(clauses))
+    is_along_s = all(phrase.changes == ("fifth",) for phrase in phrases)
+    part = Part(
+        "fifth-dimension" if is_along_s and any(phrase.id != "term" for phrase in phrases) else "term",
+        "; ".join(clauses),
+    )
     return Explanation((part,), residual, where={"terms": records}, changes=len(groups))
 
 

@@ -15,6 +15,7 @@ from . import overwriting, steps
 from .account import account_of, prefixed
 from .blocks import by_blocks
 from .designs import simpler_calls
+from .inverses import of_inverse
 from .linear import QUICK_FITS, Fit, LinearFit
 from .matrices import Components
 from .readings import readings
@@ -39,6 +40,7 @@ def fit_terms(problem: Problem) -> list[Explanation]:
 def _of_field(problem: Problem) -> Iterator[Explanation]:
     yield from overwriting.of_operands(problem)
     yield from by_blocks(problem)
+    yield from of_inverse(problem)
     yield from steps.of_integrator(problem)
     yield from _by_terms(problem)
     for words, simpler in simpler_calls(problem):

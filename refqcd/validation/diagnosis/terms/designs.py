@@ -46,6 +46,11 @@ class TiledCalls:
         return self._results[number, of_user]
 
 
+def small_step(problem: Problem) -> float:
+    """Return a round number whose square lies well below the tolerance."""
+    return float(f"{math.sqrt(problem.tolerance) / 30:.0e}")
+
+
 def _is_rescaled(step: Problem) -> bool:
     """A step of another size may come of the paths, the integrator or the number of steps, and so names nothing."""
     got, want = (x[step.finite] - step.call.inputs[-1][step.finite] for x in (step.got, step.want))
@@ -58,7 +63,7 @@ def simpler_calls(problem: Problem) -> Iterator[tuple[str, Problem]]:
     one_step = call.changes({Role.STEPS: 1})
     designs = {"in a single step": one_step} if call.value(Role.STEPS, 1) > 1 else {}
     if paths and paths.size:
-        size = float(f"{math.sqrt(problem.tolerance) / 30:.0e}")
+        size = small_step(problem)
         designs[f"in a single step with {paths.size} = {size:g}"] = {**one_step, paths.size: size}
     if again is None or problem.want.shape != call.inputs[-1].shape:
         return

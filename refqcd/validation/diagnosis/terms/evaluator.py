@@ -136,4 +136,4 @@ class Evaluator:
             ends = [*(one.offset for one in links_in(self.family.product.factors)), self.family.product.offset]
             return np.asarray(np.any([((self._x + self._shift(end)) // self._extents).any(0) for end in ends], axis=0))
         total = self._x[list(region.axes)].sum(axis=0)
-        return np.asarray((total % 2 if region.kind == "parity" else total) == region.value)
+        return np.isin(total % 2 if region.kind == "parity" else total, region.values)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..faces import covering_slices
 from ..fields import Values
-from .account import Change
+from .account import Change, with_slices_joined
 from .evaluator import Evaluator
 from .products import Family, Fields, Product, Region
 from .pursuit import Pursuit, Shares
@@ -24,7 +24,7 @@ _CHUNK = 3072
 _SITES, _SITES_OF_FEW_TERMS = 16, 64
 _FEW_SLIPS = 800
 _REDUCTION = 10
-QUICK_FITS = 2
+QUICK_FITS = 3
 
 
 class Fit(NamedTuple):
@@ -108,6 +108,8 @@ class LinearFit:
 
     def _confirmed(self, changes: Sequence[Change]) -> Fit | None:
         """Compare all elements."""
+        if not changes:
+            return None
         pieces: _Pieces = {}
         for one in changes:
             added = {product: share * one.right for product, share in one.shares.items()}
@@ -118,28 +120,49 @@ class LinearFit:
         on_wrong, is_local = left[np.isin(sites, self.wrong)].max(), bool(left.max() > noise)
         if not on_wrong <= min(noise, np.abs(self.difference[self.wrong]).max() / _REDUCTION):
             return None
-        return Fit(changes, float((on_wrong if is_local else left.max()) / noise), is_local)
+        return Fit(with_slices_joined(changes), float((on_wrong if is_local else left.max()) / noise), is_local)
 
-    def _coefficients(self, families: Sequence[Family]) -> Fit | None:
-        """Look for other coefficients of a dictionary's terms, on the wrong sites."""
-        if not (fit := _fitted(self.reading.fields, families, self.difference, self.wrong, self.reading.noise)):
-            return None
+    def _refitted(self, families: Sequence[Family], sites: Values, region: Region | None = None) -> list[Change]:
+        if not (fit := _fitted(self.reading.fields, families, self.difference, sites, self.reading.noise)):
+            return []
         added, resolution = fit
         self.right |= {family: 0 * own for family, own in added.items() if family not in self.right}
         terms = [(family, k) for family, own in added.items() for k in range(len(own)) if own[k].any()]
-        return self._confirmed([Change(f, k, self.right[f][k], added[f][k], resolution=resolution) for f, k in terms])
+        return [Change(f, k, self.right[f][k], added[f][k], {}, region, resolution) for f, k in terms]
+
+    def _coefficients(self, families: Sequence[Family]) -> Fit | None:
+        """Look for other coefficients of a dictionary's terms, on the wrong sites."""
+        return self._confirmed(self._refitted(families, self.wrong))
+
+    @functools.cached_property
+    def _slices(self) -> list[Region]:
+        """The few slices that hold all wrong sites, if there are such."""
+        shape = self.reading.fields.extents[::-1]
+        wrong, active = (np.isin(np.arange(np.prod(shape)), own).reshape(shape) for own in (self.wrong, self.active))
+        return [
+            Region("slices", (mu,), (i,)) for mu, own in enumerate(covering_slices(wrong, active) or ()) for i in own
+        ]
+
+    def _coefficients_by_slice(self) -> Fit | None:
+        """Fit each slice by itself, without the sites that it shares with others."""
+        terms = Evaluator(self.reading.fields, self.used[0], self.wrong)
+        masks = [terms.mask(region)[0] for region in self._slices]
+        alone = (self.wrong[mask & (np.sum(masks, axis=0) == 1)] for mask in masks)
+        each = (
+            self._refitted(self.used, sites, region)
+            for sites, region in zip(alone, self._slices, strict=True)
+            if sites.size
+        )
+        return self._confirmed([change for changes in each for change in changes])
 
     def _regions(self) -> list[Region]:
         """List where a term alone may differ, given where the wrong sites lie."""
-        extents = self.reading.fields.extents[::-1]
-        wrong, active = (
-            np.isin(np.arange(np.prod(extents)), own).reshape(extents) for own in (self.wrong, self.active)
-        )
-        slices = covering_slices(wrong, active) or ()
-        regions = [Region("crosses"), *(Region("slice", (mu,), i) for mu, own in enumerate(slices) for i in own)]
-        subsets = (axes for size in range(1, 5) for axes in itertools.combinations(range(4), size))
-        is_signed = self.reading.fields.staggered or not slices
-        return regions + [Region("parity", axes, value) for axes in subsets for value in (1, 0) if is_signed]
+        extents, slices = self.reading.fields.extents, self._slices
+        depth = max(len(family.path) for family in self.used)
+        at_faces = all(min(i, extents[mu] - 1 - i) < depth for _, (mu,), (i,) in slices)
+        subsets = [axes for size in range(1, 5) for axes in itertools.combinations(range(4), size)]
+        halves = [Region("parity", axes, (value,)) for axes in subsets for value in (1, 0)]
+        return [Region("crosses")] * at_faces + slices + halves * bool(self.reading.fields.staggered or not slices)
 
     def _slips(self, *, everywhere: bool) -> Iterator[Fit | None]:
         """Look for few wrong terms that have the right ones' coefficients: on all sites, or on the wrong ones only."""
@@ -165,7 +188,7 @@ class LinearFit:
             yield self._solved(search)
             if number == 1 - few:  # Single elements would go into any sum, and so are tried by themselves.
                 colours = Pursuit(self.reading, search.right, self.difference, drawn(self.wrong, _SITES_OF_FEW_TERMS))
-                colours.offer([*weights, *of_elements(self.used)], [None], singly=True)
+                colours.offer([*weights, *of_elements(self.used)], [None, *regions[:is_confined]], singly=True)
                 yield self._solved(colours)
 
     def _solved(self, search: Pursuit) -> Fit | None:
@@ -198,6 +221,7 @@ class LinearFit:
         slips = self._slips(everywhere=True) if can_slip else iter(())
         yield coefficients if coefficients and not coefficients.local else next(slips, None)
         yield None if coefficients else next(filter(None, map(self._coefficients, self._dictionaries)), None)
+        yield None if coefficients else self._coefficients_by_slice()
         yield from itertools.islice(slips, 1 if coefficients else None)
         yield coefficients
         if can_slip and self.wrong.size < 0.95 * self.active.size:

@@ -60,7 +60,8 @@ def _by_element(right: Values, got: Values, parts: Components) -> str:
     clauses = []
     for (step, new, old), places in list(groups.items())[:_MOST_LISTED]:
         pairs = listed(dict.fromkeys(f"{beta} → {alpha}" for _, alpha, beta in places))
-        words = f" for {'spin' if parts.has_spin else 'component'} {pairs}" * (got.shape[1] > 1)
+        is_each = {(alpha, beta) for _, alpha, beta in places} == {(n, n) for n in range(got.shape[1])}
+        words = "" if is_each else f" for {'spin' if parts.has_spin else 'component'} {pairs}"
         if len(got) > 1:
             words += f" from {parts.leading} {'+' if step > 0 else '−'} {abs(step)}" * bool(step)
             words += f" at {parts.leading} = {listed(dict.fromkeys(s for s, _, _ in places))}"
@@ -83,8 +84,9 @@ def _slips_along_s(blocks: Values, mass: float) -> Iterator[tuple[list[str], Val
         (blocks * (hop != 0)).sum(2, keepdims=True) / hop.sum(2, keepdims=True),
     )
     rest = blocks - diagonal * np.eye(ls) - band * hop
-    ends = "the coefficient of the hop in s taken at the wrong end of the hop"
-    places = [("", diagonal, band), (ends, diagonal, (hop != 0).mT @ band), (ends, diagonal, (hop != 0) @ band)]
+    places = [("", diagonal, band)]
+    for end, moved in (("output", (hop != 0).mT @ band), ("input", (hop != 0) @ band)):
+        places.append((f"the coefficient of the hop in s taken at the {end} slice", diagonal, moved))
     s = np.arange(ls)
     for words, index in {"s + 1": (s + 1) % ls, "s − 1": s - 1, "Ls − 1 − s": s[::-1], "0 throughout": 0 * s}.items():
         places.append((f"its coefficients taken at the slice {words}", diagonal[:, index], band[:, index]))
@@ -175,6 +177,15 @@ def _of_loop(right: Values, got: Values, directions: Sequence[int], parts: Compo
     k = next(k for k in range(4) if not parts.same(rights[k], gots[k]))
     phrase = describe(rights[k], gots[k], directions, replace(parts, is_relative=True), is_closed=False)
     return phrase._replace(text=phrase.text + f" in its part {_PARTS_OF_LOOP[k]}" * bool(k))
+
+
+def shared_spin_change(pairs: Sequence[tuple[Values, Values]], parts: Components) -> Phrase | None:
+    """Find one change of spin that makes each right term's coefficients into the user's."""
+    for text, apply in _SPIN_CHANGES.items() if parts.has_spin and parts.slices == 1 else ():
+        each = (zip(right.reshape(-1, 4, 4).mT, got.reshape(-1, 4, 4).mT, strict=True) for right, got in pairs)
+        if all(parts.same(apply(right), got) for own in each for right, got in own):
+            return Phrase(text, ("spin",))
+    return None
 
 
 def describe(right: Values, got: Values, directions: Sequence[int], parts: Components, *, is_closed: bool) -> Phrase:

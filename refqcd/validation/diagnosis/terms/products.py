@@ -82,18 +82,19 @@ Slip = dict[Family, Product]
 
 
 class Region(NamedTuple):
-    """Where a term "crosses" the boundary, where the sum of the `axes` has a "parity", or one "slice"."""
+    """Where a term "crosses" the boundary, where the sum of the `axes` has a "parity", or some "slices"."""
 
     kind: str
     axes: tuple[int, ...] = ()
-    value: int = 0
+    values: tuple[int, ...] = ()
 
     @property
     def words(self) -> str:
-        axes = " + ".join(AXES[mu] for mu in self.axes)
-        parity = f" where {axes} is {'odd' if self.value else 'even'}"
-        return {"parity": parity, "slice": f" on the slice {axes} = {self.value}"}.get(
-            self.kind, " where it crosses the boundary"
+        axes, values = " + ".join(AXES[mu] for mu in self.axes), ", ".join(map(str, self.values))
+        if self.kind == "slices":
+            return f" on the slice{'s' * (len(self.values) > 1)} {axes} = {values}"
+        return (
+            f" where {axes} is {'odd' if values == '1' else 'even'}" if self.axes else " where it crosses the boundary"
         )
 
 

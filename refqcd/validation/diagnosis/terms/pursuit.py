@@ -77,7 +77,7 @@ class Pursuit:
             if region and region.kind == "parity" and len(shares.get((family, k, None), ())) == 1:
                 everywhere = shares.pop((family, k, None))[family.product]
                 for value in (0, 1):
-                    shares.setdefault((family, k, region._replace(value=value)), {family.product: 0})[
+                    shares.setdefault((family, k, region._replace(values=(value,))), {family.product: 0})[
                         family.product
                     ] += everywhere
         return shares, fit[1]

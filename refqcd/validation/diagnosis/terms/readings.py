@@ -157,8 +157,8 @@ def readings(problem: Problem) -> Iterator[Reading]:
     The last takes the right result itself for a term, which serves kernels that no dictionary holds.
     """
     kind, fields, noise = problem.kind, fields_of(problem.call), problem.tolerance * float(problem.scale)
-    same = {name: x for name, x in problem.inputs().items() if x.shape == problem.want.shape}
-    same[dictionary.RIGHT_RESULT] = problem.want
+    same = {dictionary.RIGHT_RESULT: problem.want}
+    same |= {name: x for name, x in problem.inputs().items() if x.shape == problem.want.shape}
     if fields.matter and kind in problem.call.input_kinds.values():
         yield from _of_matter(problem, fields, same, noise)
     elif len(fields.links) == 1 and kind.is_on_links:

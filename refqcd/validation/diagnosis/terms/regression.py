@@ -17,6 +17,12 @@ def drawn(sites: Values, count: int) -> Values:
     return np.random.default_rng(0).permutation(sites)[:count]
 
 
+def _repeated(design: Values) -> Values:
+    """Find the columns that equal an earlier one, as a link that no step changes equals its input."""
+    first = list({column.tobytes(): k for k, column in reversed(list(enumerate(design.T)))}.values())
+    return ~np.isin(np.arange(design.shape[1]), first)
+
+
 def exact_fit(design: Values, target: Values, noise: float) -> tuple[Values, float] | None:
     """Solve design·C = target, and return C with its resolution. Coefficients that noise could make are zero.
 
@@ -26,6 +32,7 @@ def exact_fit(design: Values, target: Values, noise: float) -> tuple[Values, flo
     kept, coefficients, resolution = norms > 0, np.zeros((len(norms), target.shape[1]), complex), 0.0
     if len(design) < 1.1 * kept.sum() + 2:
         return None
+    kept &= ~_repeated(design)
     for _ in range(2):
         columns = design[:, kept] / norms[kept]
         adjoint = columns.conj().T

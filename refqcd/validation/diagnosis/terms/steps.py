@@ -7,6 +7,7 @@ import numpy as np
 
 from ....algebra.colour import adjoint, expm1_su3
 from ....catalogue.roles import Role
+from ....gauge.path_sums import sum_paths
 from ....gauge.stout import generators
 from ..explanations import Explanation
 from ..fields import Values
@@ -25,25 +26,36 @@ def _is_step(problem: Problem) -> bool:
 
 
 def of_link_functions(problem: Problem) -> Iterator[Explanation]:
-    """Find whether each link is the right one times a number, or times a function of its own exponent."""
-    paths = problem.call.entry.paths
-    if not paths or not _is_step(problem) or problem.call.value(Role.STEPS, 1) != 1:
+    """Find whether each link is the right one times a number, or times a function of its own sum of paths."""
+    call, paths = problem.call, problem.call.entry.paths
+    if (
+        not paths
+        or not _is_step(problem)
+        or call.value(Role.STEPS, 1) != 1
+        or not (paths.projection or len(paths.stages) == 1)
+    ):
         return
-    ratio, allowed = problem.got @ adjoint(problem.want), min(problem.tolerance, problem.error / _REDUCTION)
-    if paths.projection:
-        number = ratio[..., :1, :1]
-        left = float(np.abs(ratio - number * np.eye(3)).max())
-        what = "phase" if np.allclose(np.abs(number), 1, rtol=0, atol=allowed) else "factor"
+    ratio, moved = problem.got @ adjoint(problem.want), problem.want @ adjoint(call.inputs[0]) - np.eye(3)
+    size = np.abs(ratio).max(axis=(-2, -1), keepdims=True)
+    beyond_number = np.abs(ratio - ratio[..., :1, :1] * np.eye(3)) / size
+    if paths.projection and beyond_number.max() <= min(problem.tolerance, problem.error / _REDUCTION):
+        what = "phase" if np.allclose(size, 1) else "factor"
         text = f"the polar factor of the projection is right, but its determinant gives each link a wrong {what}"
-    elif len(paths.stages) == 1:
-        step = problem.want @ adjoint(problem.call.inputs[0]) - np.eye(3)
-        left = float(np.abs(ratio @ step - step @ ratio).max())
-        allowed = min(allowed, np.abs(step).max() * problem.error / _REDUCTION)
-        text = "the exponent is right, but another function of it stands for its exponential"
-    else:
-        return
-    if left <= allowed:
-        yield without_path(text, left, "weight")
+        yield without_path(text, float(beyond_number.max()), "weight")
+    is_still = np.abs(moved).max(axis=(-2, -1), keepdims=True) <= problem.tolerance
+    argument = _sum_of_paths(problem) @ adjoint(problem.want) if paths.projection else moved
+    varying = np.abs(argument - argument[..., :1, :1] * np.eye(3)).max()  # A multiple of 1 would commute with all.
+    left = float(np.where(is_still, beyond_number, np.abs(ratio @ argument - argument @ ratio) / size).max())
+    if left <= min(_REDUCTION * problem.tolerance, varying * min(problem.error, 1) / _REDUCTION**2):
+        words = ("the sum of paths", "projection") if paths.projection else ("the exponent", "exponential")
+        yield without_path("{} is right, but another function of it stands for its {}".format(*words), left, "weight")
+
+
+def _sum_of_paths(problem: Problem) -> Values:
+    call = problem.call
+    assert call.entry.paths is not None
+    table, active = call.entry.paths.table(**call.params), call.value(Role.DIRECTIONS, range(4))
+    return np.stack([sum_paths(call.inputs[0], table, [mu], [nu for nu in active if nu != mu]) for mu in range(4)])
 
 
 def _gauss_newton(residual: Callable[[Values], Values], start: Values, tolerance: float) -> tuple[Values, float] | None:

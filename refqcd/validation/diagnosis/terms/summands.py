@@ -26,12 +26,12 @@ class Summands(NamedTuple):
     members: list[list[tuple[Family, int]]]
     """The loops in each."""
     of: Callable[[Mapping[str, Values], _Loops], Values]
-    """Takes the fields on some sites and the loops there, and gives real `[summand, site, component]`."""
+    """Takes the fields on some sites and the loops there, and gives real `[summand, site, spin and colour]`."""
 
 
 def _traces(families: Sequence[Family]) -> Summands:
     def of(_: Mapping[str, Values], loops: _Loops) -> Values:
-        return np.concatenate([np.trace(loops(family)).real for family in families])[..., None]
+        return np.concatenate([loops(family).diagonal().real for family in families])
 
     members = [(family, k) for family in families for k in range(len(family.directions))]
     names = [f.noun.format(*(AXES[mu] for mu in f.directions[k])) for f, k in members]
@@ -42,8 +42,8 @@ def _strengths(leaves: Sequence[Family], pairs: Sequence[tuple[int, int]]) -> Su
     def of(_: Mapping[str, Values], loops: _Loops) -> Values:
         total = np.sum([loops(family) for family in leaves], axis=0)
         first, second = ((total - dagger(total))[:, :, list(planes)] / 8 for planes in zip(*pairs, strict=True))
-        traces = [np.einsum("ab...,ba...->...", first, second), np.trace(first) * np.trace(second)]
-        return np.concatenate(traces).real[..., None]
+        products = [np.einsum("ab...,ba...->...a", first, second), first.diagonal() * np.trace(second)[..., None]]
+        return np.concatenate(products).real
 
     planes = ["".join(AXES[mu] for mu in plane) for plane in PLANES]
     names = [form.format(planes[p], planes[q]) for form in ("tr(F_{} F_{})", "tr F_{} tr F_{}") for p, q in pairs]

@@ -36,7 +36,7 @@ def _parts_of(extents: tuple[int, ...], components: int) -> dict[str, Values]:
     parts = {"the first site": site == 0, "the last site": site == len(site) - 1}
     parts |= {f"the {name} sites": x.sum(axis=0) % 2 == parity for parity, name in enumerate(("even", "odd"))}
     parts |= {f"the slice {axis} = {i}": x[mu] == i for mu, axis in enumerate(AXES) for i in (0, extents[mu] - 1)}
-    indices = {"component": component, "spin": component // 3, "colour": component % 3} if components > 1 else {}
+    indices = {"colour": component % 3, "spin": component // 3, "component": component}
     return parts | {f"the {word} {k} of each site": index == k for word, index in indices.items() for k in set(index)}
 
 
@@ -153,6 +153,7 @@ class SumFit:
                 f"counts {name} twice": whole + part,
                 f"runs over {name} only": part,
             }
+            sums[f"takes {name} with the opposite sign"] = whole - 2 * part
             models |= {("term", f"the sum {words}"): model for words, model in sums.items()}
         halved = [tuple(1 + (mu == nu) for nu in range(4)) for mu in range(4) if extents[mu] % 2 == 0]
         for grid in [problem.user.ranks] if problem.user.ranks else halved:
@@ -176,7 +177,7 @@ class SumFit:
                 left := self._left(np.where(problem.wrong.ravel(), model, problem.want.ravel()), len(models))
             ) is not None:
                 yield Explanation(
-                    (Part(cause, text),), left, where={**self._records([], "missing"), "terms_region": text}
+                    (Part(cause, text),), left, where={**self._records([], "weight"), "terms_region": text}
                 )
 
     def _wrong_loops(self) -> Iterator[Explanation]:
