@@ -186,7 +186,7 @@ def _in_another_respect(trial, changes, region, other_causes):
     is_covariant = same(turned, rotated(trial.faulty(fields, params)), np.abs(trial.want).max())
     if is_covariant and "colour" in changes:
         return "the mutant treats all colours alike"
-    if not (is_covariant or region or changes & {"colour", "link", "conjugate", "extra", "constant"}):
+    if not (is_covariant or region or changes & {"colour", "link", "conjugate", "extra", "constant", "function"}):
         return "the mutant has a slip in colour"
     if changes == {"link"} and "phases" not in params:
         free = {name: 0 * x + np.eye(3) if name in LINK_FIELDS else x for name, x in fields.items()}

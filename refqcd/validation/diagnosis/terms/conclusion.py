@@ -14,6 +14,7 @@ from ..problem import Problem
 from . import overwriting, steps
 from .account import account_of, prefixed
 from .blocks import by_blocks
+from .chain_rule import of_chain_rule
 from .designs import simpler_calls
 from .inverses import of_inverse
 from .linear import QUICK_FITS, Fit, LinearFit
@@ -40,6 +41,7 @@ def fit_terms(problem: Problem) -> list[Explanation]:
 def _of_field(problem: Problem) -> Iterator[Explanation]:
     yield from overwriting.of_operands(problem)
     yield from by_blocks(problem)
+    yield from of_chain_rule(problem)
     yield from of_inverse(problem)
     yield from steps.of_integrator(problem)
     yield from _by_terms(problem)

@@ -18,7 +18,7 @@ from .weights import reweighted, written
 def _places(chosen: Values) -> str:
     """Name some elements of a block."""
     i, j = np.indices(chosen.shape)
-    rows = {f"in row {n}": i == n for n in range(len(i))} | {f"in column {n}": j == n for n in range(len(i))}
+    rows = {f"in row {n}": i == n for n in range(len(chosen))} | {f"in column {n}": j == n for n in range(len(chosen))}
     sides = {"": i >= 0, "on the diagonal": i == j, "off the diagonal": i != j, "above the diagonal": i < j}
     sides["below the diagonal"] = i > j
     for line, in_line in {"": i >= 0, **rows}.items():
@@ -52,4 +52,8 @@ def of_inverse(problem: Problem) -> Iterator[Explanation]:
             groups.setdefault(text, np.zeros(unit.shape, bool))[i, j] = True
     if groups:
         clauses = "; ".join(f"{_places(chosen)} {text}" for text, chosen in groups.items())
-        yield without_path(f"in the inverse 1 − εX of blocks 1 + εX with ε = {size:g}, {clauses}", left, "weight")
+        yield without_path(
+            f"in the inverse 1 − εX of blocks 1 + εX with ε = {size:g}, {clauses}",
+            left,
+            "weight" if all(map(np.all, groups.values())) else "colour",
+        )

@@ -41,14 +41,14 @@ def of_link_functions(problem: Problem) -> Iterator[Explanation]:
     if paths.projection and beyond_number.max() <= min(problem.tolerance, problem.error / _REDUCTION):
         what = "phase" if np.allclose(size, 1) else "factor"
         text = f"the polar factor of the projection is right, but its determinant gives each link a wrong {what}"
-        yield without_path(text, float(beyond_number.max()), "weight")
+        yield without_path(text, float(beyond_number.max()), "function")
     is_still = np.abs(moved).max(axis=(-2, -1), keepdims=True) <= problem.tolerance
     argument = _sum_of_paths(problem) @ adjoint(problem.want) if paths.projection else moved
     varying = np.abs(argument - argument[..., :1, :1] * np.eye(3)).max()  # A multiple of 1 would commute with all.
     left = float(np.where(is_still, beyond_number, np.abs(ratio @ argument - argument @ ratio) / size).max())
     if left <= min(_REDUCTION * problem.tolerance, varying * min(problem.error, 1) / _REDUCTION**2):
         words = ("the sum of paths", "projection") if paths.projection else ("the exponent", "exponential")
-        yield without_path("{} is right, but another function of it stands for its {}".format(*words), left, "weight")
+        yield without_path("{} is right, but another function of it stands for its {}".format(*words), left, "function")
 
 
 def _sum_of_paths(problem: Problem) -> Values:
