@@ -92,7 +92,7 @@ _INVERSE = Setup(
 )
 
 
-@mutant(_INVERSE.but(b=cases.B5, c=cases.C5, dagger=True), "named", "fifth-dimension", "b is conjugated")
+@mutant(_INVERSE.but(b=cases.B5, c=cases.C5, dagger=True), "named", "fifth-dimension", "its diagonal conjugated")
 def daggered_inverse_does_not_conjugate_its_diagonal(faulty, psi):
     adjoint = dag(blocks(B_S, C_S)[0])
     if faulty:
@@ -100,13 +100,16 @@ def daggered_inverse_does_not_conjugate_its_diagonal(faulty, psi):
     return along_s(np.linalg.inv(adjoint), psi)
 
 
-@mutant(cases.XPAY, "located", "unexplained", "equal psi - x + (the right result)")
+@mutant(cases.XPAY, "named", "term", "psi is extra, with the weight 1; the term x is missing")
 def xpay_adds_to_the_input(faulty, links, psi, x):
     return on_parity((psi if faulty else x) + 0.83 * dslash(antiperiodic(links), psi), 1)
 
 
 @mutant(
-    Setup("refqcd", "fifth_dimension", "55", {**_INVERSE.params, "xpay": True, "a": 0.43}), "caught", "unexplained", ""
+    Setup("refqcd", "fifth_dimension", "55", {**_INVERSE.params, "xpay": True, "a": 0.43}),
+    "named",
+    "term",
+    "the term x has the weight",
 )
 def inverse_runs_after_the_xpay(faulty, psi, x):
     inverse = np.linalg.inv(blocks()[0])
@@ -118,7 +121,7 @@ def normal_operator_ignores_the_dagger(faulty, links, psi):
     return quda_schur(links, quda_schur(links, psi, dagger=not faulty), dagger=faulty)
 
 
-@mutant(cases.MOBIUS_PC, "located", "unexplained", "equal 2·psi - (the right result)")
+@mutant(cases.MOBIUS_PC, "named", "term", "psi + A⁻¹ K A⁻¹ K psi, where psi − A⁻¹ K A⁻¹ K psi belongs")
 def schur_form_has_the_wrong_sign(faulty, links, psi):
     return quda_schur(links, psi, sign=1 if faulty else -1)
 
@@ -144,7 +147,12 @@ def fast_power_of_a_negative_base(faulty, psi):
     return on_parity(along_s(inverse_by_powers(kappa_5(B, C), power), psi), 0)
 
 
-@mutant(cases.DSLASH5.but(type="M5_INV_ZMOBIUS", b5=list(B_S.real), c5=list(C_S.real)), "caught", "unexplained", "")
+@mutant(
+    cases.DSLASH5.but(type="M5_INV_ZMOBIUS", b5=list(B_S.real), c5=list(C_S.real)),
+    "located",
+    "term",
+    "in the operator that it inverts",
+)
 def inverse_assumes_uniform_coefficients(faulty, psi):
     kappa = kappa_5(B_S.real, C_S.real)
     inverse = inverse_by_powers(kappa) if faulty else np.linalg.inv(np.eye(16) - by_slice(kappa) @ T)
@@ -197,7 +205,7 @@ def face_is_decoded_with_the_wrong_extent(faulty, links, psi):
     cases.DHOP.but(lattice=LONG_T),
     "named",
     "halo",
-    "forward t hop has the opposite spin projector on the slices t = 3, 7",
+    "−0.5 − 0.5·γt, not −0.5 + 0.5·γt on the slices t = 3, 7",
 )
 def halo_keeps_the_old_projector(faulty, links, psi):
     def hop(u, field, mu, step, sign):
@@ -263,9 +271,7 @@ def copy_offset_uses_the_halved_extent(faulty, big):
     return code.unhalve(code.halve(big, 0)[:2, 2:4, :2, start : start + 2], 0)
 
 
-@mutant(
-    cases.DSLASH, "located", "unexplained", "forward y, backward y, forward z, backward z, forward t and backward t"
-)
+@mutant(cases.DSLASH, "caught", "unexplained", "")
 def direction_offset_is_not_in_bytes(faulty, links, psi):
     sites = np.ascontiguousarray(np.moveaxis(antiperiodic(links), 0, 4)).view(float).reshape(-1, 72)
     starts = [18 * mu // 8 if faulty else 18 * mu for mu in range(4)]
@@ -273,12 +279,12 @@ def direction_offset_is_not_in_bytes(faulty, links, psi):
     return on_parity(dslash(read, psi), 0)
 
 
-@mutant(cases.DSLASH.but(lattice=LONG_T), "named", "halo", "forward t hop has the wrong sign on the slice t = 3")
+@mutant(cases.DSLASH.but(lattice=LONG_T), "named", "halo", "forward t hop has the opposite sign on the slice t = 3")
 def every_rank_applies_the_antiperiodic_sign(faulty, links, psi):
     return on_parity(dslash(antiperiodic(links, block=4 if faulty else None), psi), 0)
 
 
-@mutant(cases.DSLASH, "named", "halo", "forward t hop seems to be wrong")
+@mutant(cases.DSLASH, "named", "halo", "forward t hop has a slip in its colour indices")
 def third_row_is_rebuilt_without_the_boundary_sign(faulty, links, psi):
     u = antiperiodic(links)
     sign = 1 if faulty else antiperiodic(np.ones_like(links))[..., 0, :]
@@ -307,14 +313,14 @@ def gamma5_has_the_other_sign(faulty, links, psi):
 _SPATIAL = Setup("grid", "stout", "U", {"rho": 0.1, "steps": 1, "directions": [0, 1, 2]})
 
 
-@mutant(_SPATIAL, "located", "unexplained", "t links equal the input's z links")
+@mutant(_SPATIAL, "named", "term", "in the t links, the z link of links is extra")
 def spatial_stout_copies_z_links_to_t(faulty, links):
     smeared = code.stout(links, 0.1, range(3), range(3))
     smeared[3] = links[2 if faulty else 3]
     return smeared
 
 
-@mutant(cases.STOUT.but(dir_ignore=3), "located", "unexplained", "dir_ignore is 4")
+@mutant(cases.STOUT.but(dir_ignore=3), "named", "term", "each staple with μν = xt, yt and zt is extra")
 def spatial_stout_sums_time_staples(faulty, links):
     return code.stout(links, 0.1, range(3), range(4 if faulty else 3))
 
@@ -324,7 +330,7 @@ def rho_has_the_other_sign(faulty, links):
     return code.stout(links, -0.1 if faulty else 0.1)
 
 
-@mutant(cases.STOUT, "caught", "unexplained", "not unitary")
+@mutant(cases.STOUT, "named", "term", "another function of it stands for its exponential")
 def acos_calls_cos(faulty, links):
     return code.stout(links, 0.1, exp=lambda q: code.exp_by_cayley_hamilton(q, np.cos if faulty else np.arccos))
 
@@ -360,7 +366,12 @@ def odd_half_of_a_sum_reads_the_even_half(faulty, x, y, z, w, v):
     return {"y": new, "z": z + _A * x + _B * y, "result": np.array([dot.real, dot.imag, np.vdot(new, new).real])}
 
 
-@mutant(Setup("quda", "blas.axpbyz", "111", {"a": 0.7, "b": -1.3}), "located", "unexplained", "equal 0.7·x - 1.3·z")
+@mutant(
+    Setup("quda", "blas.axpbyz", "111", {"a": 0.7, "b": -1.3}),
+    "named",
+    "term",
+    "y is missing; the term z is extra, with the weight −1.3",
+)
 def update_loads_the_wrong_operand(faulty, x, y, z):
     return {"z": 0.7 * x - 1.3 * (z if faulty else y)}
 

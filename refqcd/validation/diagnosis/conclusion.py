@@ -21,13 +21,18 @@ from .problem import Problem, Reruns
 from .wording import listed, sentence
 
 
-def diagnose(subject: UserOutput, tolerance: float, leads: Collection[Lead] | None = None) -> Diagnosis:
+def diagnose(
+    subject: UserOutput, tolerance: float, leads: Collection[Lead] | None = None, *, seconds: float = 1.0
+) -> Diagnosis:
     """Explain and locate the difference between a user's outputs and the reference, which exceeds `tolerance`.
 
     Of several wrong outputs the first of the largest is examined, since the others may follow from it.
-    With `leads` nothing else is searched, and there may be no cause.
+    With `leads` nothing else is searched, and there may be no cause. `seconds` is about how long the guesses take
+    on the default lattice.
     """
-    problems = [Problem(Reruns(subject), name, tolerance) for name in subject.reference.outputs if name in subject.got]
+    problems = [
+        Problem(Reruns(subject, seconds), name, tolerance) for name in subject.reference.outputs if name in subject.got
+    ]
     failing = [problem for problem in problems if problem.wrong.any() or not problem.finite.all()]
     failing = failing or [max(problems, key=lambda problem: problem.error)]
     problem = max(failing, key=lambda problem: (not problem.finite.all(), problem.want.size))

@@ -60,8 +60,8 @@ Guesses: TypeAlias = Sequence[Guess]
 class Reruns:
     """Runs the reference of a user's output under guesses."""
 
-    def __init__(self, user: UserOutput) -> None:
-        self.user, self.call, self.want = user, user.reference.call, user.reference.outputs
+    def __init__(self, user: UserOutput, seconds: float = 1.0) -> None:
+        self.user, self.call, self.want, self.seconds = user, user.reference.call, user.reference.outputs, seconds
 
     def translated(self, changes: Mapping[str, Any]) -> Reference | None:
         """Return the reference with some of the user's parameters changed, or None if they are refused."""

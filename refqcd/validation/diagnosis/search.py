@@ -36,7 +36,7 @@ class Search:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.found, self.cut_short = problem, list[Explanation](), False
         sites = max(np.prod(x.shape[-6:-2]) for x in (problem.want, *problem.call.inputs))
-        self._work = self._all_work = _WORK_PER_SITE * float(np.clip(sites, *_SITES))
+        self._work = self._all_work = 1 + problem.reruns.seconds * _WORK_PER_SITE * float(np.clip(sites, *_SITES))
         self._cost, draw = _cost_of_a_run(problem), np.random.default_rng(0).choice
         pools = map(np.flatnonzero, (problem.finite & (problem.want != 0), problem.wrong))
         self._index = np.unique(np.concatenate([draw(own, min(_SAMPLED, own.size), replace=False) for own in pools]))

@@ -30,7 +30,7 @@ def equation_of(problem: Problem) -> Problem | None:
     source = {"out": system_of(problem.call, problem.output).inputs[-1]}
     equation = replace(user, got=source, reference=reference_for(user.params), reference_for=reference_for)
     equation = replace(equation, statement=None, call_again=None)
-    return Problem(Reruns(equation), "out", problem.tolerance)
+    return Problem(Reruns(equation, problem.reruns.seconds), "out", problem.tolerance)
 
 
 def inexact_solve(problem: Problem, equation: Problem) -> Explanation | None:

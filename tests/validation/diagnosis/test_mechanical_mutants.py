@@ -49,6 +49,7 @@ def test_a_sample_is_caught_and_never_misnamed():
         params = variant_of(mutant)
         outcomes[mutant.seed] = judge(mutant, params, check(mutant.program, params))
     assert {seed: outcome for seed, outcome in outcomes.items() if outcome[0] in (MISSED, WRONG)} == {}
+    assert sum(outcome == NAMED for outcome, _ in outcomes.values()) >= 0.8 * SAMPLE
 
 
 def planted(kernel, function, old, new, kind="index"):

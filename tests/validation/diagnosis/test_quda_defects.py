@@ -12,8 +12,13 @@ def test_each_defect_is_accounted_for(run_refqcd, tmp_path):
     for case in ("zmobius_m5_dag", "zmobius_m5pre_dag", "zmobius_m5inv_dag"):
         assert first[case]["id"] == "fifth-dimension"
         assert "at the output slice" in first[case]["text"]
-        assert "does not conjugate" in first[case]["text"]
+        assert "its coefficients conjugated" in first[case]["text"]
     assert first["quirk_offset_odd_parity"]["id"] == "parity"
-    assert "result[3] has the value that belongs in result[0]" in first["quirk_blas_quadruplecgreduction"]["text"]
+    assert (
+        "Re⟨x, x⟩ is extra, with the weight 1 and the term Re⟨z, z⟩ is missing"
+        in first["quirk_blas_quadruplecgreduction"]["text"]
+    )
     assert [result["status"] for result in results] == ["fail"] * 8
-    assert "psi + (the right result)" in first["quirk_shift_sym1"]["text"]
+    assert "the right result added to the input psi" in first["quirk_shift_sym1"]["text"]
+    assert "psi-by-half-volume-index is extra, with the weight 1" in first["quirk_laplace_dslash_even"]["text"]
+    assert "K† A⁻† A⁻† psi, where" in first["quirk_twisted_clover_dslash_odd_dag"]["text"]

@@ -93,6 +93,7 @@ def _subjects(members: Sequence[Change], used: Mapping[Family, Collection[int]])
     for family, own in changed.items():
         kin = [other for other in used if other.kin == family.kin and (used[other] or not used[family])]
         noun = family.kin if all(instances.get(other) == instances[family] for other in kin) else family.noun
+        noun = family.noun if len(kin) == 1 and family.product.field else noun
         count = len(family.directions[0])
         cases = listed(dict.fromkeys("".join(one.letters[:count]) for one in own))
         if instances[family] == set(used[family] or range(len(family.directions))):

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ....catalogue.entry import Params
 from ....catalogue.inputs import Lattice, seeded_input
 from ....catalogue.roles import Role
 from ..fields import Values
@@ -20,7 +21,8 @@ _SEED = 1000
 class TiledCalls:
     """Calls on inputs that repeat one small cell. Its terms cost little to compute, and the extents stay the same."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, changes: Params | None = None) -> None:
+        self._changes = changes or {}
         self._problem, self._extents = problem, problem.call.inputs[0].shape[-6:-2][::-1]
         self.cell = tuple(next((n for n in (2, 3, 5) if extent % n == 0), 1) for extent in self._extents)
         self._results: dict[tuple[int, bool], Values] = {}
@@ -41,7 +43,7 @@ class TiledCalls:
         if (number, of_user) not in self._results:
             inputs = [np.tile(x, (*np.floor_divide(self._extents, self.cell)[::-1], 1, 1)) for x in self.inputs(number)]
             reference = replace(problem.user.reference, call=replace(problem.call, inputs=tuple(inputs)))
-            outputs = again(inputs, {}).got if of_user and again else reference.outputs
+            outputs = again(inputs, self._changes).got if of_user and again else reference.outputs
             self._results[number, of_user] = outputs[problem.output]
         return self._results[number, of_user]
 

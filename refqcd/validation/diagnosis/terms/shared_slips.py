@@ -147,8 +147,9 @@ def _of_long_paths(families: Sequence[Family], fields: Fields, best: Best) -> li
         return []
     first = families[best([{family: family.product._replace(factors=())} for family in families])[0]]
     each = {family: [*of_one_factor(family, fields), *of_several_factors(family)] for family in families}
-    distinct = sorted({product: k for k, product in reversed(list(enumerate(each[first])))}.values())
-    ranked = [distinct[k] for k in best([{first: each[first][k]} for k in distinct])[: 3 * _BEST]]
+    distinct = list(dict.fromkeys(each[first]))
+    chosen = [distinct[k] for k in best([{first: product} for product in distinct])[: 3 * _BEST]]
+    ranked = [k for product in chosen for k, own in enumerate(each[first]) if own == product]
     return [{family: own[k]} for k in ranked for family, own in each.items() if len(own) == len(each[first])]
 
 

@@ -46,12 +46,18 @@ def _in_place_of(offset: Path, _: Path) -> Path:
     return offset
 
 
+def _ending_with(step: int, offset: Path) -> Path:
+    return offset and (*offset[:-1], step)
+
+
 def _moves(family: Family, others: Sequence[int]) -> Iterator[_Move]:
     """A neighbour is taken in another sense or direction, not at all, twice, or where none belongs."""
     steps = _signed(_own(family) or products.FIXED_DIRECTIONS)
     for step in steps:
         for instead in [(), (step, step), *zip(_signed(others), strict=True)]:
             yield _stepping(step, instead)
+    if len(set(family.path)) < len(family.path):  # Of two equal steps, only the second may go astray.
+        yield from (functools.partial(_ending_with, step) for step in _signed(others))
     for step in steps:
         yield functools.partial(operator.add, (step,))
     yield from (functools.partial(_in_place_of, offset) for offset in [(), *zip(steps, strict=True)])

@@ -1,11 +1,13 @@
 """What follows the sum of paths in a smearing or a flow: the exponential, the projection and the integrator."""
 
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ....algebra.colour import adjoint, expm1_su3
+from ....catalogue.entry import Params
 from ....catalogue.roles import Role
 from ....gauge.path_sums import sum_paths
 from ....gauge.stout import generators
@@ -17,7 +19,8 @@ from .account import without_path
 from .designs import TiledCalls
 from .weights import written
 
-_ITERATIONS, _NUDGE = 8, 1e-7
+_MOST_WEIGHTS, _NUDGE = 3, 1e-5
+_LARGE_STEP = 0.05
 _REDUCTION = 100
 
 
@@ -58,17 +61,27 @@ def _sum_of_paths(problem: Problem) -> Values:
     return np.stack([sum_paths(call.inputs[0], table, [mu], [nu for nu in active if nu != mu]) for mu in range(4)])
 
 
-def _gauss_newton(residual: Callable[[Values], Values], start: Values, tolerance: float) -> tuple[Values, float] | None:
-    """Return the numbers that leave no residual, with their resolution."""
-    values, size, resolution = start, np.inf, 0.0
-    for _ in range(_ITERATIONS):
-        here = residual(values)
-        if not tolerance / 10 < np.abs(here).max() < size / 2:
-            break
-        slopes = np.array([(here - residual(values + nudge)) / _NUDGE for nudge in _NUDGE * np.eye(len(start))])
-        step, _, _, singular = np.linalg.lstsq(slopes.T, here)
-        values, size, resolution = values + step, np.abs(here).max(), 10 * tolerance / singular[-1]
-    return (values, resolution) if resolution and np.abs(here).max() <= tolerance else None
+def _few_changes(residual: Callable[[Values], Values], start: Values, tolerance: float) -> tuple[Values, float] | None:
+    """Change as few numbers as will leave no residual, by Gauss-Newton steps. Return them with their resolution."""
+
+    def slopes(values: Values, here: Values, chosen: Sequence[int]) -> Values:
+        nudges = _NUDGE * np.eye(len(start))[list(chosen)]
+        return np.stack([(here - residual(values + nudge)) / _NUDGE for nudge in nudges], axis=1)
+
+    first = residual(start)
+    every = slopes(start, first, range(len(start)))
+    for size in range(1, _MOST_WEIGHTS + 1):
+        subsets = itertools.combinations(range(len(start)), size)
+        misfits = {own: np.linalg.lstsq(every[:, own], first)[1].sum() for own in subsets}
+        for chosen in sorted(misfits, key=misfits.__getitem__)[:2]:
+            values, here, before = start.copy(), first, np.inf
+            while tolerance / 10 < np.abs(here).max() < before / 2:
+                own = every[:, chosen] if here is first else slopes(values, here, chosen)
+                values[list(chosen)] += np.linalg.lstsq(own, here)[0]
+                before, here = np.abs(here).max(), residual(values)
+            if np.abs(here).max() <= tolerance:
+                return values, tolerance / np.linalg.svd(every[:, chosen], compute_uv=False)[-1]
+    return None
 
 
 def of_integrator(problem: Problem) -> Iterator[Explanation]:
@@ -76,31 +89,36 @@ def of_integrator(problem: Problem) -> Iterator[Explanation]:
     call, paths = problem.call, problem.call.entry.paths
     if not paths or len(paths.stages) < 2 or not _is_step(problem):
         return
-    table, right = paths.table(**call.params), np.concatenate(list(paths.stages))
+    right = np.concatenate(list(paths.stages))
     stages, sources = np.tril_indices(len(paths.stages))
 
-    def flowed(links: Values, weights: Values) -> Values:
+    def flowed(links: Values, weights: Values, params: Params) -> Values:
         drifts: list[Values] = []
-        for stage in list(range(len(paths.stages))) * call.value(Role.STEPS, 1):
-            drifts = [*drifts[:stage], generators(links, table)]
+        for stage in list(range(len(paths.stages))) * call.entry.value(params, Role.STEPS, 1):
+            drifts = [*drifts[:stage], generators(links, paths.table(**params))]
             links = links + expm1_su3(np.tensordot(weights[stages == stage], drifts, 1)) @ links
         return links
 
-    links, got = call.inputs[0], problem.got
-    if problem.user.call_again:
-        calls = TiledCalls(problem)
+    links, got, params = call.inputs[0], problem.got, call.params
+    if problem.user.call_again and paths.size:  # The stages of a small step differ too little.
+        changes = {**call.changes({Role.STEPS: 1}), paths.size: _LARGE_STEP}
+        calls, params = TiledCalls(problem, changes), {**params, **changes}
         (links,), got = calls.inputs(0), calls.result(0, of_user=True)[(slice(None), *map(slice, calls.cell[::-1]))]
-    fit = _gauss_newton(lambda weights: (got - flowed(links, weights)).ravel().view(float), right, problem.tolerance)
+    fit = _few_changes(
+        lambda weights: (got - flowed(links, weights, params)).ravel().view(float), right, problem.tolerance
+    )
     if fit is None:
         return
     weights, resolution = fit
     clauses = [
-        f"Z{sources[n]} has the weight {written(weights[n], resolution)} in stage {stages[n] + 1}, "
-        f"not {written(right[n], resolution)}"
+        f"Z{sources[n]} has the weight {written(weights[n], resolution)} in stage {stages[n] + 1} "
+        f"(not {written(right[n], resolution)})"
         for n in np.flatnonzero(np.abs(weights - right) > resolution)
     ]
-    left = float(problem.errors_of(problem.got, flowed(call.inputs[0], weights)).max())
-    if clauses and left <= min(problem.tolerance, problem.error / _REDUCTION):
+    if not clauses:
+        return
+    left = float(problem.errors_of(problem.got, flowed(call.inputs[0], weights, call.params)).max())
+    if left <= min(problem.tolerance, problem.error / _REDUCTION):
         yield replace(
             without_path(f"in the Runge-Kutta step, {listed(clauses)}", left, "constant"), changes=len(clauses)
         )

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ....gauge.paths import LINK, PLAQUETTE, RECTANGLE, transposed
+from ....gauge.paths import LINK, MU, NU, PLAQUETTE, RECTANGLE
 from ....gauge.planes import PLANES
 from ..fields import Values
 from ..wording import AXES
@@ -68,7 +68,7 @@ def dictionaries_of_summands(fields: Fields) -> Iterator[Summands]:
     if not fields.links:
         yield _inner_products(list(fields.matter))
     for source in fields.links if len(fields.links) == 1 and not fields.matter else ():
-        closed = dictionary.loops(source, (PLAQUETTE, RECTANGLE, transposed(RECTANGLE)), "loop")
+        closed = dictionary.loops(source, (PLAQUETTE, RECTANGLE, (MU, NU, NU, -MU, -NU, -NU)), "loop")
         loops, leaves = (
             [replace(f, is_closed=False) for f in closed],
             dictionary.loops(source, dictionary.LEAVES, "leaf"),
