@@ -10,7 +10,17 @@ from .kernel import kernel
 from .tape.array import Taped, derivatives, recorded, unchanged, varies
 from .tape.records import Gradients, next_position
 
-__all__ = ["Tape", "derivatives", "differentiated_as", "pull_back", "recorded", "unchanged", "value_of", "varies"]
+__all__ = [
+    "Tape",
+    "derivatives",
+    "differentiated_as",
+    "once_per_tape",
+    "pull_back",
+    "recorded",
+    "unchanged",
+    "value_of",
+    "varies",
+]
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -23,13 +33,14 @@ class Tape:
         self.field = Taped(field, varies=True)
         self._gradients = Gradients(_add)
 
-    def add(self, compute: Callable[[], Array], weight: Array) -> None:
-        """Add the term Re Σ conj(weight)·compute().
+    def add(self, compute: Callable[[], Array], weight: Array | Callable[[Array], Array]) -> None:
+        """Add the term Re Σ conj(weight)·compute(). The weight, which is held fixed, may be a function of the result.
 
         What `compute` records is differentiated at once, and freed. What terms share waits for `gradient`.
         """
         start = next_position()
         result = compute()
+        weight = weight(value_of(result)) if callable(weight) else weight
         if tuple(result.shape) != tuple(getattr(weight, "shape", ())):
             raise FieldError(f"a result of shape {tuple(result.shape)} meets a field of shape {tuple(weight.shape)}")
         if varies(result):
@@ -67,6 +78,20 @@ def differentiated_as(in_steps: Callable[..., Any]) -> Callable[[Callable[_P, _R
         return cast("Callable[_P, _R]", functools.wraps(function)(either))
 
     return decorate
+
+
+def once_per_tape(function: Callable[..., Array]) -> Callable[..., Array]:
+    """Let all who call a function with one `Taped` field and equal options share its result, and so its derivative."""
+
+    @functools.wraps(function)
+    def shared(field: Array, *options: Any) -> Array:
+        if not varies(field):
+            return function(field, *options)
+        if (result := field.results.get((function, options))) is None:
+            result = field.results[function, options] = function(field, *options)
+        return result
+
+    return shared
 
 
 def _add(a: Array, b: Array) -> Array:

@@ -23,6 +23,9 @@ _FEWEST_LEADING_LANES = 5
 CACHE_LINE = 64
 _SMALLEST_POOLED = 1 << 20
 _idle: deque[np.ndarray[Any, Any]] = deque(maxlen=4)
+_LARGEST_SMALL = 10 << 20
+_idle_small: deque[np.ndarray[Any, Any]] = deque(maxlen=32)
+"""A force uses some thirty buffers of several sizes. While they are small, keeping them all costs little."""
 _idle_chunks: deque[np.ndarray[Any, Any]] = deque(maxlen=8)
 """Dask's tasks ask for chunks and for padded blocks in turn, so that here a miss does not empty the pool."""
 _largest_pooled = math.inf
@@ -84,7 +87,7 @@ class _PooledBuffer:
     """Owns a pooled buffer for as long as any array refers to it."""
 
     def __init__(self, size: int) -> None:
-        self._pool = _idle if BLOCK.get() is None else _idle_chunks
+        self._pool = _idle_chunks if BLOCK.get() is not None else _idle_small if size <= _LARGEST_SMALL else _idle
         self._buffer = _reuse(self._pool, size)
         self.__array_interface__ = self._buffer.__array_interface__
 

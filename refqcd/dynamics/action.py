@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from refqcd_backends import Array
+from refqcd_backends.differentiation import Tape
 
 from ..algebra.blas import axpy, scale
 from ..gauge.loops import as_array
 from ..parameters import real_number
+from .gradients import force_of
 from .membership import in_group
 
 
@@ -41,35 +45,59 @@ class Action(ABC):
     @abstractmethod
     def _force(self, links: Array) -> Array: ...
 
+    def _terms(self) -> list[tuple[float, Action]]:
+        """List the actions that this one is the sum of, with their factors."""
+        return [(1.0, self)]
+
     def __add__(self, other: Action) -> Action:
-        return _Sum(self, other) if isinstance(other, Action) else NotImplemented
+        return _Sum(self._terms() + other._terms()) if isinstance(other, Action) else NotImplemented
 
     def __sub__(self, other: Action) -> Action:
         return self + -1.0 * other
 
     def __rmul__(self, factor: float) -> Action:
-        return _Multiple(real_number("the factor of an action", factor), self)
+        factor = real_number("the factor of an action", factor)
+        return _Sum([(factor * own, action) for own, action in self._terms()])
+
+
+class TapedAction(Action):
+    """An action whose force comes from the tape."""
+
+    @abstractmethod
+    def _record(self, tape: Tape, factor: float) -> Array | None:
+        """Add terms, computed from the links `tape.field`, whose sum has the gradient of factor·S.
+
+        Return S too, if it would take a solve to find it again.
+        """
+
+    def _force(self, links: Array) -> Array:
+        self._record(tape := Tape(links), 1.0)
+        return force_of(tape.gradient(), links)
+
+    def _both(self, links: Array) -> tuple[Array, Array]:
+        action = self._record(tape := Tape(links), 1.0)
+        return self._action(links) if action is None else action, force_of(tape.gradient(), links)
 
 
 @dataclass(frozen=True, eq=False)
 class _Sum(Action):
-    first: Action
-    second: Action
+    terms: list[tuple[float, Action]]
+
+    def _terms(self) -> list[tuple[float, Action]]:
+        return self.terms
 
     def _action(self, links: Array) -> Array:
-        return self.first._action(links) + self.second._action(links)
+        return functools.reduce(operator.add, (factor * action._action(links) for factor, action in self.terms))
 
     def _force(self, links: Array) -> Array:
-        return axpy(1.0, self.first._force(links), self.second._force(links))
-
-
-@dataclass(frozen=True, eq=False)
-class _Multiple(Action):
-    factor: float
-    original: Action
-
-    def _action(self, links: Array) -> Array:
-        return self.factor * self.original._action(links)
-
-    def _force(self, links: Array) -> Array:
-        return scale(self.factor, self.original._force(links))
+        """The terms on the tape share one, so that what they have in common is differentiated once."""
+        tape, force = Tape(links), None
+        if taped := [(factor, action) for factor, action in self.terms if isinstance(action, TapedAction)]:
+            for factor, own in taped:
+                own._record(tape, factor)
+            force = force_of(tape.gradient(), links)
+        for factor, action in self.terms:
+            if not isinstance(action, TapedAction):
+                term = action._force(links)
+                force = scale(factor, term) if force is None else axpy(factor, term, force)
+        return force

@@ -19,7 +19,8 @@ from ..solvers.methods import cg
 from ..solvers.multishift import multishift_cg
 from ..solvers.refinement import Options, Settings
 from ..solvers.solution import ConvergenceError
-from .gradients import OperatorOfLinks, TapedAction, build, of_links
+from .action import TapedAction
+from .gradients import OperatorOfLinks, build, of_links
 
 
 class MatrixElements(TapedAction):
@@ -32,9 +33,9 @@ class MatrixElements(TapedAction):
         both = zip(self.operators(links), self.pairs, strict=True)
         return _sum([real_dot(chi, built(psi)) for built, (chi, psi) in both])
 
-    def _record(self, tape: Tape) -> None:
+    def _record(self, tape: Tape, factor: float) -> None:
         for built, (chi, psi) in zip(self.operators(tape.field), self.pairs, strict=True):
-            tape.add(functools.partial(built.on_tape, psi), chi)
+            tape.add(functools.partial(built.on_tape, psi), chi if factor == 1 else scale(factor, chi))
 
 
 class MatrixElement(MatrixElements):
@@ -56,8 +57,8 @@ class SquaredNorms(TapedAction):
         built = build(self._operator, links)
         return _sum([w * norm2(built(x)) for w, x in zip(self._weights, self._vectors, strict=True)])
 
-    def _record(self, tape: Tape) -> None:
-        _add_norms(tape, build(self._operator, tape.field), self._vectors, self._weights)
+    def _record(self, tape: Tape, factor: float) -> None:
+        _add_norms(tape, build(self._operator, tape.field), self._vectors, [factor * w for w in self._weights])
 
 
 class Rational(TapedAction):
@@ -90,11 +91,11 @@ class Rational(TapedAction):
         terms = [r * real_dot(self._phi, x) for r, x in zip(self._residues, solutions, strict=True)]
         return _sum([self._constant * norm2(self._phi), *terms])
 
-    def _record(self, tape: Tape) -> Array:
+    def _record(self, tape: Tape, factor: float) -> Array:
         """With x = (O†O + σ)⁻¹φ, the term φ†x changes as −|Ox|² does at a fixed x."""
         built = build(self._operator, tape.field)
         solutions = _solve(built, self._phi, self._shifts, self._options, "the force")
-        _add_norms(tape, built, solutions, [-r for r in self._residues])
+        _add_norms(tape, built, solutions, [-factor * r for r in self._residues])
         return self._of(solutions)
 
 
@@ -123,20 +124,20 @@ class Ratio(TapedAction):
         source = build(self._numerator, links).dagger(self._phi)
         return real_dot(source, *_solve(build(self._operator, links), source, [0.0], self._options, "the action"))
 
-    def _record(self, tape: Tape) -> Array:
+    def _record(self, tape: Tape, factor: float) -> Array:
         """With x = (O†O)⁻¹N†φ, S changes as 2 Re φ†Nx − |Ox|² does at a fixed x."""
         built, numerator = build(self._operator, tape.field), build(self._numerator, tape.field)
         source = value_of(numerator.dagger(self._phi))
         (x,) = _solve(built, source, [0.0], self._options, "the force")
-        tape.add(lambda: numerator.on_tape(x), scale(2.0, self._phi))
-        _add_norms(tape, built, [x], [-1.0])
+        tape.add(lambda: numerator.on_tape(x), scale(2 * factor, self._phi))
+        _add_norms(tape, built, [x], [-factor])
         return real_dot(source, x)
 
 
 def _add_norms(tape: Tape, built: Operator, vectors: Sequence[Array], weights: Sequence[float]) -> None:
     """Add Σ w |Ox|², whose change is Σ 2w Re (Ox)† dO x."""
     for x, weight in zip(vectors, weights, strict=True):
-        tape.add(functools.partial(built.on_tape, x), scale(2 * weight, value_of(built(x))))
+        tape.add(functools.partial(built.on_tape, x), functools.partial(scale, 2 * weight))
 
 
 def _solve(built: Operator, source: Array, shifts: Sequence[float], options: Options, inside: str) -> list[Array]:

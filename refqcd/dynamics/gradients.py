@@ -1,6 +1,5 @@
-"""From the gradient with respect to the links to the force."""
+"""Gradients with respect to the links, of operators that are given as functions of them."""
 
-from abc import abstractmethod
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -10,7 +9,6 @@ from refqcd_backends.differentiation import Tape
 from ..algebra.colour import adjoint, traceless_antihermitian
 from ..lattice.fields import check_links
 from ..operators.operator import Operator
-from .action import Action
 
 OperatorOfLinks: TypeAlias = Callable[[Array], Operator]
 
@@ -39,25 +37,6 @@ def build(operator: OperatorOfLinks, links: Array) -> Operator:
     if not isinstance(built := operator(links), Operator):
         raise ParameterError(f"the function of the links must return an Operator, not {type(built).__name__}")
     return built
-
-
-class TapedAction(Action):
-    """An action whose force comes from the tape."""
-
-    @abstractmethod
-    def _record(self, tape: Tape) -> Array | None:
-        """Add terms, computed from the links `tape.field`, whose sum has the gradient of the action.
-
-        Return the action too, if it would take a solve to find it again.
-        """
-
-    def _force(self, links: Array) -> Array:
-        self._record(tape := Tape(links))
-        return force_of(tape.gradient(), links)
-
-    def _both(self, links: Array) -> tuple[Array, Array]:
-        action = self._record(tape := Tape(links))
-        return self._action(links) if action is None else action, force_of(tape.gradient(), links)
 
 
 @kernel

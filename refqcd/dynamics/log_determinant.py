@@ -26,7 +26,8 @@ from ..dirac.even_odd import DiracOperator
 from ..lattice.parity import check_parity
 from ..operators.operator import IDENTITY
 from ..parameters import whole_number
-from .gradients import OperatorOfLinks, TapedAction, build, of_links
+from .action import TapedAction
+from .gradients import OperatorOfLinks, build, of_links
 
 
 class LogDeterminant(TapedAction):
@@ -57,10 +58,10 @@ class LogDeterminant(TapedAction):
             columns, result = _without(columns, column, square), result + 0.5 * _sum_of_logs(square)
         return result
 
-    def _record(self, tape: Tape) -> None:
+    def _record(self, tape: Tape, factor: float) -> None:
         """The change of log |det A| is Re tr(A⁻¹ dA), which is Σ Re (A⁻†e)† dA e over the unit vectors e."""
         dirac, units = self._dirac(tape.field), self._unit_vectors(tape.field)
-        weights = value_of(dirac.diagonal_inverse(self._parity).dagger(units))
+        weights = value_of((factor * dirac.diagonal_inverse(self._parity).dagger)(units))
         tape.add(lambda: dirac.diagonal(self._parity).on_tape(units), weights)
 
     def _dirac(self, links: Array) -> DiracOperator:
@@ -81,8 +82,8 @@ class LogDeterminant(TapedAction):
 
 
 def _unit_sites(site: tuple[int, ...], region: Region) -> np.ndarray[Any, Any]:
-    units = np.eye(math.prod(site)).reshape(-1, *site[:-2], 1, 1, 1, 1, *site[-2:])
-    return np.tile(units, (*(span.stop - span.start for span in region), 1, 1))
+    units = np.eye(math.prod(site), dtype=complex).reshape(-1, *site[:-2], 1, 1, 1, 1, *site[-2:])
+    return np.broadcast_to(units, (*units.shape[:-6], *(span.stop - span.start for span in region), *site[-2:]))
 
 
 def _within_site(terms: Array, like: Array) -> Array:

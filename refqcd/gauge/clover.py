@@ -4,20 +4,20 @@ Programs differ in whether they remove the trace of F, so every function here as
 `time_boundary`, F is zero on the boundaries, as in openQCD.
 """
 
+import itertools
 import math
 from collections.abc import Callable
 
 import numpy as np
 
-from refqcd_backends import Array, ParameterError, kernel, stack_over, sum_over, total
-from refqcd_backends.differentiation import differentiated_as
+from refqcd_backends import Array, ParameterError, kernel, namespace, stack_over, sum_over, total
+from refqcd_backends.differentiation import derivatives, once_per_tape
 
 from ..algebra.colour import adjoint, traceless_antihermitian
-from ..lattice.fields import check_links
+from ..lattice.fields import DIRECTIONS, check_links
 from ..lattice.time_boundary import TimeBoundary
-from .directions import DressedLinks
 from .loops import real_overlap, site_mean
-from .path_sums import plane_loops, sum_paths
+from .path_sums import plane_gradient, sum_paths
 from .paths import MU, NU, WeightedPaths, backwards
 from .planes import PLANES, Plane, chosen_planes
 
@@ -95,11 +95,19 @@ def _checked(links: Array, traceless: bool) -> bool:
 
 
 @kernel
-def _of_stored_leaves(leaves: Array, traceless: bool) -> Array:
-    return stack_over(PLANES, lambda mu, nu: _of_leaves(DressedLinks(leaves, depth=1).link(mu, [nu]), traceless))
+def _for_both_orders(gradient: Array, traceless: bool) -> Array:
+    """Extend a gradient with respect to F by F_νμ = −F_μν, and hand it on to Q. `_of_leaves` is its own adjoint."""
+    rows = {plane: _of_leaves(gradient[number, ...], traceless) for number, plane in enumerate(PLANES)}
+    both = [rows[mu, nu] if mu < nu else -rows[nu, mu] for mu, nu in itertools.permutations(DIRECTIONS, 2)]
+    return namespace(gradient).stack(both)
 
 
-@differentiated_as(lambda links, traceless: _of_stored_leaves(plane_loops(links, CLOVER_LEAVES), traceless))
+def _strength_gradient(gradient: Array, _: Array, links: Array, traceless: bool) -> Array:
+    return plane_gradient(links, CLOVER_LEAVES, _for_both_orders(gradient, traceless))
+
+
+@once_per_tape
+@derivatives(_strength_gradient)
 def _strength(links: Array, traceless: bool) -> Array:
     return _field_strength(links, traceless)
 

@@ -47,9 +47,14 @@ def path_links(links: Array, table: PathTable) -> Array:
     return _pass(links, stored, last_pass, 0, *weights)
 
 
-def plane_loops(links: Array, table: PathTable) -> Array:
-    """Return `sum_paths` of closed paths, for each ordered pair of directions, as `DressedLinks` of depth 1."""
-    return _pass(links, None, terms_of(table, 2, 2), 1, *(row.weight for row in table))
+def plane_gradient(links: Array, table: PathTable, gradient: Array) -> Array:
+    """Return the links' gradient, given that with respect to `sum_paths` of closed paths in the planes μ < ν.
+
+    The `gradient` has a row for both orders of μ and ν, as `DressedLinks` of depth 1, and each order must give the
+    same term. Then every link is met as one along the first direction, which halves the work.
+    """
+    staples = derivative(terms_of(table, 2, 2), 1, LINKS, along=(MU,))
+    return _one_pass(links, None, gradient, staples, 0, *(row.weight for row in table))
 
 
 @dataclass(frozen=True)

@@ -100,15 +100,16 @@ def _with_stored_staples(terms: Terms) -> Terms:
 
 
 @functools.lru_cache(maxsize=64)
-def derivative(terms: Terms, depth: int, source: int) -> Terms:
+def derivative(terms: Terms, depth: int, source: int, along: tuple[int, ...] = PLACEHOLDERS) -> Terms:
     """Return the terms of the gradient with respect to one field of a pass, whose result is V(μ) or V(μ; ν).
 
     The gradient G with respect to V closes each product A·L·B to a loop. Taking the factor L out of it leaves A†·G·B†.
+    Only the factors `along` some placeholders are taken out.
     """
     closing, staples = Link(MU, GRADIENT, NU if depth else None, end_of(terms[0].links)[0]), []
     for row, links in terms:
         for n, link in enumerate(links):
-            if link.source == source:
+            if link.source == source and abs(link.step) in along:
                 rest = (*links[n + 1 :], closing.backwards, *links[:n])
                 staple = tuple(other.backwards for other in reversed(rest)) if link.step > 0 else rest
                 names = renaming([placeholder for other in (link, *staple) for placeholder in other.placeholders])

@@ -14,6 +14,7 @@ from refqcd_backends import (
     namespace,
     odd_rows,
 )
+from refqcd_backends.checkerboard import copy_parities, copy_parity, is_in_fast_order
 from refqcd_backends.differentiation import derivatives
 
 EVEN, ODD = 0, 1
@@ -89,11 +90,15 @@ def _starts_at_one(field: Array, parity: int, five_dimensional: bool) -> Array:
 
 
 def _take(parity: int, five_dimensional: bool, field: Array) -> Array:
+    if is_in_fast_order(field):
+        return copy_parity(field, parity, five_dimensional)
     late = _starts_at_one(field, parity, five_dimensional)
     return namespace(field).where(late, field[..., 1::2, :, :], field[..., 0::2, :, :])
 
 
 def _join(parity: int, five_dimensional: bool, half: Array, other: Array = None) -> Array:
+    if is_in_fast_order(half):
+        return copy_parities(half, other, parity, five_dimensional)
     xp = namespace(half)
     other = xp.zeros_like(half) if other is None else other
     late = _starts_at_one(half, parity, five_dimensional)

@@ -5,10 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from refqcd_backends import Array, FieldCache, FieldError, checked, kernel, lattice_extents, namespace, shift
+from refqcd_backends.differentiation import recorded, value_of, varies
 
+from ..algebra.blas import axpy
 from ..algebra.colour import adjoint
 from ..lattice.fields import DIRECTIONS, precision_of, with_precision
-from ..lattice.parity import take_parity
+from ..lattice.parity import EVEN, ODD, embed_parity, join_parities, take_parity
 
 
 class PreparedField:
@@ -18,6 +20,7 @@ class PreparedField:
         """`check` may raise an error about the sites that are used. On Dask it does so when they are computed."""
         self._make, self._check = make, check
         self._kept = FieldCache()
+        self._taped: Array | None = None
 
     def on(self, parity: int | None, psi: Array) -> Array:
         """Return the sites of `parity`, in the precision of the field `psi`, whose extents they must have."""
@@ -41,8 +44,24 @@ class PreparedField:
 
     def _sites(self, parity: int | None) -> Array:
         with np.errstate(all="ignore" if self._check else None):  # The check names the cause, and NumPy does not.
-            field = self._make() if parity is None else take_parity(self._make(), parity)
+            field = self._make() if parity is None else self._half(parity)
         return checked(self._check, field) if self._check else field
+
+    def _half(self, parity: int) -> Array:
+        """On the tape both halves come from one record, to which each hands a list with its parity and its gradient."""
+        if self._taped is None:
+            if not varies(whole := self._make()):
+                return take_parity(whole, parity)
+            self._taped = recorded(value_of(whole), (whole, _of_halves))
+        return recorded(take_parity(value_of(self._taped), parity), (self._taped, lambda half: [(parity, half)]))
+
+
+def _of_halves(gradients: list[tuple[int, Array]]) -> Array:
+    """Join the gradients of the parities. One that is used in two precisions has two."""
+    halves: dict[int, Array] = {}
+    for parity, half in gradients:
+        halves[parity] = axpy(1.0, half, halves[parity]) if parity in halves else half
+    return join_parities(halves[EVEN], halves[ODD]) if len(halves) == 2 else embed_parity(halves[parity], parity)
 
 
 @kernel

@@ -10,7 +10,8 @@ import functools
 import heapq
 import itertools
 import operator
-from collections.abc import Callable, Sequence
+import weakref
+from collections.abc import Callable, Hashable, MutableMapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from ..arrays import Array, library_of, namespace
@@ -29,6 +30,11 @@ class Record:
         self.value, self.sources, self.rule = value, sources, rule
         self.varies = varies or bool(sources)
         self.position = next_position()
+
+    @functools.cached_property
+    def results(self) -> MutableMapping[Hashable, Record]:
+        """Records that were computed from this one, and are worth finding again for as long as they are in use."""
+        return weakref.WeakValueDictionary()
 
 
 class Slab(NamedTuple):
