@@ -1,16 +1,18 @@
 """The cases of the benchmark, with their sizes and QUDA's times."""
 
+import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from refqcd_backends import Array
 
-from .. import dirac, gauge
+from .. import dirac, dynamics, gauge
 from ..algebra.blas import axpy, norm2
 from ..catalogue.inputs import Lattice
 from ..conventions.quda.blas import quda_blas
-from ..lattice.parity import EVEN
+from ..lattice.boundary import ANTIPERIODIC_TIME
+from ..lattice.parity import EVEN, ODD
 from ..solvers import cg_iterations
 
 Work: TypeAlias = Callable[[], Array | tuple[Array, ...]]
@@ -31,10 +33,11 @@ class BenchCase:
     """Each is "links", or a spinor: "whole", "half" (one parity), "half5" or "half_staggered"."""
     prepare: Callable[..., Work]
     """Takes the inputs, builds the operator, and returns the call to time."""
-    flops: Callable[[int], float]
-    numbers_moved: Callable[[int], float]
-    """Real numbers read and written, if each pass over memory reads each of its operands once."""
-    quda_microseconds: Mapping[Lattice, Mapping[str, float]]
+    flops: Callable[[int], float] | None
+    numbers_moved: Callable[[int], float] | None
+    """Real numbers read and written, if each pass over memory reads each of its operands once. Forces, whose
+    passes are derived, have neither count."""
+    quda_microseconds: Mapping[Lattice, Mapping[str, float | None]]
     """On an H100 80GB HBM3, by lattice and precision. These are also what a GPU runs by default."""
     cpu_lattice: Lattice | None = None
     """The size at which it is compared with Grid, and so the default on the CPU."""
@@ -84,6 +87,35 @@ def _normal_flops(ls: int) -> float:
 def _normal_numbers(ls: int) -> float:
     """Four hops and six passes along s, two of which read a second field."""
     return 22 * _SPINOR + 4 * 8 * _LINK / ls
+
+
+def _clover_force(links: Array, x: Array) -> Work:
+    """That of two flavours with a Schur form, once the solution is known."""
+    clover = functools.partial(dirac.Clover, mass=0.1, csw=1.2, boundary=ANTIPERIODIC_TIME)
+    action = dynamics.SquaredNorms(lambda u: clover(u).schur(ODD), [x], [-1.0]) - 2 * dynamics.LogDeterminant(
+        clover, EVEN
+    )
+    return lambda: action.force(links)
+
+
+def _mobius_force(links: Array, x: Array) -> Work:
+    def schur(links: Array) -> dirac.Operator:
+        return dirac.Mobius(links, 0.01, 1.8, ls=x.shape[0], b=1.5, c=0.5, boundary=ANTIPERIODIC_TIME).schur(ODD)
+
+    return lambda: dynamics.SquaredNorms(schur, [x], [-1.0]).force(links)
+
+
+def _hisq_force(links: Array, x: Array) -> Work:
+    def hop(links: Array) -> dirac.Operator:
+        return dirac.Hisq(links, 0.0, boundary=ANTIPERIODIC_TIME).hop.onto(ODD)
+
+    return lambda: dynamics.SquaredNorms(hop, [x], [-1.0]).force(links)
+
+
+def _force_case(name: str, kernel: str, prepare: Callable[..., Work], *vector: str, ls: int = 1) -> BenchCase:
+    """QUDA was not timed. The sizes leave room for the eager result, which keeps many fields."""
+    on_gpu = {_cube(24, ls): {"double": None}}
+    return BenchCase(name, kernel, ("links", *vector), prepare, None, None, on_gpu, Lattice((16, 8, 8, 8), ls))
 
 
 CASES = (
@@ -190,4 +222,8 @@ CASES = (
         lambda _: _SPINOR,
         {_cube(32): {"double": 75}},
     ),
+    _force_case("gauge_force", "gauge_action", lambda links: lambda: dynamics.GaugeAction.iwasaki(2.25).force(links)),
+    _force_case("clover_force", "clover_force", _clover_force, "half"),
+    _force_case("mobius_force", "mobius_force", _mobius_force, "half5", ls=16),
+    _force_case("hisq_force", "hisq_force", _hisq_force, "half_staggered"),
 )

@@ -141,6 +141,8 @@ def _measure(
 
     seconds, best = time_calls(finished if backend.blocked or backend.library == "jax" else work, backend)
     sites = math.prod(fields[-1].shape[-6:-2]) * lattice.ls
+    if case.flops is None or case.numbers_moved is None:
+        return Timing(*identity, error, tolerance, seconds=seconds, best_seconds=best)
     moved = sites * case.numbers_moved(lattice.ls) * complex_type(precision).itemsize / 2 / seconds
     quda = case.quda_microseconds.get(lattice, {}).get(precision) if _QUDA_CARD in (gpu_name(backend) or "") else None
     return Timing(
