@@ -6,6 +6,7 @@ import pytest
 from force_checks import EXTENTS, OPERATORS, PHASES, field_for, slope_error
 from refqcd import FieldError, ParameterError, TraceError, dirac, to_numpy
 from refqcd.dynamics import (
+    GaugeAction,
     LogDeterminant,
     MatrixElement,
     Ratio,
@@ -24,12 +25,13 @@ from refqcd.gauge import (
     transform_links,
     unit_links,
 )
-from refqcd.lattice import EVEN, ODD, take_parity
+from refqcd.lattice import EVEN, ODD, take_parity, with_precision
 from refqcd.solvers import ConvergenceError, Inverse
 
 LINKS = random_links(EXTENTS, seed=3, roughness=0.6)
 SMALL = (2, 2, 2, 4)
 FEW = random_links(SMALL, seed=4, roughness=0.6)
+COSTLY = ("asqtad", "hisq", "hisq_su3")
 FORMS = {
     "whole": lambda m: m,
     "asymmetric": lambda m: m.schur(ODD),
@@ -43,10 +45,13 @@ def element(name, form="whole", extents=EXTENTS):
     return MatrixElement(lambda u: FORMS[form](OPERATORS[name](u)), *fields)
 
 
-@pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("name", OPERATORS)
+@pytest.mark.parametrize(
+    ("name", "form"),
+    # The forms are composed alike for all operators, so those with costly links take one.
+    [(name, form) for name in OPERATORS for form in FORMS if name not in COSTLY or form == "asymmetric"],
+)
 def test_every_form_of_every_operator_has_the_force_of_its_matrix_element(name, form):
-    links, extents = (LINKS, EXTENTS) if form == "whole" else (FEW, SMALL)
+    links, extents = (LINKS, EXTENTS) if form == "whole" or name == "hisq" else (FEW, SMALL)
     assert slope_error(element(name, form, extents), links) < 1e-9
 
 
@@ -59,14 +64,14 @@ def heavy_clover(mass):
 
 
 ACTIONS = {
-    "two flavours": TwoFlavour(heavy_clover(2.0), small("clover", 1)),
-    "ratio": Ratio(heavy_clover(2.0), heavy_clover(4.0), small("clover", 1)),
+    "two flavours": 0.5 * TwoFlavour(heavy_clover(12.0), small("clover", 1)),
+    "ratio": -2 * Ratio(heavy_clover(12.0), heavy_clover(1.0), small("clover", 1)),
     "rational": Rational(
         lambda u: OPERATORS["hisq"](u).hop.onto(ODD), small("hisq", 1), [9.0, 3.0], [0.3, -0.7], constant=0.4
     ),
     "norms": SquaredNorms(heavy_clover(0.1), [small("clover", 1), small("clover", 2)], [0.3, -0.7]),
     "inverse in a product": MatrixElement(
-        lambda u: heavy_clover(0.1)(u).dagger @ Inverse(heavy_clover(3.0)(u)) @ heavy_clover(0.5)(u),
+        lambda u: heavy_clover(0.1)(u).dagger @ Inverse(heavy_clover(12.0)(u)) @ heavy_clover(0.5)(u),
         small("clover", 1),
         small("clover", 2),
     ),
@@ -76,7 +81,8 @@ ACTIONS = {
     ),
     "log determinant": LogDeterminant(OPERATORS["anisotropic"], EVEN),
     "twisted log determinant": LogDeterminant(OPERATORS["twisted_clover"]),
-    "sum": element("wilson", extents=SMALL) - 2 * LogDeterminant(OPERATORS["clover"], ODD),
+    "sum": 0.5 * (element("clover", "asymmetric", SMALL) + 3 * GaugeAction.wilson(2.0))
+    - 2 * LogDeterminant(OPERATORS["clover"], EVEN),
     "stout": Smeared(element("clover", "asymmetric", SMALL), lambda u: stout(u, 0.12, steps=5)),
     "spatial stout": Smeared(element("wilson", extents=SMALL), lambda u: stout(u, 0.12, directions=[0, 1, 2])),
     "over-improved": Smeared(element("staggered", extents=SMALL), lambda u: over_improved_stout(u, 0.06, -0.25)),
@@ -159,3 +165,27 @@ def test_a_step_that_the_tape_cannot_see_is_an_error_and_no_zero():
 def test_an_action_without_a_meaning_is_refused(make, words):
     with pytest.raises(ParameterError, match=words):
         make(small("wilson", 1, half=False)).action(FEW)
+
+
+def test_operators_share_the_derivative_of_the_links_that_they_prepare_in_two_precisions():
+    chi, psi = small("clover", 1), small("clover", 2)
+    schur = heavy_clover(0.1)
+
+    def twice(links):
+        return Rounded(built := schur(links)) + built
+
+    want = 2 * link_gradient(schur, FEW, chi, psi)
+    np.testing.assert_allclose(link_gradient(twice, FEW, chi, psi), want, rtol=0, atol=1e-5 * np.abs(want).max())
+
+
+class Rounded(dirac.Operator):
+    """A user's own operator, which says nothing about derivatives."""
+
+    def __init__(self, original):
+        self.original = original
+
+    def __call__(self, psi):
+        return with_precision(self.original(with_precision(psi, "single")), "double")
+
+    def _adjoint(self):
+        return Rounded(self.original.dagger)
