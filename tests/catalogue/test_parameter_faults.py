@@ -106,8 +106,9 @@ def own_parameters(kernel):
     """
     operator = CATALOGUE.get(kernel.uses[0]) if kernel.uses else None
     is_derived = operator and operator.lattice == SMALLER_LATTICE and (kernel.inverts or kernel.name.endswith("gamma5"))
-    hands_on = is_derived or kernel.family in ("force", "pseudofermion")
-    return [name for name in kernel.parameters if not (hands_on and name in operator.parameters)]
+    is_force = kernel.family in ("force", "pseudofermion")
+    handed_on = operator.parameters if is_force else actions.ACTIONS[operator.name].parameters if is_derived else ()
+    return [name for name in kernel.parameters if name not in handed_on]
 
 
 def with_different_parameters():
