@@ -14,8 +14,8 @@ from .memory import empty_fast, lanes_of, stored_lanes
 
 
 def is_in_fast_order(field: Array) -> bool:
-    """Say whether the functions here suit a field."""
-    return library_of(field) == "numpy" and stored_lanes(field) is not None
+    """Say whether the functions here suit a field. With one site along x, any order would pass for a fast one."""
+    return library_of(field) == "numpy" and field.shape[-3] > 1 and stored_lanes(field) is not None
 
 
 def _places(parity: int, with_s: bool) -> Iterator[tuple[tuple[Any, ...], tuple[Any, ...]]]:
