@@ -34,6 +34,7 @@ def assert_close(got, want, tolerance):
         ("twisted_clover_kick", {"form": "schur", "parity": 1, "add": True}),
         ("mobius_force", {"form": "schur_left", "parity": 0}),
         ("hisq_force", {}),
+        ("stout_force", {"steps": 2}),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -25,7 +25,8 @@ from ..roles import Role
 from . import smearing  # noqa: F401  Importing it lists `stout`.
 
 _STOUT = CATALOGUE["stout"].settings
-_SHARED: dict[str, Any] = {"normalisation": Normalisation.NONE, "stages": Stages(4), "lattice": SMALL_LATTICE}
+_SHARED: dict[str, Any] = {"normalisation": Normalisation.NONE, "stages": Stages(10), "lattice": SMALL_LATTICE}
+"""Codes differentiate the exponential by a closed form that loses digits, as Grid's gold shows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,7 @@ def _with_force(links: Array, smeared_force: Array, **stout: Any) -> dynamics.Ac
     reach=Reach(2),
     paths=PathFormula(smearing=("stout", lambda _, smeared_force, **__: smeared_force)),
     identities=[gradient_of(_with_force)],
+    long=True,
     **_SHARED,
 )
 def stout_force(
