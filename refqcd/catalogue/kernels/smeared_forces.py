@@ -25,7 +25,7 @@ from ..roles import Role
 from . import smearing  # noqa: F401  Importing it lists `stout`.
 
 _STOUT = CATALOGUE["stout"].settings
-_SHARED: dict[str, Any] = {"normalisation": Normalisation.NONE, "stages": Stages(10), "lattice": SMALL_LATTICE}
+_SHARED: dict[str, Any] = {"normalisation": Normalisation.NONE, "stages": Stages(5), "lattice": SMALL_LATTICE}
 """Codes differentiate the exponential by a closed form that loses digits, as Grid's gold shows."""
 
 
