@@ -106,7 +106,8 @@ for _name in ("wilson", "mobius"):
 
 for _name in ("clover", "twisted_clover", "twisted_clover_doublet", "bounded_clover"):
     list_force(
-        *(_name, "log_determinant", _log_determinant, (), {}),
+        # An exponential clover term has a constant determinant but for its twist, so its force is mostly rounding.
+        *(_name, "log_determinant", _log_determinant, (), {"exponential": Role.OPTION(False)}),
         without=("form", "dagger"),
         reach=Reach(2),
         terms=_logarithms,
