@@ -72,7 +72,7 @@ def adjoint_keeps_the_order_of_its_factors(faulty, links, psi):
     return (along_s(dag(diagonal), psi) - hop / 2) / (B * (4 - M5) + 1)
 
 
-@mutant(cases.GRID_MOBIUS_DAG, "named", "fifth-dimension", "P₊ and P₋ are exchanged")
+@mutant(cases.GRID_MOBIUS_DAG, "named", "fifth-dimension", "each hop has P₊ and P₋ exchanged")
 def adjoint_uses_the_undaggered_factor(faulty, links, psi):
     factor = blocks()[1]
     wilson = (4 - M5) * psi - dslash(antiperiodic(links), psi, True) / 2
@@ -100,7 +100,7 @@ def daggered_inverse_does_not_conjugate_its_diagonal(faulty, psi):
     return along_s(np.linalg.inv(adjoint), psi)
 
 
-@mutant(cases.XPAY, "named", "term", "psi is extra, with the weight 1; the term x is missing")
+@mutant(cases.XPAY, "named", "term", "site term is extra, with the weight 1; the term x is missing")
 def xpay_adds_to_the_input(faulty, links, psi, x):
     return on_parity((psi if faulty else x) + 0.83 * dslash(antiperiodic(links), psi), 1)
 
@@ -109,7 +109,7 @@ def xpay_adds_to_the_input(faulty, links, psi, x):
     Setup("refqcd", "fifth_dimension", "55", {**_INVERSE.params, "xpay": True, "a": 0.43}),
     "named",
     "term",
-    "the term x has the weight",
+    "the term x takes ψ from the same slice with the weight",
 )
 def inverse_runs_after_the_xpay(faulty, psi, x):
     inverse = np.linalg.inv(blocks()[0])
@@ -151,7 +151,7 @@ def fast_power_of_a_negative_base(faulty, psi):
     cases.DSLASH5.but(type="M5_INV_ZMOBIUS", b5=list(B_S.real), c5=list(C_S.real)),
     "located",
     "term",
-    "in the operator that it inverts",
+    "this only locates the fault",
 )
 def inverse_assumes_uniform_coefficients(faulty, psi):
     kappa = kappa_5(B_S.real, C_S.real)

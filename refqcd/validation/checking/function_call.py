@@ -98,12 +98,19 @@ class FunctionCall:
             self.name, self.entry.family, got, self.params, *settings, None, allowance, statement, self._again
         )
 
-    def _again(self, fields: Sequence[HostArray], changes: Params) -> UserOutput:
+    def _again(self, fields: Sequence[HostArray], changes: Params) -> UserOutput | None:
+        """Call the function on designed inputs. There is no result if it cannot take them, or refuses them."""
+        if any(name not in self.keywords and value != self.params[name] for name, value in changes.items()):
+            return None
         other = replace(self, params={**self.params, **changes})
         kernel, factors = other.kernel, other.kernel.translation.factors
         each = zip(self.entry.inputs_for(other.params), fields, kernel.input_kinds, strict=True)
         own = [kernel.frame.from_native(x, kind) * factors.get(name, 1) for name, x, kind in each]
-        return replace(other, fields=own)._run_once()
+        try:
+            output = replace(other, fields=own)._run_once()
+        except Exception:  # The verdict stands, whatever the function makes of a call that nobody asked for.
+            return None
+        return output if all(x.shape == output.reference.outputs[n].shape for n, x in output.got.items()) else None
 
     def _run_once(self) -> UserOutput:
         return self.run(poisons(right_outputs(self.reference), self.kernel)[1] if self.takes_buffers else {})

@@ -47,5 +47,5 @@ class UserOutput:
     packing_error: float = 0.0
     """What rebuilding packed fields, such as links of 8 reals, adds to the tolerance."""
     statement: Statement | None = None
-    call_again: Callable[[Sequence[Values], Mapping[str, Any]], "UserOutput"] | None = None
+    call_again: Callable[[Sequence[Values], Mapping[str, Any]], "UserOutput | None"] | None = None
     """Calls the user's function, if there is one, on other native inputs and with some of `params` changed."""

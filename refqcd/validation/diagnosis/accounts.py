@@ -1,6 +1,6 @@
 """All accounts of one wrong output, from the search, the fit of terms and the faces, and which of them are given."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ _SMALL_ERROR = 1e-5
 _SCRAMBLED = 0.35
 """A field in another order leaves about this relative misfit at least. Usual orders are tried from half of it."""
 _ABOUT_AS_GOOD = 30
+_ABOVE_RESIDUAL = 1000
 
 
 class Accounts(NamedTuple):
@@ -43,8 +44,7 @@ def accounts_of(problem: Problem, faces: Faces | None, leads: Collection[Lead] |
     if _fewest(found) > 1:
         found += permutation(problem)
     if leads is None and _fewest(found) > 1 and (equation or problem).wrong.any():
-        terms = fit_terms(equation or problem)
-        found += map(_of_inverted_operator, terms) if equation else terms
+        found += _of_inverted_operator(equation) if equation else fit_terms(problem)
     if _fewest(found) > 1 and (leads is None or {"precision", "not-converged"} & {cause for cause, _ in leads}):
         if equation is None and (rounding := lower_precision(problem)):
             found.append(Explanation((Part("precision", rounding, RARE),), problem.error))
@@ -96,9 +96,13 @@ def _confirm(inner: Search, outer: Search) -> None:
         inner.found.clear()
 
 
-def _of_inverted_operator(explanation: Explanation) -> Explanation:
-    parts = (part._replace(text=f"in the operator that was inverted, {part.text}") for part in explanation.parts)
-    return replace(explanation, parts=tuple(parts), guesses=())
+def _of_inverted_operator(equation: Problem) -> Iterator[Explanation]:
+    """A solver may stop well above the tolerance, so only the fault itself has to be fitted."""
+    loose = Problem(equation.reruns, equation.output, max(equation.tolerance, equation.error / _ABOVE_RESIDUAL))
+    for one in fit_terms(loose):
+        parts = [part._replace(text=f"in the operator that was inverted, {part.text}") for part in one.parts]
+        rest = "; what remains is taken for the solver's own residual" * (one.residual > equation.tolerance)
+        yield replace(one, parts=(*parts[:-1], parts[-1]._replace(text=parts[-1].text + rest)), guesses=())
 
 
 def _fewest(found: Collection[Explanation]) -> float:

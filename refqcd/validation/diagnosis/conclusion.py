@@ -79,8 +79,12 @@ def _with_halo(problem: Problem, faces: Faces, explanations: list[Explanation]) 
     text = "; ".join([faces.text, *(terms if explanations else ["this locates the fault, and does not name it"])])
     halo = Explanation((Part("halo", text),), faces.elsewhere(problem.errors))
     records = [record for one in explanations[:1] for record in one.where.get("terms", ())]
-    if faces.inferred and any(record.get("region") == "parity" for record in records):
-        return explanations  # Every second slice only looks like the faces of thin blocks.
+    if (
+        records
+        and faces.inferred
+        and any(n <= 2 * ranks for n, ranks in zip(faces.extents, faces.ranks, strict=True) if ranks > 1)
+    ):
+        return explanations  # In blocks so thin, any slice would lie at a face.
     is_halo = records and (max(faces.ranks) > 1 or any("weight" not in record["changes"] for record in records))
     return [halo, *explanations] if is_halo else [*explanations, halo]
 
@@ -119,7 +123,7 @@ def _advice(problem: Problem, accounts: Accounts) -> Iterator[str]:
     """Say what to look at next, from what the kernel declares."""
     call, entry, form = problem.call, problem.call.entry, problem.call.value(Role.FORM)
     if not accounts.is_complete:
-        yield "the rarer guesses were not tried, which a smaller lattice allows"
+        yield "the rarer guesses were left out for their cost"
     if (
         problem.is_field
         and problem.error < 5e-3
@@ -148,4 +152,5 @@ def _other_outputs(
         model = problem.model(guesses) if guesses and problem.finite.all() else None
         same = model is not None and problem.errors_of(problem.got, model).max() <= problem.tolerance
         reason = "for the same reason" if same else "and was not examined"
-        yield f"the output {problem.output} is wrong too, by {problem.error:.1e}, {reason}"
+        how = f"is wrong too, by {problem.error:.1e}," if problem.finite.all() else "is not finite either,"
+        yield f"the output {problem.output} {how} {reason}"

@@ -43,6 +43,16 @@ class Explanation:
         object.__setattr__(self, "changes", self.changes or len(self.parts))
 
 
+def _spoils_other_outputs(problem: Problem, guesses: Guesses) -> bool:
+    """Another value of a parameter would hold for all outputs, also for those that are right."""
+    others = [Problem(problem.reruns, name, problem.tolerance) for name in problem.user.got if name != problem.output]
+    changed = [guess for guess in guesses if guess.id == "parameter"]
+    models = ((other, other.model(changed)) for other in others if changed and not other.wrong.any())
+    return any(
+        model is not None and other.errors_of(other.got, model).max() > other.tolerance for other, model in models
+    )
+
+
 def verified(problem: Problem, guesses: Guesses, model: Values) -> Explanation | None:
     """Compare every element with the guesses' model. A factor in front, and a shorter format, may be needed too."""
     got, finite = problem.got, problem.finite
@@ -65,6 +75,8 @@ def verified(problem: Problem, guesses: Guesses, model: Values) -> Explanation |
         left = max(residual, 1e-16) / min(problem.error, 1.0)
         chance = _COINCIDENCE if len(parts) == 1 and not free else _COINCIDENCE_OF_FITS
         if parts and spare > 0 and left * _REDUCTION <= 1 and spare * math.log(left) <= math.log(chance):
+            if problem.is_field and _spoils_other_outputs(problem, guesses):
+                return None
             changes = len(parts) + sum(guess.changes - 1 for guess in guesses)
             return Explanation(tuple(parts), residual, tuple(guesses), changes=changes)
     return None

@@ -111,5 +111,5 @@ def _slices(problem: Problem) -> Iterator[Guess]:
         counts = parity is not None and call.value(Role.PARITY_COUNTS_S, call.entry.parity_counts_s)
         native = call.changes({Role.PARITY: 1 - parity}) if counts else {}
         reversed_s = functools.partial(Guess, "s-reversed", read=flip, among=has_slices, native=native)
-        yield reversed_s("s runs the other way in the input and the output", write=write)
+        yield reversed_s("the coordinate s runs the other way in the input and the output", write=write)
         yield reversed_s("the input is read with s reversed", COMMON, "input")

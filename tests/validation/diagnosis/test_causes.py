@@ -195,7 +195,7 @@ def without_backward_z_hop_on_the_face(links, psi):
 def test_missing_hop_is_named_with_its_face():
     links, psi = cases.GRID_WILSON.inputs
     result = cases.GRID_WILSON.check(cases.GRID_WILSON.out() + without_backward_z_hop_on_the_face(links, psi) / 2)
-    assert ids(result) == ["term", "halo"]
+    assert ids(result) == ["halo", "term"]
     assert "z = 0" in result.causes[1].text
 
 
@@ -206,5 +206,5 @@ def test_a_search_ends_when_its_work_is_done_and_says_so(monkeypatch):
     monkeypatch.setattr(Call, "run", lambda *arguments: runs.append(1) or run(*arguments))
     result = cases.WILSON.check(got)
     assert len(runs) < 8
-    assert "the rarer guesses were not tried" in result.causes[0].text
+    assert "the rarer guesses were left out" in result.causes[0].text
     assert result.where["search_complete"] is False

@@ -20,5 +20,5 @@ def test_each_defect_is_accounted_for(run_refqcd, tmp_path):
     )
     assert [result["status"] for result in results] == ["fail"] * 8
     assert "the right result added to the input psi" in first["quirk_shift_sym1"]["text"]
-    assert "psi-by-half-volume-index is extra, with the weight 1" in first["quirk_laplace_dslash_even"]["text"]
+    assert "psi at the half-volume index of x is extra, with the weight 1" in first["quirk_laplace_dslash_even"]["text"]
     assert "K† A⁻† A⁻† psi, where" in first["quirk_twisted_clover_dslash_odd_dag"]["text"]

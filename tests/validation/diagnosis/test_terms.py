@@ -185,3 +185,42 @@ def test_a_flow_is_measured_in_its_integrator_and_in_its_paths():
     assert cause.text == "In the Runge-Kutta step, Z2 has the weight 0.7 in stage 3 (not 0.75)."
     cause = first_cause(lambda links, *, epsilon: flowed(links, epsilon, upper=lambda u, mu, nu: u[nu]), "wilson_flow")
     assert cause.text.endswith("the staple +ν+μ−ν uses U_ν(x)† where U_ν(x + μ̂)† belongs.")
+
+
+@pytest.mark.parametrize("refusal", [NotImplementedError, ValueError])
+def test_a_function_that_refuses_a_designed_call_still_fails(refusal):
+    def flow(links, *, epsilon):
+        if epsilon != 0.03:
+            raise refusal("built for one step size")
+        return flowed(links, epsilon, last=0.7)
+
+    assert "Z2 has the weight 0.7" in first_cause(flow, "wilson_flow", params={"epsilon": 0.03}).text
+
+
+def test_a_parameter_that_a_function_cannot_take_is_never_varied():
+    def euler(links):
+        return np.stack([stout_link(links, mu, 0.03) for mu in range(4)])
+
+    assert "Euler's step" in first_cause(euler, "wilson_flow", params={"epsilon": 0.03}).text
+
+
+def test_a_wrong_number_beside_a_nan_is_diagnosed():
+    setup = Setup("refqcd", "blas.cDotProductNormAB", "44", {})
+    got = setup.outputs()["result"] * [1, 0.9, np.nan, 1]
+    assert ids(setup.check({"result": got}))[0] == "non-finite"
+
+
+def test_right_hand_sides_that_all_read_the_first_are_named():
+    cause = first_cause(lambda links, psi: np.stack([dslash(links, psi[0])] * 2), "wilson_hop", rhs=2)
+    assert cause.text == "Of the right-hand sides, result 1 holds the right result 0."
+
+
+def test_an_index_slip_on_every_second_site_is_no_halo():
+    def hop(u, field, mu, step, sign):
+        is_even = np.arange(field.shape[-3])[:, None, None] % 2 == 0
+        return one_hop(
+            u, np.where(is_even, field, at(field, (0, 2))) if (mu, step) == (0, 1) else field, mu, step, sign
+        )
+
+    links, psi = cases.DSLASH.inputs
+    assert ids(cases.DSLASH.check(code.on_parity(dslash(antiperiodic(links), psi, hop=hop), 0))) == ["term"]

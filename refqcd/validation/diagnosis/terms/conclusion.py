@@ -8,7 +8,7 @@ import numpy as np
 
 from ....catalogue.roles import Role
 from ....lattice.kinds import CLOVER_TERM, DENSITY, NUMBERS
-from ..explanations import Explanation
+from ..explanations import Explanation, Part
 from ..fields import by_site
 from ..problem import Problem
 from . import overwriting, steps
@@ -20,6 +20,7 @@ from .inverses import of_inverse
 from .linear import QUICK_FITS, Fit, LinearFit
 from .matrices import Components
 from .readings import readings
+from .right_hand_sides import of_right_hand_sides
 from .sums import SumFit
 
 _LOCAL = "on the wrong sites only"
@@ -40,6 +41,7 @@ def fit_terms(problem: Problem) -> list[Explanation]:
 
 def _of_field(problem: Problem) -> Iterator[Explanation]:
     yield from overwriting.of_operands(problem)
+    yield from of_right_hand_sides(problem)
     yield from by_blocks(problem)
     yield from of_chain_rule(problem)
     yield from of_inverse(problem)
@@ -73,5 +75,10 @@ def _told(problem: Problem, linear: LinearFit, fit: Fit) -> Explanation:
     )
     used = {family: np.flatnonzero(own.any(axis=(1, 2))).tolist() for family, own in linear.right.items()}
     found = account_of(fit.changes, used, parts, fit.left * problem.tolerance, is_on_links=reading.got.shape[1] > 1)
+    filled = sum(np.count_nonzero(one.added[one.right == 0]) for one in fit.changes if one.added is not None)
+    if reading.right_fields and filled > 0.75 * sum(map(np.count_nonzero, linear.right.values())):
+        # Any matrix is the inverse of some other, so that one says nothing unless it has the formula's terms.
+        text = "the inverse is that of no operator with the formula's terms; this only locates the fault"
+        return replace(found, parts=(Part("term", text),))
     found = prefixed(reading.within, found)
     return replace(prefixed(_LOCAL, found), where={**found.where, "terms_region": _LOCAL}) if fit.local else found

@@ -39,12 +39,14 @@ class TiledCalls:
         return replace(fields_of(replace(self._problem.call, inputs=tuple(inputs))), block=self.cell)
 
     def result(self, number: int, *, of_user: bool) -> Values:
+        """Return the function's or the reference's result, which is NaN if the function gives none."""
         problem, again = self._problem, self._problem.user.call_again
         if (number, of_user) not in self._results:
             inputs = [np.tile(x, (*np.floor_divide(self._extents, self.cell)[::-1], 1, 1)) for x in self.inputs(number)]
             reference = replace(problem.user.reference, call=replace(problem.call, inputs=tuple(inputs)))
-            outputs = again(inputs, self._changes).got if of_user and again else reference.outputs
-            self._results[number, of_user] = outputs[problem.output]
+            output = again(inputs, self._changes) if of_user and again else None
+            outputs = reference.outputs if not of_user else output.got if output else {}
+            self._results[number, of_user] = outputs.get(problem.output, np.nan * problem.reruns.want[problem.output])
         return self._results[number, of_user]
 
 
@@ -70,6 +72,7 @@ def simpler_calls(problem: Problem) -> Iterator[tuple[str, Problem]]:
     if again is None or problem.want.shape != call.inputs[-1].shape:
         return
     for words, changes in designs.items():
-        simpler = Problem(Reruns(again(call.inputs, changes)), problem.output, problem.tolerance)
-        if simpler.wrong.any() and not _is_rescaled(simpler):
-            yield words, simpler
+        if (output := again(call.inputs, changes)) and problem.output in output.got:
+            simpler = Problem(Reruns(output), problem.output, problem.tolerance)
+            if simpler.wrong.any() and not _is_rescaled(simpler):
+                yield words, simpler

@@ -24,8 +24,12 @@ def steps_of(path: Path) -> str:
     return "".join(f"{'+' if step > 0 else '−'}{{{abs(step) - 1}}}" for step in path)
 
 
-def site_terms(names: Iterable[str]) -> list[Family]:
-    nouns = {name: name if name == RIGHT_RESULT else f"the term {name}" for name in names}
+def site_terms(names: Iterable[str], psi: str | None = None) -> list[Family]:
+    """List the fields on the site itself. That of an operator's `psi` is its site term."""
+    nouns = {
+        name: {RIGHT_RESULT: name, psi: "the site term"}.get(name, f"the term {name}{'x' * name.endswith(' ')}")
+        for name in names
+    }
     return [Family(Product((), name), (), _ONCE, noun, noun) for name, noun in nouns.items()]
 
 
@@ -73,7 +77,7 @@ def copies(names: Iterable[str]) -> list[Family]:
 def operator_dictionaries(fields: Fields, psi: str, reach: int | None) -> Iterator[list[Family]]:
     """Yield ever larger dictionaries for a result that is linear in the field `psi`."""
     families, lengths = (
-        site_terms(fields.matter),
+        site_terms(fields.matter, psi if fields.links else None),
         range(1, min(_LONGEST_HOP if reach is None else reach, _LONGEST_HOP) + 1),
     )
     families += hops(fields, psi, 1) if lengths else []

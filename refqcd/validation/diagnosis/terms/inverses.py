@@ -35,7 +35,8 @@ def of_inverse(problem: Problem) -> Iterator[Explanation]:
         return
     unit, size = np.eye(problem.want.shape[-1]), small_step(problem)
     small = size * call.inputs[0] / np.abs(call.inputs[0]).max()
-    near = again([unit + small], {})
+    if not (near := again([unit + small], {})):
+        return
     got, want = near.got[problem.output], near.reference.outputs[problem.output]
     groups: dict[str, Values] = {}
     left = 0.0

@@ -104,6 +104,25 @@ def _slips_along_s(blocks: Values, mass: float) -> Iterator[tuple[list[str], Val
             yield list(filter(None, (place, words, exchange))), spoiled[::-1] if exchange else spoiled
 
 
+def _by_chirality(blocks: Values, spoiled: Values, resolution: float) -> str:
+    """List the elements `[chirality, s, s′]` that differ, and together those that do so in the same way."""
+    ls, groups = blocks.shape[1], dict[tuple[str, str, str], list[tuple[int, int]]]()
+    for chirality, s, source in np.argwhere(np.abs(spoiled - blocks) > resolution).tolist():
+        new, old = (written(x[chirality, s, source], resolution) for x in (spoiled, blocks))
+        step = {0: "the same slice", ls - 1: "across the wall", 1: "the neighbouring slice"}.get(
+            abs(source - s), f"{abs(source - s)} slices away"
+        )
+        groups.setdefault((step, new, old), []).append((chirality, s))
+    clauses = []
+    for (step, new, old), places in list(groups.items())[:_MOST_LISTED]:
+        chiralities, slices = map(set, zip(*places, strict=True))
+        where = f" at s = {listed(sorted(slices))}" * (len(slices) < ls - 1 and step != "across the wall")
+        which = "ψ" if len(chiralities) > 1 else ("P₊ψ", "P₋ψ")[min(chiralities)]
+        clauses.append(f"{which} from {step}{where} with the weight {new}, not {old}")
+    more = sum(map(len, list(groups.values())[_MOST_LISTED:]))
+    return "takes " + ", and ".join(clauses) + f", and has other weights in {more} more elements" * bool(more)
+
+
 def _along_s(right: Values, got: Values, parts: Components) -> Phrase | None:
     """A domain-wall term is a spin matrix with, before or after it, a matrix along s for each chirality."""
 
@@ -112,10 +131,12 @@ def _along_s(right: Values, got: Values, parts: Components) -> Phrase | None:
 
     blocks, spoiled = (np.stack([x[:, 0, :, 0], x[:, 2, :, 2]]) for x in (right, got))
     matches = [texts for texts, x in _slips_along_s(blocks, parts.mass or 1.0) if parts.same(x, spoiled)]
-    for order, own in (("b", "b"), ("a", "a"), ("b", "a"), ("a", "b")) if matches else ():
+    for order, own in (("b", "b"), ("a", "a"), ("b", "a"), ("a", "b")) if blocks.any() else ():
         pattern = built(np.ones((4, 4)), blocks, order)
         spin = (pattern.conj() * right).sum(axis=(0, 2)) / (np.abs(pattern) ** 2).sum(axis=(0, 2))
         if parts.same(right, built(spin, blocks, order)) and parts.same(got, built(spin, spoiled, own)):
+            if not matches:
+                return Phrase(_by_chirality(blocks, spoiled, parts.resolution), ("fifth",)) if own == order else None
             texts = min(matches, key=len) + ["the hop and the factor b + cL in the wrong order"] * (own != order)
             return Phrase(f"has {listed(texts)}", ("fifth",), "fifth-dimension") if texts else None
     return None

@@ -23,15 +23,15 @@ def _orders(extents: tuple[int, ...], *, of_links: bool) -> Iterator[tuple[str, 
     sites |= {"site by site with the even ones first": parity * volume + turn, "slice by slice in t": x[0]}
     yield from ((words, own + 0 * direction) for words, own in sites.items())
     for (words, own), (sense, mu) in itertools.product(
-        {"on all sites at once": 0 * turn, **sites}.items(), {"x": direction, "t": 3 - direction}.items()
+        {"": 0 * turn, **sites}.items(), {"x": direction, "t": 3 - direction}.items()
     ):
         if of_links:
-            yield f"direction by direction from {sense}, and in each {words}", own + 3 * volume * mu
-            yield f"{words}, and there direction by direction from {sense}", 4 * own + mu
+            yield f"direction by direction from {sense}{f' and in each {words}' * bool(words)}", own + 3 * volume * mu
+            yield f"{words} and there direction by direction from {sense}", 4 * own + mu
 
 
 def _in_place(name: str, order: str, residual: float) -> Explanation:
-    text = f"the input {name} is overwritten {order}, and its new values are read"
+    text = f"the field {name} is updated in place, {order}, so that new values are read for old ones"
     return Explanation((Part("in-place", text),), residual, where={"terms": []})
 
 

@@ -93,7 +93,7 @@ def _with_products(call: Call, fields: Fields, psi: str) -> Fields:
         for words, blocks in forms.items():
             matter[f"{words}·{psi}"] = matter_of(np.moveaxis(blocks @ halves, -7, -3).reshape(array.shape), kind)
     if call.value(Role.PARITY) is not None and call.entry.reads_other_parity(call.params) and array.shape[-3] % 2 == 0:
-        fields = replace(fields, partner=f"{psi}-by-half-volume-index")
+        fields = replace(fields, partner=f"{psi} at the half-volume index of ")
         matter[str(fields.partner)] = matter_of(array[..., np.arange(array.shape[-3]) ^ 1, :, :], kind)
     return replace(fields, matter=matter)
 

@@ -34,7 +34,7 @@ def _instead(right: Product, wrong: Product, *, names_links: bool) -> Phrase:
         change = "link" if slip.startswith("gives") else "colour"
         return Phrase(f"a 3×3 product c[ij] = Σ_k a[ik]·b[kj] that {slip}", (change,))
     if table := wrong.table or next((one.table for one in links_in(wrong.factors)), ""):
-        return Phrase(f"an index by which {table}", ("site",))
+        return Phrase(f"a table of neighbours in which {table}", ("site",))
     new, old = links(wrong.factors), links(right.factors)
     pairs = [pair for pair in zip(new, old, strict=False) if pair[0] != pair[1]]
     if len(new) != len(old) or len(pairs) > 2:
@@ -77,8 +77,14 @@ def replacement(right: Product, shares: Mapping[Product, complex], resolution: f
     if any(product.element for product in wrong):
         return Phrase(_in_colour(right, shares, resolution), ("colour",))
     if not right.factors and list(wrong) == [right._replace(conjugated=True)]:
-        terms = zip([kept, *wrong.values()], (f"{right.field}", f"{right.field}*"), strict=True)
-        return Phrase(f"takes {sum_of(terms, resolution)} for {right.field}", ("conjugate",))
+        (share,) = wrong.values()
+        factors = {f"Re {right.field}": kept + share, f"Im {right.field}": kept - share}
+        parts = [
+            f"{part} times {written(factor, resolution)}"
+            for part, factor in factors.items()
+            if abs(factor - 1) > resolution
+        ]
+        return Phrase(f"has a slip in its complex product: it takes {listed(parts)}", ("conjugate",))
     phrases = [_instead(right, product, names_links=names_links) for product in wrong]
     weights = (written(share, resolution) for share in wrong.values())
     text = " plus ".join(

@@ -29,7 +29,7 @@ def _is_step(problem: Problem) -> bool:
 
 
 def of_link_functions(problem: Problem) -> Iterator[Explanation]:
-    """Find whether each link is the right one times a number, or times a function of its own sum of paths."""
+    """Find whether each link is the right one times a number, or another function of its own sum of paths."""
     call, paths = problem.call, problem.call.entry.paths
     if (
         not paths
@@ -45,13 +45,21 @@ def of_link_functions(problem: Problem) -> Iterator[Explanation]:
         what = "phase" if np.allclose(size, 1) else "factor"
         text = f"the polar factor of the projection is right, but its determinant gives each link a wrong {what}"
         yield without_path(text, float(beyond_number.max()), "function")
+    from_the_right = float(problem.errors_of(problem.got, call.inputs[0] + call.inputs[0] @ moved).max())
+    if not paths.projection and from_the_right <= min(problem.tolerance, problem.error / _REDUCTION):
+        yield without_path(
+            "the exponential multiplies the link from the right, not from the left", from_the_right, "link"
+        )
     is_still = np.abs(moved).max(axis=(-2, -1), keepdims=True) <= problem.tolerance
     argument = _sum_of_paths(problem) @ adjoint(problem.want) if paths.projection else moved
     varying = np.abs(argument - argument[..., :1, :1] * np.eye(3)).max()  # A multiple of 1 would commute with all.
     left = float(np.where(is_still, beyond_number, np.abs(ratio @ argument - argument @ ratio) / size).max())
     if left <= min(_REDUCTION * problem.tolerance, varying * min(problem.error, 1) / _REDUCTION**2):
         words = ("the sum of paths", "projection") if paths.projection else ("the exponent", "exponential")
-        yield without_path("{} is right, but another function of it stands for its {}".format(*words), left, "function")
+        found = without_path(
+            "{} is right, but another function of it stands for its {}".format(*words), left, "function"
+        )
+        yield replace(found, changes=3)  # A free function is less plain than a parameter and a factor together.
 
 
 def _sum_of_paths(problem: Problem) -> Values:
@@ -100,25 +108,33 @@ def of_integrator(problem: Problem) -> Iterator[Explanation]:
         return links
 
     links, got, params = call.inputs[0], problem.got, call.params
-    if problem.user.call_again and paths.size:  # The stages of a small step differ too little.
-        changes = {**call.changes({Role.STEPS: 1}), paths.size: _LARGE_STEP}
-        calls, params = TiledCalls(problem, changes), {**params, **changes}
-        (links,), got = calls.inputs(0), calls.result(0, of_user=True)[(slice(None), *map(slice, calls.cell[::-1]))]
+    # The stages of a small step differ too little, but a function may know no other.
+    for changes in (
+        ({**call.changes({Role.STEPS: 1}), str(paths.size): _LARGE_STEP}, {}) if problem.user.call_again else ()
+    ):
+        calls = TiledCalls(problem, changes)
+        if np.isfinite(result := calls.result(0, of_user=True)).all():
+            (links,), got, params = (
+                calls.inputs(0),
+                result[(slice(None), *map(slice, calls.cell[::-1]))],
+                {**params, **changes},
+            )
+            break
     fit = _few_changes(
         lambda weights: (got - flowed(links, weights, params)).ravel().view(float), right, problem.tolerance
     )
-    if fit is None:
+    euler = np.eye(len(right))[0]
+    if fit is None and np.abs(got - flowed(links, euler, params)).max() > problem.tolerance:
         return
-    weights, resolution = fit
+    weights, resolution = fit or (euler, problem.tolerance)
     clauses = [
         f"Z{sources[n]} has the weight {written(weights[n], resolution)} in stage {stages[n] + 1} "
         f"(not {written(right[n], resolution)})"
         for n in np.flatnonzero(np.abs(weights - right) > resolution)
     ]
-    if not clauses:
-        return
+    clauses = clauses if fit else ["there is one stage only: it is Euler's step of first order"]
     left = float(problem.errors_of(problem.got, flowed(call.inputs[0], weights, call.params)).max())
-    if left <= min(problem.tolerance, problem.error / _REDUCTION):
+    if clauses and left <= min(problem.tolerance, problem.error / _REDUCTION):
         yield replace(
             without_path(f"in the Runge-Kutta step, {listed(clauses)}", left, "constant"), changes=len(clauses)
         )

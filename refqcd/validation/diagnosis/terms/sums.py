@@ -47,7 +47,6 @@ class SumFit:
         self.problem, self.fields, self.calls = problem, fields_of(problem.call), TiledCalls(problem)
         self.is_density, self.volume = problem.kind == DENSITY, math.prod(self.fields.extents)
         self.known = np.flatnonzero(problem.finite) if self.is_density else np.arange(self.volume)
-        self.can_measure = self.is_density or problem.user.call_again is not None
         self.noise = 10 * problem.tolerance * float(np.max(problem.scale))
 
     def explanations(self) -> Iterator[Explanation]:
@@ -56,8 +55,9 @@ class SumFit:
             if fit := self._weights(of_user=False):
                 self.right, self.whole = fit[0], SummandsOnSites(summands, self.fields, self.known)
                 yield from () if self.is_density else self._subsets()
-                yield from self._other_weights() if self.can_measure else self._one_other_weight()
-                yield from self._wrong_loops() if self.can_measure else ()
+                can_measure = self.is_density or np.isfinite(self.calls.result(0, of_user=True)).all()
+                yield from self._other_weights() if can_measure else self._one_other_weight()
+                yield from self._wrong_loops() if can_measure else ()
                 return
 
     def _evidence(self, count: int, *, of_user: bool) -> tuple[SummandsOnSites, Values]:
@@ -86,7 +86,9 @@ class SumFit:
         """Return the error that a model leaves, if it explains all, and better than one of so many would by chance."""
         problem = self.problem
         errors = (
-            np.abs(problem.got[problem.finite] - model.ravel())
+            np.abs(
+                problem.got[problem.finite] - model.ravel()[slice(None) if self.is_density else problem.finite.ravel()]
+            )
             / np.broadcast_to(problem.scale, problem.got.shape)[problem.finite]
         )
         left = float(errors.max())
@@ -112,7 +114,9 @@ class SumFit:
                 f"{first} {words}" + (f" (likewise {listed(rest)})" if rest else "")
                 for words, (first, *rest) in groups.items()
             ]
-            if differs[-1, n] and not (groups and self.right[-1, n]):  # An action's constant goes with its loops.
+            if not weights[:-1, n].any() and weights[-1, n]:
+                own = ["the result is a constant, which does not depend on the fields"]
+            elif differs[-1, n] and not (groups and self.right[-1, n]):  # An action's constant goes with its loops.
                 sites = 1 if self.is_density else self.volume
                 own.append(
                     f"the constant {written((weights - self.right)[-1, n] * sites, resolution * sites)} is added"
