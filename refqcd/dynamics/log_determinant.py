@@ -1,21 +1,15 @@
 """The determinant of the site term, which even-odd preconditioning leaves beside the pseudofermions."""
 
-import functools
 import math
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from refqcd_backends import (
     Array,
     ParameterError,
-    Region,
-    backend_of,
     checked,
     kernel,
     namespace,
-    numpy_dtype,
     persist,
     total,
 )
@@ -23,7 +17,7 @@ from refqcd_backends.differentiation import Tape, value_of
 
 from ..algebra.blas import abs_squared
 from ..dirac.even_odd import DiracOperator
-from ..lattice.parity import check_parity
+from ..lattice.parity import check_parity, take_parity
 from ..operators.operator import IDENTITY
 from ..parameters import whole_number
 from .action import TapedAction
@@ -70,20 +64,16 @@ class LogDeterminant(TapedAction):
         return dirac
 
     def _unit_vectors(self, links: Array) -> Array:
-        *slower, x = links.shape[1:-2]
-        if self._parity is not None and x % 2:
-            raise ParameterError(f"the sites of one parity need an even extent along x, not {x}")
-        site = (*self._leading, self._spins, links.shape[-1])
-        shape = (math.prod(site), *self._leading, *slower, x if self._parity is None else x // 2, *site[-2:])
-        backend = backend_of(links)
-        if backend.chunks:  # The cuts along x are those of the whole lattice.
-            backend = replace(backend, chunks=(None, *backend.chunks[1:]))
-        return backend.generate(functools.partial(_unit_sites, site), shape, numpy_dtype(links), lanes="x")
+        site, like = (*self._leading, self._spins, links.shape[-1]), value_of(links)[:1, ..., :1, :1]
+        units = np.eye(math.prod(site), dtype=complex).reshape(-1, *site)
+        return _on_every_site(units, like if self._parity is None else take_parity(like, self._parity))
 
 
-def _unit_sites(site: tuple[int, ...], region: Region) -> np.ndarray[Any, Any]:
-    units = np.eye(math.prod(site), dtype=complex).reshape(-1, *site[:-2], 1, 1, 1, 1, *site[-2:])
-    return np.broadcast_to(units, (*units.shape[:-6], *(span.stop - span.start for span in region), *site[-2:]))
+@kernel
+def _on_every_site(values: Array, like: Array) -> Array:
+    """Fill a field on the device. `like` is one direction of the links, so that the result has their memory order."""
+    xp = namespace(like)
+    return values[..., None, None, None, None, :, :] * xp.ones_like(xp.real(like[0, ...]))
 
 
 def _within_site(terms: Array, like: Array) -> Array:
