@@ -1,13 +1,27 @@
 """The values of terms on some sites."""
 
 import functools
-import itertools
+import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from ....gauge.paths import Path
 from ..fields import Values
-from .products import CONJUGATED, TRANSPOSED, Bracket, Chain, Family, Fields, Product, Region, links_in
+from .products import (
+    CONJUGATED,
+    TRANSPOSED,
+    Bracket,
+    Chain,
+    Factor,
+    Family,
+    Fields,
+    Product,
+    Region,
+    along,
+    links_in,
+    plain_offset,
+)
 from .routines import PRODUCT_SLIPS, dagger, neighbour_tables, times
 
 _UNIT = np.eye(3)[:, :, None, None]
@@ -18,28 +32,22 @@ class Evaluator:
 
     def __init__(self, fields: Fields, family: Family, sites: Values) -> None:
         self.fields, self.family, self._sites = fields, family, sites
-        self._x = self._coordinates(sites[None])
+        self._x = np.array(np.unravel_index(sites[None], fields.extents[::-1])[::-1])
         self._extents = np.array(fields.extents)[:, None, None]
         self.chain, self._index = functools.lru_cache(512)(self._chain), functools.cache(self._site_index)
         self._phases, self._shift = functools.cache(self._phases_of), functools.cache(self._shift_of)
         self._mixed_fields: dict[tuple[Product, bytes], Values] = {}
-
-    def _coordinates(self, sites: Values) -> Values:
-        return np.array(np.unravel_index(sites, self.fields.extents[::-1])[::-1])
 
     def _shift_of(self, offset: Path) -> Values:
         units = self.family.placeholders[:, np.abs(offset).astype(int)] == np.arange(4)[:, None, None]
         return np.asarray((units * np.sign(offset).astype(int)).sum(axis=-1, keepdims=True))
 
     def _site_index(self, offset: Path, table: str = "") -> Values:
-        if table and offset:
-            neighbours = neighbour_tables(self.fields.extents)[table][int(offset[-1] < 0)]
-            return np.asarray(
-                neighbours[self.family.placeholders[:, abs(offset[-1]), None], self._index(offset[:-1], table)]
-            )
-        block = np.array(self.fields.block or self.fields.extents)[:, None, None]
-        there = self._x // block * block + (self._x + self._shift(offset)) % block
-        return np.asarray(np.ravel_multi_index(tuple(there[::-1]), self.fields.extents[::-1]))
+        if not offset:
+            return np.broadcast_to(self._sites, (len(self.family.directions), len(self._sites)))
+        neighbours = neighbour_tables(self.fields.extents)[table] if table else self.fields.neighbours
+        direction = self.family.placeholders[:, abs(offset[-1]), None]
+        return np.asarray(neighbours[int(offset[-1] < 0)][direction, self._index(offset[:-1], table)])
 
     def _read(self, name: str, values: Values, index: tuple[Values, ...]) -> Values:
         if not self.fields.overwritten or self.fields.overwritten[0] != name:
@@ -62,36 +70,35 @@ class Evaluator:
         links = links.transpose(*((3, 2) if one.form & TRANSPOSED else (2, 3)), 0, 1).copy()
         return np.conj(links, out=links) if one.form & CONJUGATED else links
 
-    def _phases_of(self, steps: Path, start: Path = (), table: str = "") -> Values:
-        here, shift = self._coordinates(self._index(start, table)), self._shift(steps)
-        windings = (here + shift) // self._extents
-        boundary = np.array(self.fields.boundary, complex)[:, None, None]
-        phases = (np.where(windings < 0, boundary.conj(), boundary) ** np.abs(windings)).prod(axis=0)
-        order = self.fields.staggered
-        exponent = sum(shift[mu] * here[nu] for nu, mu in itertools.combinations(order, 2))
-        return np.asarray(phases * (1 - 2 * (exponent % 2)))
+    def _phases_of(self, steps: Path) -> Values:
+        """Return the boundary phases and staggered signs of a walk from the site."""
+        walk = along(steps, "")
+        return np.asarray(np.prod([self._link_phase(one) for one in walk], axis=0) if walk else np.ones(1))
 
-    def _link_phases(self, chain: Chain) -> Values:
-        each = (
-            (self._phases((one.direction,), one.offset, one.table), one.form & CONJUGATED) for one in links_in(chain)
-        )
-        return np.asarray(np.prod([phases.conj() if conj else phases for phases, conj in each], axis=0))
+    def _link_phase(self, one: Factor) -> Values:
+        phases = self.fields.link_phases[
+            self.family.placeholders[:, one.direction, None], self._index(one.offset, one.table)
+        ]
+        return np.asarray(phases.conj() if one.form & CONJUGATED else phases)
 
-    def _matrices(self, product: Product) -> list[Values]:
-        matrix = self.chain(product.factors)
+    def _matrices(self, product: Product, wanted: Sequence[int] = range(4)) -> list[Values]:
+        """Return the product W, or for a loop those of W, W†, tr W and tr W† that are `wanted`."""
+        matrix, family = self.chain(product.factors), self.family
         if product.element:
             (a, b, i, j), whole, matrix = product.element, matrix, np.zeros_like(matrix)
             matrix[a, b] = whole[i, j].conj() if product.conjugated and not product.field else whole[i, j]
-        if self.fields.has_phases and not self.family.is_closed:
-            matrix = matrix * self._phases(product.offset if product.phases_follow == "field" else self.family.path)
-            if product.phases_follow == "links":
-                matrix = matrix * (
-                    self._link_phases(product.factors) * self._link_phases(self.family.product.factors).conj()
-                )
-        if not self.family.is_closed or product.element:
-            return [matrix, *[0 * matrix] * 3 * self.family.is_closed]
-        trace = _UNIT * (matrix[0, 0] + matrix[1, 1] + matrix[2, 2])
-        return [matrix, dagger(matrix), trace, trace.conj()]
+        if family.is_closed:
+            parts = (np.asarray, dagger, lambda w: _UNIT * np.trace(w), lambda w: _UNIT * np.trace(w).conj())
+            return [0 * matrix if k and product.element else parts[k](matrix) for k in wanted]
+        if not self.fields.has_phases:
+            return [matrix]
+        phases = self._phases(plain_offset(product.offset if product.phases_follow == "field" else family.path))
+        if product.phases_follow == "links":
+            wrong, right = (
+                math.prod(map(self._link_phase, links_in(one.factors))) for one in (product, family.product)
+            )
+            phases = phases * wrong * np.conj(right)
+        return [matrix * phases]
 
     def _field(self, product: Product) -> Values:
         """Return `[colour, right-hand side, component, instance, site]`."""
@@ -112,9 +119,9 @@ class Evaluator:
 
     def weighted(self, product: Product, coefficients: Values) -> Values:
         """Return `columns` times a family's coefficients, as `[component, row, instance, site]`."""
-        matrices = self._matrices(product)
-        each = coefficients.reshape(len(coefficients), len(matrices), -1, coefficients.shape[2])
-        used = [k for k in range(len(matrices)) if each[:, k].any()] or [0]
+        each = coefficients.reshape(len(coefficients), 4 if self.family.is_closed else 1, -1, coefficients.shape[2])
+        used = np.flatnonzero(each.any(axis=(0, 2, 3))).tolist() or [0]
+        matrices = dict(zip(used, self._matrices(product, used), strict=True))
         if product.field is None:
             return np.asarray(
                 sum(matrices[k].reshape(9, *matrices[k].shape[2:]) * each[:, k, 0].T[:, None, :, None] for k in used)

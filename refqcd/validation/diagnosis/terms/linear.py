@@ -60,6 +60,10 @@ def _fitted(
     return result, resolution
 
 
+def _cost(pieces: _Pieces) -> int:
+    return sum(len(family.path) * int(own.any(axis=(1, 2)).sum()) for (family, _, _), own in pieces.items())
+
+
 class LinearFit:
     """Explains one reading, if the right result is a sum of the terms in one of its dictionaries."""
 
@@ -82,8 +86,8 @@ class LinearFit:
 
     def _sum(self, fields: Fields, sites: Values, pieces: _Pieces) -> Values:
         total = np.zeros((len(sites), *self.reading.got.shape[1:]), complex)
-        for family in dict.fromkeys(family for family, _, _ in pieces):
-            own = {key[1:]: matrices for key, matrices in pieces.items() if key[0] is family}
+        for family in dict.fromkeys(key[0] for key, matrices in pieces.items() if matrices.any()):
+            own = {key[1:]: matrices for key, matrices in pieces.items() if key[0] is family and matrices.any()}
             used = np.flatnonzero(np.any(list(own.values()), axis=(0, 2, 3)))
             some = replace(family, directions=tuple(family.directions[k] for k in used))
             goes_to = (some.placeholders[:, 1] % total.shape[1] == np.arange(total.shape[1])[:, None]) + 0j
@@ -116,7 +120,14 @@ class LinearFit:
             for product, matrix in (added if one.added is None else {one.family.product: one.added}).items():
                 pieces.setdefault((one.family, product, one.region), 0 * self.right[one.family])[one.instance] += matrix
         sites, noise = np.union1d(self.active, self.wrong), self.reading.noise
-        left = np.abs(self.difference[sites] - self._sum(self.reading.fields, sites, pieces)).max(axis=(1, 2, 3))
+        target, whole = self.difference, dict(pieces)
+        for key in ((family, family.product, None) for family in self.used):
+            whole[key] = np.where(
+                np.abs(total := self.right[key[0]] + pieces.get(key, 0)) > 1e-13 * np.abs(self.right[key[0]]), total, 0
+            )
+        if _cost(whole) < _cost(pieces) and sites.size == self.active.size:  # Nearly all terms were replaced.
+            target, pieces = self.reading.got, whole
+        left = np.abs(target[sites] - self._sum(self.reading.fields, sites, pieces)).max(axis=(1, 2, 3))
         on_wrong, is_local = left[np.isin(sites, self.wrong)].max(), bool(left.max() > noise)
         if not on_wrong <= min(noise, np.abs(self.difference[self.wrong]).max() / _REDUCTION):
             return None

@@ -119,6 +119,26 @@ class Fields:
     def has_phases(self) -> bool:
         return bool(self.staggered) or any(phase != 1 for phase in self.boundary)
 
+    @functools.cached_property
+    def neighbours(self) -> Values:
+        """The table `[forward or backward, direction, site]`."""
+        sites = np.arange(np.prod(self.extents)).reshape(self.extents[::-1])
+        blocks = [np.split(sites, self.extents[mu] // (self.block or self.extents)[mu], 3 - mu) for mu in range(4)]
+        moved = [
+            [np.concatenate([np.roll(x, -step, 3 - mu) for x in blocks[mu]], 3 - mu) for mu in range(4)]
+            for step in (1, -1)
+        ]
+        return np.reshape(moved, (2, 4, -1))
+
+    @functools.cached_property
+    def link_phases(self) -> Values:
+        """The boundary phase and the staggered sign of each link, `[direction, site]`."""
+        x, order = np.indices(self.extents[::-1]).reshape(4, -1)[::-1], list(self.staggered)
+        signs = [(-1) ** x[order[: order.index(mu)] if order else []].sum(axis=0) for mu in range(4)]
+        return np.array(
+            [signs[mu] * np.where(x[mu] + 1 < self.extents[mu], 1, self.boundary[mu]) for mu in range(4)], complex
+        )
+
 
 @functools.lru_cache(4096)
 def plain_offset(steps: Path) -> Path:

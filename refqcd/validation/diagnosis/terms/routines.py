@@ -18,8 +18,9 @@ _RIGHT = "ikkj"
 def times(left: Values, right: Values) -> Values:
     """Multiply matrices whose colour indices come first."""
     product = left[:, 0, None] * right[0]
+    term = np.empty_like(product)
     for k in range(1, len(right)):
-        product += left[:, k, None] * right[k]
+        product += np.multiply(left[:, k, None], right[k], out=term)
     return np.asarray(product)
 
 
@@ -107,7 +108,7 @@ def _table_slips(extents: tuple[int, ...]) -> Iterator[tuple[str, Values]]:
 
 @functools.lru_cache(maxsize=1)
 def neighbour_tables(extents: tuple[int, ...]) -> dict[str, Values]:
-    """Return the right table `[forward or backward, direction, site]` under "", and the wrong ones by what they do."""
+    """Return wrong tables `[forward or backward, direction, site]` by what they do. The right one is under ""."""
     distinct: dict[bytes, tuple[str, Values]] = {}
     for text, table in _table_slips(extents):
         distinct.setdefault(table.tobytes(), (text, table.astype(np.int32)))
