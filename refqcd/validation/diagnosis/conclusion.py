@@ -18,6 +18,7 @@ from .fields import by_site
 from .findings import Diagnosis, Lead
 from .location import locate
 from .problem import Problem, Reruns
+from .terms import broken_symmetries
 from .wording import listed, sentence
 
 
@@ -51,7 +52,9 @@ def diagnose(
         explanations = _with_halo(problem, faces, explanations)
     causes += _causes(problem, explanations, is_one_of_several=len(problems) > 1)
     if not causes and leads is None:
-        text = "; ".join(["no known cause fits", *located[1:], located[0], *_advice(problem, accounts)])
+        text = "; ".join(
+            ["no known cause fits", *broken_symmetries(problem), *located[1:], located[0], *_advice(problem, accounts)]
+        )
         causes = [Cause("unexplained", sentence(text), None)]
     observations = tuple(map(sentence, [*located, *_other_outputs(problem, problems, failing, explanations)]))
     found = {(part.id, part.about) for one in explanations if one.guesses or not one.where for part in one.parts}
@@ -79,12 +82,12 @@ def _with_halo(problem: Problem, faces: Faces, explanations: list[Explanation]) 
     text = "; ".join([faces.text, *(terms if explanations else ["this locates the fault, and does not name it"])])
     halo = Explanation((Part("halo", text),), faces.elsewhere(problem.errors))
     records = [record for one in explanations[:1] for record in one.where.get("terms", ())]
-    if (
-        records
-        and faces.inferred
-        and any(n <= 2 * ranks for n, ranks in zip(faces.extents, faces.ranks, strict=True) if ranks > 1)
-    ):
-        return explanations  # In blocks so thin, any slice would lie at a face.
+    # In blocks so thin any slice lies at a face, so they are believed only for one direction and with nothing better.
+    thin = [
+        mu for mu, ranks in enumerate(faces.ranks) if faces.inferred and ranks > 1 and faces.extents[mu] <= 2 * ranks
+    ]
+    if len(thin) > (0 if records else 1):
+        return explanations
     is_halo = records and (max(faces.ranks) > 1 or any("weight" not in record["changes"] for record in records))
     return [halo, *explanations] if is_halo else [*explanations, halo]
 

@@ -224,3 +224,17 @@ def test_an_index_slip_on_every_second_site_is_no_halo():
 
     links, psi = cases.DSLASH.inputs
     assert ids(cases.DSLASH.check(code.on_parity(dslash(antiperiodic(links), psi, hop=hop), 0))) == ["term"]
+
+
+def test_what_no_term_explains_is_narrowed_down_to_sites_or_colours():
+    order = np.random.default_rng(0).permutation(np.prod(EXTENTS))
+
+    def with_sites_shuffled(links, psi):
+        return dslash(links, psi.reshape(-1, 4, 3)[order].reshape(psi.shape))
+
+    def with_colours_squared(links, psi):
+        return dslash(links * links, psi)
+
+    for function, words in ((with_sites_shuffled, "indices of sites"), (with_colours_squared, "indices of colour")):
+        cause = first_cause(function, "wilson_hop")
+        assert (cause.id, words in cause.text) == ("unexplained", True)

@@ -64,7 +64,7 @@ class Change:
         return {
             "component": component,
             "input": None if family.product.field == RIGHT_RESULT else family.product.field,
-            "path": path if self.right.any() and RIGHT_RESULT not in family.noun else None,
+            "path": path if self.right.any() and "extra" not in changes and RIGHT_RESULT not in family.noun else None,
             "changes": [*changes, *["phase"] * bool(self.region)],
             "region": self.region and self.region.kind,
             "links": [dict(zip(("input", "direction", "offset", "form"), link, strict=True)) for link in links],
@@ -133,7 +133,10 @@ def account_of(
         and (shared := shared_spin_change(pairs, replace(parts, resolution=changes[0].resolution)))
     ):
         phrases = [shared] * len(changes)
-    for one, phrase in sorted(zip(changes, phrases, strict=True), key=lambda pair: pair[1].id == "term"):
+    for one, phrase in sorted(
+        zip(changes, phrases, strict=True),
+        key=lambda pair: (pair[1].id == "term", bool(pair[0].shares) and "extra" in pair[1].changes),
+    ):
         groups.setdefault(phrase.text + (one.region.words if one.region else ""), []).append(one)
         records.append(one.record(phrase.changes, one.family.directions[one.instance][0] if is_on_links else None))
     clauses = []

@@ -19,30 +19,31 @@ def _site(offset: Path) -> str:
     return f"(x{''.join(steps)})"
 
 
+def _links(chain: Chain, names_links: bool) -> list[str]:
+    def link(one: Factor) -> str:
+        return f"{one.source if names_links else 'U'}_{{{one.direction - 1}}}{_site(one.offset)}{FORM_MARKS[one.form]}"
+
+    return [link(one) for one in links_in(chain)]
+
+
+def _field(product: Product) -> list[str]:
+    return [f"{product.field}{_site(product.offset)}{'*' * product.conjugated}"] if product.field else []
+
+
 def _instead(right: Product, wrong: Product, *, names_links: bool) -> Phrase:
     """Write the factors in which two products differ."""
-
-    def links(chain: Chain) -> list[str]:
-        def link(one: Factor) -> str:
-            return (
-                f"{one.source if names_links else 'U'}_{{{one.direction - 1}}}{_site(one.offset)}{FORM_MARKS[one.form]}"
-            )
-
-        return [link(one) for one in links_in(chain)]
-
     if slip := next((one.slip for one in wrong.factors if isinstance(one, Bracket)), None):
         change = "link" if slip.startswith("gives") else "colour"
         return Phrase(f"a 3×3 product c[ij] = Σ_k a[ik]·b[kj] that {slip}", (change,))
     if table := wrong.table or next((one.table for one in links_in(wrong.factors)), ""):
         return Phrase(f"a table of neighbours in which {table}", ("site",))
-    new, old = links(wrong.factors), links(right.factors)
+    new, old = _links(wrong.factors, names_links), _links(right.factors, names_links)
     pairs = [pair for pair in zip(new, old, strict=False) if pair[0] != pair[1]]
     if len(new) != len(old) or len(pairs) > 2:
         pairs = [(" ".join(new) or "no link", " ".join(old))]
     changes = ["link"] * bool(pairs)
-    fields = [f"{product.field}{_site(product.offset)}{'*' * product.conjugated}" for product in (wrong, right)]
-    if fields[0] != fields[1]:
-        pairs.append((fields[0], fields[1]))
+    if _field(wrong) != _field(right):
+        pairs.append((_field(wrong)[0], _field(right)[0]))
         changes.append("conjugate" if wrong.conjugated else "site")
     return Phrase(
         listed(f"{used} where {due} belongs" for used, due in pairs or [("another phase", "its own")]), tuple(changes)
@@ -85,6 +86,15 @@ def replacement(right: Product, shares: Mapping[Product, complex], resolution: f
             if abs(factor - 1) > resolution
         ]
         return Phrase(f"has a slip in its complex product: it takes {listed(parts)}", ("conjugate",))
+    if written(kept, resolution) == "1" and right.factors:  # The right term is whole, so it is not to blame.
+        terms = [
+            (share, " ".join(_links(product.factors, names_links) + _field(product)))
+            for product, share in wrong.items()
+        ]
+        if not any(
+            product.table or any(isinstance(one, Bracket) or one.table for one in product.factors) for product in wrong
+        ):
+            return Phrase(f"is right, but has {sum_of(terms, resolution)} added to it", ("extra",))
     phrases = [_instead(right, product, names_links=names_links) for product in wrong]
     weights = (written(share, resolution) for share in wrong.values())
     text = " plus ".join(

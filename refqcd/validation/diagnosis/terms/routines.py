@@ -50,6 +50,9 @@ def _product_slips() -> Iterator[tuple[str, _Multiply]]:
             yield f"takes a[{new[:2]}]·b[{new[2:]}]" + f" for k = {k}" * (k is not None), _indexed(new, where, 1)
     for k in range(3):
         yield f"subtracts its term k = {k}", _indexed(_RIGHT, _INDICES["k"] == k, -1)
+    for index, value in itertools.product("kij", (0, 2)):
+        yield f"counts {index} = {value} twice", _indexed(_RIGHT, _INDICES[index] == value, 2)
+    yield "is zero", _indexed(_RIGHT, _INDICES["k"] >= 0, 0)
     forms: dict[str, Callable[[Values], Values]] = {
         "": np.asarray,
         "†": dagger,
@@ -100,6 +103,11 @@ def _table_slips(extents: tuple[int, ...]) -> Iterator[tuple[str, Values]]:
         chosen = np.isin(np.arange(2), senses)[:, None, None] & ((np.arange(4) == mu) | (mu is None))[:, None]
         which = {(0,): "forward ", (1,): "backward "}.get(senses, "")
         yield f"the {which}neighbour{'' if mu is None else f' in {AXES[mu]}'} {text}", np.where(chosen, table, right)
+    for mu, axis in enumerate(AXES):
+        later, alone = np.arange(4)[:, None, None, None] >= mu, np.arange(4)[:, None, None, None] == mu
+        yield f"a neighbour's index subtracts the coordinates from {axis} on", index(np.where(later, -there, there))
+        yield f"a neighbour's index lacks the coordinate {axis}", index(np.where(alone, 0, there))
+        yield f"each site is taken to lie at {axis} = 0", index((np.where(alone, 0, x) + steps) % length)
     for mu, nu in itertools.permutations(range(4), 2):
         others = [nu if rho == mu else rho for rho in range(4)]
         yield f"a neighbour's index takes the extent in {AXES[nu]} for that in {AXES[mu]}", index(there, sizes[others])
