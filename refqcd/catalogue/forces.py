@@ -16,7 +16,6 @@ from ..dirac import DiracOperator, Operator
 from ..lattice.fields import gaussian_field
 from ..lattice.kinds import ALGEBRA_FIELD, LINKS, NUMBERS, ArrayKind
 from ..lattice.parity import take_parity
-from ..lattice.time_boundary import TimeBoundary, weight_slices
 from ..parameters import one_of, parameters_of
 from . import forces_glossary as glossary
 from .actions import ACTIONS, form_of, scaled
@@ -97,8 +96,6 @@ class Quarks:
     def read(self, field: Array) -> Array:
         """Return the part of a whole field that the form acts on."""
         operator, parity = CATALOGUE[self.name], self.params.get("parity")
-        if ends := operator.value(self.params, Role.TIME_BOUNDARY):
-            field = weight_slices(field, TimeBoundary(ends).interior(field))
         return field if parity is None else take_parity(field, parity, five_dimensional=operator.parity_counts_s)
 
 

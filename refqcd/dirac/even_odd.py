@@ -47,6 +47,10 @@ class DiracOperator(Operator):
         """
         return IDENTITY
 
+    @property
+    def domain(self) -> Operator:
+        return self.support()
+
     def schur(self, parity: int, form: str = "asymmetric") -> Operator:
         """Return the even-odd preconditioned operator on the sites of `parity`.
 
@@ -56,10 +60,11 @@ class DiracOperator(Operator):
         form = find_name("Schur form", form, SCHUR_FORMS)
         other = opposite(parity)
         there_and_back = self.off_diagonal(parity) @ self.diagonal_inverse(other) @ self.off_diagonal(other)
+        support = self.support(parity)
         if form == "asymmetric":
-            return self.diagonal(parity) - there_and_back
+            return (self.diagonal(parity) - there_and_back).within(support)
         inverse = self.diagonal_inverse(parity)
-        return self.support(parity) - (inverse @ there_and_back if form == "left" else there_and_back @ inverse)
+        return (support - (inverse @ there_and_back if form == "left" else there_and_back @ inverse)).within(support)
 
     def scaled(self, factor: Factor) -> DiracOperator:
         """Return factor·M with all its blocks, for other normalisations. The factor may depend on s."""

@@ -85,18 +85,21 @@ class Rational(TapedAction):
         self._constant = real_number("constant", constant)
 
     def _action(self, links: Array) -> Array:
-        return self._of(_solve(build(self._operator, links), self._phi, self._shifts, self._options, "the action"))
+        return self._solved(build(self._operator, links), "the action")[0]
 
-    def _of(self, solutions: Sequence[Array]) -> Array:
-        terms = [r * real_dot(self._phi, x) for r, x in zip(self._residues, solutions, strict=True)]
-        return _sum([self._constant * norm2(self._phi), *terms])
+    def _solved(self, built: Operator, inside: str) -> tuple[Array, list[Array]]:
+        """Return S and the solutions. Quarks vanish on an open or SF boundary, so φ is taken as 0 there."""
+        phi = value_of(built.domain(self._phi))
+        solutions = _solve(built, phi, self._shifts, self._options, inside)
+        terms = [r * real_dot(phi, x) for r, x in zip(self._residues, solutions, strict=True)]
+        return _sum([self._constant * norm2(phi), *terms]), solutions
 
     def _record(self, tape: Tape, factor: float) -> Array:
         """With x = (O†O + σ)⁻¹φ, the term φ†x changes as −|Ox|² does at a fixed x."""
         built = build(self._operator, tape.field)
-        solutions = _solve(built, self._phi, self._shifts, self._options, "the force")
+        action, solutions = self._solved(built, "the force")
         _add_norms(tape, built, solutions, [-factor * r for r in self._residues])
-        return self._of(solutions)
+        return action
 
 
 class TwoFlavour(Rational):

@@ -44,6 +44,15 @@ class Operator(ABC):
         """O†O."""
         return self.dagger @ self
 
+    @property
+    def domain(self) -> Operator:
+        """The projector onto the sites that O reads: all but those of an open or SF boundary."""
+        return IDENTITY
+
+    def within(self, projector: Operator) -> Operator:
+        """Declare that O reads and writes only the sites that a projector keeps."""
+        return self if projector is IDENTITY else _Within(self, projector)
+
     def add_to(self, x: Array, psi: Array) -> Array:
         """Return x + Oψ, in the same pass over memory where the operator can."""
         return Scale(1.0).add_to(x, self(psi))
@@ -151,6 +160,28 @@ IDENTITY: Operator = _Identity()
 
 
 @dataclass(frozen=True, eq=False)
+class _Within(Operator):
+    original: Operator
+    projector: Operator
+
+    def __call__(self, psi: Array) -> Array:
+        return self.original(psi)
+
+    @property
+    def domain(self) -> Operator:
+        return self.projector
+
+    def _adjoint(self) -> Operator:
+        return _Within(self.original.dagger, self.projector)
+
+    def on_tape(self, psi: Array) -> Array:
+        return self.original.on_tape(psi)
+
+    def _pieces(self) -> Sequence[Any]:
+        return (self.original,)
+
+
+@dataclass(frozen=True, eq=False)
 class _Sum(Operator):
     first: Operator
     second: Operator
@@ -178,6 +209,10 @@ class _Product(Operator):
 
     def add_to(self, x: Array, psi: Array) -> Array:
         return self.factors[0].add_to(x, self._all_but_leftmost(psi))
+
+    @property
+    def domain(self) -> Operator:
+        return next((own for own in reversed(self.factors) if not isinstance(own, PureFactor)), IDENTITY).domain
 
     def _all_but_leftmost(self, psi: Array) -> Array:
         for factor in self.factors[:0:-1]:

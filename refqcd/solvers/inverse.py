@@ -25,6 +25,10 @@ class Untaped(Operator):
     def __call__(self, psi: Array) -> Array:
         return value_of(self.original(psi))
 
+    @property
+    def domain(self) -> Operator:
+        return Untaped(self.original.domain)
+
     def _adjoint(self) -> Operator:
         return Untaped(self.original.dagger)
 
@@ -51,6 +55,10 @@ class Inverse(Operator):
         return recorded(x, (change, lambda gradient: self._solve(self._operator.dagger, gradient)))
 
     on_tape = __call__
+
+    @property
+    def domain(self) -> Operator:
+        return self._operator.domain
 
     def _solve(self, operator: Operator, source: Array) -> Array:
         return solve_by(METHODS[self._method], Untaped(operator), source, Counter(Settings(**self._options))).x

@@ -67,8 +67,8 @@ def cg_iterations(operator: LinearMap, r: Array, /) -> Iterates:
 def _cgnr_line_search(a: VectorMap, p: Vector, r: Vector, zz: float) -> tuple[float, Vector, Vector]:
     """Return α = |A†r|² / |Ap|², the next residual r − αAp, and its squared norm."""
     v = a(p)
-    if (vv := squared_norm(v)) == 0:
-        raise Breakdown("CG on the normal equations broke down, since Ap = 0: the operator is singular")
+    if (vv := squared_norm(v)) == 0 or zz == 0:
+        raise Breakdown("CG on the normal equations broke down, since Ap or A†r is 0: the operator is singular")
     r, rr = run(_reduce_residual, r, v, alpha=zz / vv)
     return zz / vv, r, rr
 

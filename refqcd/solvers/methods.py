@@ -15,7 +15,8 @@ METHODS: dict[str, Recurrence] = {"cg": cg_iterations, "cgnr": cgnr_iterations, 
 
 
 def solve_by(recurrence: Recurrence, operator: LinearMap, source: Array, counter: Counter) -> Solution:
-    """Solve Ax = b by one of `METHODS`."""
+    """Solve Ax = b by one of `METHODS`. What b holds on an open or SF boundary is ignored: no x could give it."""
+    source = operator.domain(source) if isinstance(operator, Operator) else source
     return refine(operator, source, lambda r, counter, target: counter.run(recurrence(operator, r), target), counter)
 
 
