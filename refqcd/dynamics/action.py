@@ -7,7 +7,7 @@ import operator
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from refqcd_backends import Array
+from refqcd_backends import Array, ParameterError
 from refqcd_backends.differentiation import Tape
 
 from ..algebra.blas import axpy, scale
@@ -60,6 +60,12 @@ class Action(ABC):
         return _Sum([(factor * own, action) for own, action in self._terms()])
 
 
+def check_action(taker: str, action: object) -> None:
+    """Refuse a function, an operator or anything else in place of an action."""
+    if not isinstance(action, Action):
+        raise ParameterError(f"{taker} takes an Action, not {type(action).__name__}")
+
+
 class TapedAction(Action):
     """An action whose force comes from the tape."""
 
@@ -90,14 +96,28 @@ class _Sum(Action):
         return functools.reduce(operator.add, (factor * action._action(links) for factor, action in self.terms))
 
     def _force(self, links: Array) -> Array:
-        """The terms on the tape share one, so that what they have in common is differentiated once."""
-        tape, force = Tape(links), None
+        return self._summed(links, with_values=False)[1]
+
+    def _both(self, links: Array) -> tuple[Array, Array]:
+        values, force = self._summed(links, with_values=True)
+        return functools.reduce(operator.add, values), force
+
+    def _summed(self, links: Array, *, with_values: bool) -> tuple[list[Array], Array]:
+        """Return the terms' values, if they are wanted, and the force.
+
+        The terms on the tape share one, so that what they have in common is differentiated once.
+        """
+        tape, values, force = Tape(links), [], None
         if taped := [(factor, action) for factor, action in self.terms if isinstance(action, TapedAction)]:
             for factor, own in taped:
-                own._record(tape, factor)
+                value = own._record(tape, factor)
+                if with_values:
+                    values.append(factor * (own._action(links) if value is None else value))
             force = force_of(tape.gradient(), links)
         for factor, action in self.terms:
             if not isinstance(action, TapedAction):
-                term = action._force(links)
+                value, term = action._both(links) if with_values else (None, action._force(links))
+                if value is not None:
+                    values.append(factor * value)
                 force = scale(factor, term) if force is None else axpy(factor, term, force)
-        return force
+        return values, force

@@ -10,7 +10,7 @@ from refqcd_backends import Array, ParameterError, persist
 
 from ..gauge.loops import as_array
 from ..parameters import real_number, whole_number
-from .action import Action
+from .action import Action, check_action
 from .membership import in_phase_space, membership_assumed
 from .momenta import kick, momentum_action, update_links
 
@@ -41,8 +41,7 @@ class Integrator:
     inner: Integrator | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.action, Action):
-            raise ParameterError(f"an integrator takes an Action, not {type(self.action).__name__}")
+        check_action("an integrator", self.action)
         if not isinstance(self.inner, Integrator | None):
             raise ParameterError(f"inner is another Integrator, not {type(self.inner).__name__}")
         object.__setattr__(self, "steps", whole_number("the number of steps", self.steps, 1))

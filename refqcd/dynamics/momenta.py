@@ -14,7 +14,7 @@ from ..algebra.colour import expm1_su3, traceless_antihermitian
 from ..gauge.loops import as_array, real_overlap
 from ..lattice.fields import check_links, field_shape, gaussian_field, with_precision
 from ..parameters import real_number, whole_number
-from .action import Action
+from .action import Action, check_action
 from .membership import in_algebra, in_phase_space
 
 HIGHEST_CUTOFF = 32
@@ -48,6 +48,7 @@ def update_links(links: Array, momenta: Array, step: float, *, cutoff: int | Non
 
 def update_momenta(action: Action, links: Array, momenta: Array, step: float) -> Array:
     """Return P − 2·step·F, with the action's force F."""
+    check_action("update_momenta", action)
     links, momenta = in_phase_space(links, momenta)
     return kick(momenta, action.force(links), real_number("step", step))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from refqcd_backends import Array, persist
 from refqcd_backends.differentiation import Tape, value_of
 
-from .action import Action
+from .action import Action, check_action
 from .gradients import force_of, gradient_in_group, of_links
 
 
@@ -13,6 +13,7 @@ class Smeared(Action):
     """S(U) = `action` of `smearing(U)`, for a smearing that stays in the group, such as `lambda u: stout(u, 0.1)`."""
 
     def __init__(self, action: Action, smearing: Callable[[Array], Array]) -> None:
+        check_action("Smeared", action)
         of_links("the smearing", smearing)
         self._inner, self._smearing = action, smearing
 

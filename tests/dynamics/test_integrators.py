@@ -108,6 +108,8 @@ def test_bad_parameters_are_refused():
     for make, words in (
         (lambda: leapfrog(FAST, 0), "number of steps"),
         (lambda: leapfrog(gauge.gauge_force, 1), "takes an Action"),
+        (lambda: dynamics.update_momenta(gauge.gauge_force, LINKS, MOMENTA, 0.1), "takes an Action"),
+        (lambda: dynamics.Smeared(gauge.gauge_action, gauge.stout), "takes an Action"),
         (lambda: leapfrog(FAST, 1, inner=SLOW), "another Integrator"),
         (lambda: leapfrog(FAST, 1)(LINKS, MOMENTA, math.inf), "length"),
         (lambda: dynamics.update_links(LINKS, MOMENTA, 0.1, cutoff=0), "cutoff"),
