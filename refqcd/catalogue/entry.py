@@ -233,6 +233,8 @@ class Entry:
     accuracy: Accuracy = "direct"
     terms: Callable[..., Terms] | None = None
     """Takes what `function` does, as NumPy arrays, and returns the terms of the outputs that are sums."""
+    cancels: Callable[[Params], Mapping[str, float]] | None = None
+    """Gives the size of the terms that cancel in a field on any inputs. No disturbance of the inputs shows these."""
     plant: Callable[[Sequence[np.ndarray[Any, Any]], int], None] | None = None
     """Takes copies of the seeded inputs and the seed, and sets the elements that a rare branch needs."""
     conflict: Callable[[Params, Lattice], str] | None = None

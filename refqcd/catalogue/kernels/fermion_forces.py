@@ -14,7 +14,7 @@ from ...lattice.kinds import ANY_FIELD, LINK_MATRICES, SPINOR
 from ...parameters import Real, one_of
 from .. import forces_glossary as glossary
 from ..actions import ACTIONS
-from ..entry import Reach, Terms
+from ..entry import Params, Reach, Terms
 from ..forces import ACTION_AND_FORCE, Quarks, list_force, with_quarks
 from ..glossary import GAMMA
 from ..roles import Role
@@ -84,6 +84,11 @@ def _logarithms(links: Array, **_: Any) -> Terms:
     return {"action": np.ones(links.size // 3)}
 
 
+def _leaf_of_exponential(params: Params) -> dict[str, float]:
+    """The exponent is traceless, so only the twist leaves a force. Each leaf enters it as csw/16(4 + mass)."""
+    return {"force": abs(params["csw"] / (16 * (4 + params["mass"])))} if params.get("exponential") else {}
+
+
 for _name, _listed in ACTIONS.items():
     if _listed.field != ANY_FIELD:
         _action = _element_with_gamma5 if _listed.field == SPINOR else _element
@@ -106,9 +111,9 @@ for _name in ("wilson", "mobius"):
 
 for _name in ("clover", "twisted_clover", "twisted_clover_doublet", "bounded_clover"):
     list_force(
-        # An exponential clover term has a constant determinant but for its twist, so its force is mostly rounding.
-        *(_name, "log_determinant", _log_determinant, (), {"exponential": Role.OPTION(False)}),
+        *(_name, "log_determinant", _log_determinant, (), {}),
         without=("form", "dagger"),
         reach=Reach(2),
         terms=_logarithms,
+        cancels=_leaf_of_exponential,
     )

@@ -76,13 +76,15 @@ class Reference:
         return [one for terms in each for one in (terms if isinstance(terms, tuple) else np.atleast_2d(terms))]
 
     def own_scale(self, output: str) -> Any:
-        """Return a field's largest element, or each right-hand side's. A number's is itself, or its terms' size."""
+        """Return a number's size, or a field's largest element for each right-hand side, or its declared terms'."""
         if output not in self._own_scales:
-            sizes = self._sizes(output, self.outputs[output])
-            is_number = self.kind(output) == NUMBERS
-            self._own_scales[output] = (
-                np.maximum(sizes, np.abs(self.magnitudes.get(output, 0.0))) if is_number else sizes
-            )
+            sizes, cancels = self._sizes(output, self.outputs[output]), self.call.entry.cancels
+            if self.kind(output) == NUMBERS:
+                sizes = np.maximum(sizes, np.abs(self.magnitudes.get(output, 0.0)))
+            elif cancels:
+                terms = {name: np.asarray(size) for name, size in cancels(self.call.params).items()}
+                sizes = np.maximum(sizes, np.max(self.translation.magnitudes(terms).get(output, 0.0)))
+            self._own_scales[output] = sizes
         return self._own_scales[output]
 
     def _sizes(self, output: str, values: Values) -> Any:
