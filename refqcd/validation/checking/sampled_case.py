@@ -1,6 +1,5 @@
 """The verdict on a sampled case: on its samples and block sums, or for a solve on its residual."""
 
-import math
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -28,12 +27,9 @@ from ..sampling.windows import Window, stand_in
 from .blind_spots import blind_spots
 from .packing_errors import error_from_inputs, packing_error
 from .sampled_coverage import coverage_of
-from .sampled_diagnosis import Mismatch, diagnose_block_sums, diagnose_samples
+from .sampled_diagnosis import PEAK_PER_MEAN, Mismatch, diagnose_block_sums, diagnose_samples, distances_of
 from .verdict import LOOSEST, RESIDUAL_PER_ERROR, SYSTEMATIC_SHARE, CannotJudgeError, reference_name, tolerance_of
 from .window_output import output_on_window
-
-_PEAK_PER_MEAN = 16
-"""No element of a residual is so many times larger than their root mean square, unless a site is wrong."""
 
 
 @dataclass
@@ -104,7 +100,7 @@ class _Judge:
 
     def _samples(self, name: str, got: HostArray, want: HostArray) -> Mismatch:
         sites, allowance = self.files.sites, self.allowance(float(np.abs(want).max()))
-        distances = _distances(got, want)
+        distances = distances_of(got, want)
         for run, window in sorted(self.kernel.windows(sites), key=lambda both: -distances[both[0]].max()):
             if distances[run].max() > allowance.tolerance * allowance.scale or not allowance.scale:
                 self.widen(allowance, name, window)
@@ -113,7 +109,7 @@ class _Judge:
         return Mismatch(name, sites, got, want, distances / allowance.scale, allowance.tolerance)
 
     def sums(self, name: str, sums: BlockSums, got: HostArray, want: HostArray, allowance: _Allowance) -> Mismatch:
-        origins, distances = sums.origins(), _distances(got, want)
+        origins, distances = sums.origins(), distances_of(got, want)
         reals = self.kernel.outputs[name].reals_of_site
         for number in np.argsort(-distances):
             if distances[number] <= sums.bound(allowance.tolerance, reals) * allowance.scale:
@@ -126,7 +122,7 @@ class _Judge:
     def _residual(self, name: str, equation: Equation) -> tuple[Mismatch, Comparison]:
         """Judge a solution as a whole check does, by the norm of its residual, and by each element too."""
         solution, applied, source, scrambled = equation
-        size, errors = _root_mean_square(source), _distances(applied, source)
+        size, errors = _root_mean_square(source), distances_of(applied, source)
         call = self.output_on(next(self.kernel.windows(self.files.centres))[1], {}).reference.call
         packing = error_from_inputs(call, self.case.storage.inputs, self.precision)
         bound = max(PRECISIONS[self.precision].residual, RESIDUAL_PER_ERROR * (self.case.tolerance or 0.0), packing)
@@ -145,15 +141,10 @@ class _Judge:
         systematic = np.linalg.norm(basis.conj().T @ (applied - source).ravel()) / np.linalg.norm(source)
         if self.case.tolerance is None and systematic > bound / SYSTEMATIC_SHARE:
             bound /= SYSTEMATIC_SHARE  # Rounding leaves hardly anything along the solution or the source.
-        of_elements = bound if residual > bound else _PEAK_PER_MEAN * bound
+        of_elements = bound if residual > bound else PEAK_PER_MEAN * bound
         return Mismatch(name, self.files.centres, applied, source, errors / size, of_elements), Comparison(
             residual, bound
         )
-
-
-def _distances(got: HostArray, want: HostArray) -> HostArray:
-    with np.errstate(invalid="ignore", over="ignore"):
-        return np.asarray(np.nan_to_num(np.abs(got - want), nan=math.inf, posinf=math.inf))
 
 
 def _root_mean_square(values: HostArray) -> float:

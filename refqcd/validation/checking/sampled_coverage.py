@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..folders.sample_files import SampleFiles
-from ..sampling.offsets import crossings, ranks_of, user_arrays
+from ..sampling.offsets import ranks_of
+from ..sampling.placement import sampled_crossings
 from .verdict import LOOSEST
 
 
@@ -14,11 +15,17 @@ def coverage_of(files: SampleFiles, bound_of_sums: float | None) -> dict[str, An
     """Count what was judged. `bound_of_sums` is how far a block's sum may be off, if the sums were compared."""
     kernel, layout, centres = files.kernel, files.kernel.convention.layout, files.centres
     volume, ranks = math.prod(kernel.lattice), np.unique(ranks_of(centres, kernel.lattice, layout)).size
-    places = list(map(str, crossings(user_arrays(kernel))))
+    is_sampled = sampled_crossings(kernel, centres)
+    places = [place for place in is_sampled if is_sampled[place]]
     what = "the equation was tested at" if kernel.entry.inverts else "the samples are"
     clauses = [f"{what} {len(centres):,} of {volume:,} sites ({float(f'{100 * len(centres) / volume:.2g}'):g}%)"]
     clauses += [f"on {ranks} of {layout.rank_count} ranks"] * (layout.rank_count > 1)
-    if places:
+    if len(places) < len(is_sampled):
+        clauses.append(
+            f"but only at {len(places)} of the {len(is_sampled)} places where an offset passes 2^31 or 2^32, since "
+            "they were chosen for another lattice or layout than the manifest's (export the case again)"
+        )
+    elif places:
         clauses.append(f"also at the {len(places)} places where an offset passes 2^31 or 2^32")
     text, sums = ", ".join(clauses), None
     if bound_of_sums is not None and files.block_sums is not None:

@@ -29,6 +29,14 @@ _OF_THE_WINDOW = ("non-finite", "halo", "unwritten", "in-place", "unexplained")
 """These causes would speak of the window's own faces, order and unknown sites."""
 _FEWEST_TO_EXPLAIN = 2
 """A change of the formula spoils more than one site of a cluster."""
+PEAK_PER_MEAN = 16
+"""No element of a residual is so many times larger than their root mean square, unless a site is wrong."""
+
+
+def distances_of(got: HostArray, want: HostArray) -> HostArray:
+    """Return how far each element is off. What is not finite is infinitely far."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.asarray(np.nan_to_num(np.abs(got - want), nan=math.inf, posinf=math.inf))
 
 
 class Mismatch(NamedTuple):
@@ -182,6 +190,8 @@ def _causes_on_a_window(
     # A solver that stops early leaves a residual like that of rounding, and only the whole lattice tells them apart.
     unsure = (*_OF_THE_WINDOW, "precision") if kernel.entry.inverts else _OF_THE_WINDOW
     causes = [_on_the_lattice(cause, window) for cause in diagnosis.causes if cause.id not in unsure]
+    if kernel.entry.inverts:
+        causes = list(map(_of_the_operator, causes))
     if causes:
         where |= {key: diagnosis.where[key] for key in ("terms",) if key in diagnosis.where}
         near = _site(mismatch.sites[run.start])
@@ -196,6 +206,14 @@ def _on_the_lattice(cause: Cause, window: Window) -> Cause:
         return f"slice {found[1]} = {window.slices[AXES.index(found[1])][int(found[2])]}"
 
     return replace(cause, text=re.sub(r"slice ([xyzt]) = ([0-9]+)", renumbered, cause.text))
+
+
+def _of_the_operator(cause: Cause) -> Cause:
+    """Keep a cause from being read as one of the solve, whose input and output are the other way round."""
+    clause = re.sub(r"^(A|[A-Z][a-z]+) ", lambda word: word[0].lower(), cause.text)
+    return replace(
+        cause, text=f"In the operator that the solver inverts, which takes your solution to the source, {clause}"
+    )
 
 
 def _equation(solve: UserOutput, name: str, solution: HostArray) -> UserOutput:

@@ -19,15 +19,13 @@ from ..diagnosis.wording import sentence
 from ..folders.cases import Case
 from ..sampling.placement import choose_samples
 from ..sampling.windowed_kernel import WindowedKernel
-from ..sampling.windows import WIDEST_CLUSTER, Sites, Window, site_numbers, sites_of_box
-from .sampled_diagnosis import Mismatch, diagnose_samples
+from ..sampling.windows import WIDEST_CLUSTER, Sites, Window, each_once, sites_of_box
+from .sampled_diagnosis import PEAK_PER_MEAN, Mismatch, diagnose_samples, distances_of
 from .streamed_location import Census, census_of, located
 from .verdict import tolerance_of
 from .window_output import output_on_window
 
 _SMALL_LATTICE = "check a small lattice too, on which all causes are tried"
-_PEAK_PER_MEAN = 16
-"""No element of a right solution's residual is so many times larger than the bound on their root mean square."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,15 +102,15 @@ def _on_samples(output: UserOutput, name: str, census: Census, case: Case, kerne
         source = system.call.inputs[-1]
         (written,), values = _at(sites, got), _at(centres, system.applied(output.got[name]), source)
         scale = field_norm(source) / np.sqrt(source.size)
-        tolerance = _PEAK_PER_MEAN * PRECISIONS[output.precision].residual * system.cancellation
+        tolerance = PEAK_PER_MEAN * PRECISIONS[output.precision].residual * system.cancellation
     else:
         first = np.subtract(census.site, 1).tolist()
-        both = np.concatenate([sites_of_box(windowed.lattice, first, [WIDEST_CLUSTER] * 4), sites])
-        sites = centres = both[np.sort(np.unique(site_numbers(both, windowed.lattice), return_index=True)[1])]
+        near = sites_of_box(windowed.lattice, first, [WIDEST_CLUSTER] * 4)
+        sites = centres = each_once([near, sites], windowed.lattice)
         values, tolerance = _at(sites, got, want), tolerance_of(output, name)
         written, scale = values[0], np.max(reference.scale(name, output.precision))
-    with np.errstate(all="ignore"):
-        errors = np.nan_to_num(np.abs(values[0] - values[1]) / scale, nan=np.inf, posinf=np.inf)
+    with np.errstate(over="ignore"):
+        errors = distances_of(values[0], values[1]) / scale
     if not (errors > tolerance).any():
         return Diagnosis(())
     mismatch = Mismatch(name, centres, values[0], values[1], errors, tolerance)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from refqcd_backends import Backend, FieldError, ParameterError
+from refqcd_backends import Backend, ParameterError
 
 from ...catalogue import Entry
 from ...conventions.arrangement import Shape
@@ -32,7 +32,6 @@ from .writing import earlier_outputs, manifest_text, move_aside
 
 _CASES_IN_FULL = 3
 """More cases than these share the time and the space that these would take."""
-_LARGEST_VOLUME = 1 << 44
 _log = logging.getLogger(__name__)
 
 
@@ -71,8 +70,8 @@ def write_sampled_folder(
     kernels, cases, texts = list(_windowed(requests, seed)), [], libraries()
     for requested, kernel in kernels:
         with naming_errors(f"cannot export {requested.name}"):
-            samples = choose_samples(kernel, backend, min(1.0, _CASES_IN_FULL / len(kernels)))
             sums = _block_sums(kernel) if block_sums else None
+            samples = choose_samples(kernel, backend, min(1.0, _CASES_IN_FULL / len(kernels)))
         centres = len(samples.centres) if kernel.entry.inverts else None
         sampling = Sampling(seed, len(samples.sites), centres, sums.block if sums else None)
         cases.append(case := SampledCase(_exported(requested, kernel, inputs), kernel, sampling, sums))
@@ -106,8 +105,6 @@ def _windowed(
             continue
         shapes = tuple(with_extents(field.shape, lattice) for field in requested.fields)
         with naming_errors(f"cannot export {requested.name}"):
-            if np.prod(lattice, dtype=float) > _LARGEST_VOLUME:
-                raise FieldError(f"the lattice {lattice} has more than the limit of 2^44 sites")
             try:
                 kernel = WindowedKernel(requested.convention, requested.kernel, requested.params, shapes, seed)
                 if kernel.entry.is_users:

@@ -127,8 +127,8 @@ class Crossing(NamedTuple):
     def __str__(self) -> str:
         return f"the offset of {self.array.name} in {self.unit} {self.array.scope}".strip() + f" passes 2^{self.power}"
 
-    def sides(self, rank_origin: Shape) -> list[Shape]:
-        """Find the last pair of neighbouring sites before the place, and the first that reaches it, by bisection.
+    def sides(self) -> list[Shape]:
+        """Find the first rank's last pair of neighbouring sites before the place, and the first that reaches it.
 
         There are none if the place lies between the end of one run of sites and the start of the next.
         """
@@ -140,7 +140,7 @@ class Crossing(NamedTuple):
 
         def first_of(number: int) -> Shape:
             steps = np.array(np.unravel_index(number, counts))[np.argsort(order)]
-            return tuple((steps * pair + rank_origin).tolist())
+            return tuple((steps * pair).tolist())
 
         @functools.cache
         def count_beyond(number: int) -> int:

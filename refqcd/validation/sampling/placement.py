@@ -9,11 +9,10 @@ import numpy as np
 
 from refqcd_backends import Backend
 
-from ...conventions.arrangement import Shape
-from .offsets import crossings, pair_of, user_arrays
+from .offsets import Crossing, crossings, pair_of, user_arrays
 from .residuals import sites_read
 from .windowed_kernel import WindowedKernel
-from .windows import WIDEST_CLUSTER, Box, Sites, site_numbers, sites_of_box
+from .windows import WIDEST_CLUSTER, Box, Sites, each_once, site_numbers, sites_of_box
 
 _MOST_CLUSTERS = 256
 _WORK = 5 << 24
@@ -39,14 +38,28 @@ def choose_samples(kernel: WindowedKernel, backend: Backend, share: float = 1.0)
         firsts = itertools.product(*(range(0, extent, WIDEST_CLUSTER) for extent in lattice))
         clusters = [Box(np.add(first, kernel.corner).tolist(), [WIDEST_CLUSTER] * 4) for first in firsts]
     else:
-        clusters = [*_ends(kernel), *_at_crossings(kernel), next(_random(kernel, generator))]
+        beside = (box for crossing in crossings(user_arrays(kernel)) for box in _beside(kernel, crossing))
+        clusters = [*_ends(kernel), *beside, next(_random(kernel, generator))]
         kinds = (_faces(kernel, generator), _rank_corners(kernel, generator), _random(kernel, generator))
         further = (one for turn in itertools.zip_longest(*kinds) for one in turn if one is not None)
         clusters += itertools.islice(further, max(0, count - len(clusters) // 2))
-    centres = _stored(kernel, _each_once([sites_of_box(lattice, *cluster) for cluster in clusters], lattice))
+    centres = _stored(kernel, each_once([sites_of_box(lattice, *cluster) for cluster in clusters], lattice))
     if not kernel.entry.inverts:
         return Samples(centres, centres)
-    return Samples(_each_once(list(sites_read(kernel, centres, backend)), lattice), centres)
+    return Samples(each_once(list(sites_read(kernel, centres, backend)), lattice), centres)
+
+
+def sampled_crossings(kernel: WindowedKernel, centres: Sites) -> dict[str, bool]:
+    """Say of each place where an offset outgrows 32 bits whether it has samples. An edited manifest moves them."""
+    lattice, listed = kernel.lattice, site_numbers(centres, kernel.lattice)
+
+    def has_samples(box: Box) -> bool:
+        return bool(np.isin(site_numbers(_stored(kernel, sites_of_box(lattice, *box)), lattice), listed).all())
+
+    return {
+        str(crossing): all(map(has_samples, [*_ends(kernel), *_beside(kernel, crossing)]))
+        for crossing in crossings(user_arrays(kernel))
+    }
 
 
 def _affordable_clusters(kernel: WindowedKernel) -> int:
@@ -56,12 +69,6 @@ def _affordable_clusters(kernel: WindowedKernel) -> int:
     sites = _STENCIL_SHARE * window.volume if kernel.entry.inverts else math.prod(_SMALL)
     written = 8 * sites * sum(output.reals_of_site for output in kernel.sampled_outputs.values())
     return int(min(_MOST_CLUSTERS, _WORK / (kernel.bytes_on(window) * stages), _SAMPLE_BYTES / written))
-
-
-def _each_once(lists: Sequence[Sites], lattice: Shape) -> Sites:
-    """Keep the order, in which the sites of a cluster follow one another."""
-    sites = np.concatenate(lists)
-    return sites[np.sort(np.unique(site_numbers(sites, lattice), return_index=True)[1])]
 
 
 def _stored(kernel: WindowedKernel, sites: Sites) -> Sites:
@@ -92,14 +99,12 @@ def _ends(kernel: WindowedKernel) -> Iterator[Box]:
     yield Box((_rank_block(kernel) - 1).tolist(), _SMALL)
 
 
-def _at_crossings(kernel: WindowedKernel) -> Iterator[Box]:
-    """Yield both sides of each place where an offset outgrows 32 bits, on the first and on the last rank."""
-    for crossing in crossings(user_arrays(kernel)):
-        layout = crossing.array.arrangement.layout
-        last = np.subtract(kernel.lattice, np.floor_divide(kernel.lattice, layout.ranks)).tolist()
-        sides = crossing.sides((0, 0, 0, 0))
-        for origin, side in itertools.product(dict.fromkeys([(0, 0, 0, 0), tuple(last)]), sides):
-            yield _holding(kernel, np.add(side, origin).tolist(), pair_of(layout, kernel.lattice))
+def _beside(kernel: WindowedKernel, crossing: Crossing) -> Iterator[Box]:
+    """Yield both sides of a place where an offset outgrows 32 bits, on the first and on the last rank."""
+    layout = crossing.array.arrangement.layout
+    last = np.subtract(kernel.lattice, np.floor_divide(kernel.lattice, layout.ranks)).tolist()
+    for origin, side in itertools.product(dict.fromkeys([(0, 0, 0, 0), tuple(last)]), crossing.sides()):
+        yield _holding(kernel, np.add(side, origin).tolist(), pair_of(layout, kernel.lattice))
 
 
 def _faces(kernel: WindowedKernel, generator: np.random.Generator) -> Iterator[Box]:

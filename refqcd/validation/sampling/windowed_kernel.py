@@ -28,7 +28,7 @@ from ...lattice.kinds import CLOVER_TERM, DENSITY, LINKS, NUMBERS, PHASED_LINKS,
 from ..comparison.difference import compare
 from ..comparison.precisions import PRECISIONS
 from ..comparison.reference import Reference
-from .windows import WIDEST_CLUSTER, Sites, Window, clusters_of, stand_in, with_extents
+from .windows import WIDEST_CLUSTER, Sites, Window, check_size, clusters_of, stand_in, with_extents
 
 LARGEST_WINDOW_BYTES = 1 << 30
 """The inputs of one window. An eager run needs about ten times as much."""
@@ -126,6 +126,7 @@ class WindowedKernel:
     seed: int
 
     def __post_init__(self) -> None:
+        check_size(self.lattice)
         check_slots(max((math.prod(shape[:-6]) for shape in self.shapes), default=1))
         if reason := why_not_sampled(self.entry):
             raise CannotSampleError(reason)

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from refqcd_backends import FieldError
+
 from ...conventions.arrangement import HostArray, Shape
 
 Sites: TypeAlias = np.ndarray[Any, Any]
@@ -15,6 +17,7 @@ WIDEST_CLUSTER = 4
 """Sites that lie within so many slices of each direction share a window."""
 _LONGEST_CLUSTER = 1 << 13
 _STAND_IN_EXTENT = 4
+_LONGEST_EXTENT, _LARGEST_VOLUME = 1 << 20, 1 << 44
 
 
 class Box(NamedTuple):
@@ -123,6 +126,18 @@ def sites_of_box(lattice: Shape, first: Sequence[int], lengths: Sequence[int]) -
 def site_numbers(sites: Sites, lattice: Shape) -> HostArray:
     """Number sites with x running fastest."""
     return np.asarray(np.ravel_multi_index(tuple(sites.T[::-1]), lattice[::-1]))
+
+
+def each_once(lists: Sequence[Sites], lattice: Shape) -> Sites:
+    """Join lists of sites, and keep the order, in which the sites of a cluster follow one another."""
+    sites = np.concatenate(lists)
+    return sites[np.sort(np.unique(site_numbers(sites, lattice), return_index=True)[1])]
+
+
+def check_size(lattice: Shape) -> None:
+    """Refuse a lattice whose slices could not be listed, or whose offsets could not be counted in 63 bits."""
+    if max(lattice, default=0) > _LONGEST_EXTENT or math.prod(lattice) > _LARGEST_VOLUME:
+        raise FieldError(f"the lattice {lattice} is beyond the limit of 2^20 sites along a direction, and 2^44 in all")
 
 
 def stand_in(lattice: Shape) -> Shape:

@@ -140,6 +140,10 @@ def in_convention(folder, **parts):
     return whole_kernel(other, inputs).compute(inputs, get_backend("numpy"))
 
 
+def doubled(folder):
+    return {"out": 2 * whole_outputs(folder)["out"]}
+
+
 def with_noise(folder):
     out = whole_outputs(folder)["out"]
     return {"out": out + 3e-7 * np.exp(2j * np.pi * np.random.default_rng(0).random(out.shape))}
@@ -157,6 +161,7 @@ def with_noise(folder):
         ("wilson_hop", "refqcd", without_backward_t_hop, "term", "missing"),
         ("staggered_hop", "refqcd", with_noise, "precision", "single"),
         ("staggered_solve", "refqcd", lambda folder: whole_outputs(folder, mass=1.37), "parameter", "1.37"),
+        ("staggered_solve", "refqcd", doubled, "scale", "solution to the source, the output is multiplied by 0.5"),
     ],
 )
 def test_a_slip_in_the_formula(tmp_path, name, convention, fault, cause, words):

@@ -94,6 +94,7 @@ def test_each_rank_writes_its_own(folder):
         (f"samples/{HOP}.txt", lambda data: data[: data.index(b"\n")], "does not hold"),
         (f"samples/{HOP}.txt", lambda data: b"99" + data, "outside the lattice"),
         ("manifest.json", lambda data: data.replace(b"[2, 1, 1, 2]", b"[1, 1, 2, 2]"), "another rank grid"),
+        ("manifest.json", lambda data: data.replace(b"[8, 6, 10, 12]", b"[8, 6, 10, 4294967296]"), "limit"),
         ("manifest.json", lambda data: data.replace(b'"sampled"', b'"note"'), "each case needs"),
         ("manifest.json", lambda data: data.replace(b'"sites": ', b'"sites": -'), "sites"),
     ],
@@ -102,6 +103,16 @@ def test_damaged_files_are_errors(folder, name, edit, message):
     (folder / name).write_bytes(edit((folder / name).read_bytes()))
     with pytest.raises(CaseFolderError, match=message):
         check_folder(folder)
+
+
+def test_the_coverage_claims_no_place_that_an_edit_of_the_manifest_has_moved(tmp_path):
+    export(HOP, tmp_path, extents=(96, 96, 96, 192), sampled=True)
+    evaluate(tmp_path, tmp_path)
+    before, manifest = verdict(tmp_path).coverage, tmp_path / "manifest.json"
+    manifest.write_text(manifest.read_text().replace('"float64"', '"float32"'))
+    after, place = verdict(tmp_path).coverage, "the offset of out in bytes passes 2^32"
+    assert (place in before["crossings"], "export the case again" in before["text"]) == (True, False)
+    assert (place in after["crossings"], "export the case again" in after["text"]) == (False, True)
 
 
 def test_a_list_may_have_other_line_ends(folder):
@@ -134,6 +145,7 @@ def test_earlier_outputs_do_not_count(folder):
         ("wilson_hop --sampled --input psi=psi.npy", "generated"),
         ("wilson_hop --sampled --extents 96x96x96x192 --ranks 5x1x1x1", "does not divide"),
         ("staggered_hop --sampled --extents 96x97x96x192", "even extents"),
+        ("wilson_hop --sampled --extents 2x2x2x2097152", "limit"),
         ("wilson_hop --sampled --extents 99999x99999x99999x99999", "limit"),
         ("domain_wall_hop --sampled --extents 96x96x96x192 --ls 10000000", "limit"),
     ],
