@@ -40,7 +40,7 @@ def client(running, monkeypatch, tmp_path):
     """The cluster, with both its workers, and with checkpoints every few steps."""
     monkeypatch.setenv("REFQCD_CHECKPOINTS", str(tmp_path))
     monkeypatch.setattr(checkpoints, "LONGEST_HISTORY", 5)
-    running.wait_for_workers(2)
+    running.wait_for_workers(2, timeout=300)  # On a starved machine, a killed worker may never come back.
     return running
 
 

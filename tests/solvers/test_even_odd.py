@@ -16,6 +16,7 @@ from refqcd.lattice import ANTIPERIODIC_TIME, EVEN, ODD, embed_parity, random_sp
 from refqcd.measurements import point_source
 from refqcd.solvers import ConvergenceError, cg, multishift_cg, solve
 from refqcd.validation.comparison.reference import Reference
+from refqcd_backends import memory
 
 EXTENTS = (2, 2, 2, 4)
 LINKS = random_links(EXTENTS, seed=0, roughness=0.5)
@@ -87,6 +88,7 @@ def test_a_fused_mobius_solve_holds_at_most_twelve_fields(whole):
         solver, operator = (solve, dirac) if whole else (cg, dirac.schur(ODD, "left").normal)
         source = source if whole else take_parity(source, ODD)
         solver(operator, source, tolerance=0.1)  # Compiles the kernels and prepares the links.
+        memory._idle_small.clear()  # Buffers that are used again would not be counted.
         tracemalloc.start()
         solver(operator, source, tolerance=1e-5)
         _, peak = tracemalloc.get_traced_memory()

@@ -72,7 +72,7 @@ def terms(change, *paths, field=None, component=None):
 def failure(account, output="out"):
     """Make the result that gives an account: a cause's id, with its text after a colon, or a list of terms."""
     id, _, text = account.partition(":") if isinstance(account, str) else ("term", "", "")
-    where = {"output": output, "terms": account}
+    where = {"output": output, "terms": account if id == "term" else None}
     return Result("", "", "", "numpy", "double", "refqcd", "fail", 1.0, causes=(Cause(id, text, 0.0),), where=where)
 
 
