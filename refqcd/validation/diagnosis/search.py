@@ -121,6 +121,9 @@ class Search:
             return self.attempt(fixed)
         target, ends = self._views[()], np.cumsum([unknown.stated.size for unknown in unknowns])[:-1]
 
+        # Once a factor alone explains all, a parameter that is a factor can only show without a free one.
+        is_scaled = self.problem.is_field and not self.has_single_cause
+
         def guesses(values: Values, resolution: float) -> list[Guess]:
             each = zip(unknowns, np.split(values, ends), strict=True)
             return fixed + [u.guess(own, resolution) for u, own in each if np.abs(own - u.stated).max() > resolution]
@@ -129,9 +132,7 @@ class Search:
             if not np.abs(values).max() < 1e6 or (model := self._model(guesses(values, 0))) is None:
                 return np.full(2 * target.size, np.inf)
             sampled = model.ravel()[self._index]
-            left = (sampled * (best_factor(sampled, target) if self.problem.is_field else 1) - target) / (
-                rms(target) or 1
-            )
+            left = (sampled * (best_factor(sampled, target) if is_scaled else 1) - target) / (rms(target) or 1)
             return np.concatenate([left.real, left.imag])
 
         values = np.concatenate([unknown.stated for unknown in unknowns])
@@ -149,7 +150,7 @@ class Search:
                 break
             values, left = better
         misfit = rms(left) * np.sqrt(2)
-        if misfit < min(1e-2, self.plain_misfit / 3):
+        if misfit < (1e-2 if self.has_single_cause else min(1e-2, self.plain_misfit / 3)):
             self._work += self._cost  # Work that is nearly done is never cut short.
             self.attempt(guesses(values, max(10 * misfit, 1e-12)))
         return float(misfit)
