@@ -12,7 +12,8 @@ def right_function(kernel, precision="double"):
     entry = CATALOGUE[kernel]
     backend = get_backend("numpy-fused" if entry.family == "solve" else "numpy")
 
-    def function(*fields, **params):
+    def function(*fields, **given):
+        params = {name: own.default for name, own in entry.parameters.items() if not own.required} | given
         if precision == "double":
             return Call(entry, fields, params, backend).run()
         outputs = Call(entry, tuple(stored(field, precision) for field in fields), params, backend, "single").run()
