@@ -58,7 +58,7 @@ def _moves(family: Family, others: Sequence[int]) -> Iterator[_Move]:
             yield _stepping(step, instead)
     if len(set(family.path)) < len(family.path):  # Of two equal steps, only the second may go astray.
         yield from (functools.partial(_ending_with, step) for step in _signed(others))
-    for step in steps:
+    for step in dict.fromkeys(steps + _signed(others)):
         yield functools.partial(operator.add, (step,))
     yield from (functools.partial(_in_place_of, offset) for offset in [(), *zip(steps, strict=True)])
 
