@@ -122,7 +122,9 @@ class Search:
         target, ends = self._views[()], np.cumsum([unknown.stated.size for unknown in unknowns])[:-1]
 
         # Once a factor alone explains all, a parameter that is a factor can only show without a free one.
-        is_scaled = self.problem.is_field and not self.has_single_cause
+        # In a single block of an operator the mass is such a factor too, which would mislead about its other forms.
+        has_forms = self.problem.call.value(Role.FORM) is not None
+        is_scaled = self.problem.is_field and (has_forms or not self.has_single_cause)
 
         def guesses(values: Values, resolution: float) -> list[Guess]:
             each = zip(unknowns, np.split(values, ends), strict=True)
@@ -150,7 +152,7 @@ class Search:
                 break
             values, left = better
         misfit = rms(left) * np.sqrt(2)
-        if misfit < (1e-2 if self.has_single_cause else min(1e-2, self.plain_misfit / 3)):
+        if misfit < (1e-2 if self.has_single_cause and not is_scaled else min(1e-2, self.plain_misfit / 3)):
             self._work += self._cost  # Work that is nearly done is never cut short.
             self.attempt(guesses(values, max(10 * misfit, 1e-12)))
         return float(misfit)
