@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -58,12 +57,6 @@ class _FlavourMatrix(SliceMatrix):
         if tuple(getattr(psi, "shape", ()))[-7:-6] != (2,):
             raise FieldError(f"a doublet has the axes [..., 2, t, z, y, x, 4, colour], not {np.shape(psi)}")
         return super().add_to(x, psi)
-
-    def _adjoint(self) -> Operator:
-        return _FlavourMatrix(self.matrices.conj().mT)
-
-    def with_matrices(self, matrices: np.ndarray[Any, Any]) -> _FlavourMatrix:
-        return _FlavourMatrix(matrices)
 
 
 def _mass_term(centre: float, mu: float, epsilon: float) -> Operator:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -54,10 +54,10 @@ class SliceMatrix(Operator, MixesSlices):
         return SliceMatrix(np.linalg.inv(self.matrices))
 
     def _adjoint(self) -> Operator:
-        return SliceMatrix(self.matrices.conj().mT)
+        return self.with_matrices(self.matrices.conj().mT)
 
-    def with_matrices(self, matrices: np.ndarray[Any, Any]) -> SliceMatrix:
-        return SliceMatrix(matrices)
+    def with_matrices(self, matrices: np.ndarray[Any, Any]) -> Self:
+        return type(self)(matrices)
 
 
 def per_slice(name: str, factor: Factor, ls: int) -> np.ndarray[Any, Any]:

@@ -11,6 +11,7 @@ import numpy as np
 from refqcd_backends import Array, FieldError, checked, kernel, library_of, namespace, setting, to_numpy
 
 from ..algebra.colour import adjoint, trace, traceless_antihermitian, unit_like
+from ..gauge.loops import real_overlap
 from ..lattice.fields import check_links, precision_of
 
 _FARTHEST = {"double": 1e-5, "single": 1e-4}
@@ -101,8 +102,7 @@ def _from_algebra(momenta: Array) -> tuple[Array, Array]:
 
 
 def _norm2(matrix: Array) -> Array:
-    xp = namespace(matrix)
-    return xp.sum(xp.real(xp.conj(matrix) * matrix), axis=(-2, -1), keepdims=True)
+    return real_overlap(matrix, matrix)
 
 
 def _determinant(matrix: Array) -> Array:

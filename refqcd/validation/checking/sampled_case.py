@@ -28,7 +28,7 @@ from .blind_spots import blind_spots
 from .packing_errors import error_from_inputs, packing_error
 from .sampled_coverage import coverage_of
 from .sampled_diagnosis import PEAK_PER_MEAN, Mismatch, diagnose_block_sums, diagnose_samples, distances_of
-from .verdict import LOOSEST, RESIDUAL_PER_ERROR, SYSTEMATIC_SHARE, CannotJudgeError, reference_name, tolerance_of
+from .verdict import LOOSEST, RESIDUAL_PER_ERROR, SYSTEMATIC_SHARE, check_conditioning, reference_name, tolerance_of
 from .window_output import output_on_window
 
 
@@ -132,11 +132,7 @@ class _Judge:
                 residual, bound
             )
         bound *= max(1.0, _root_mean_square(scrambled) / size)
-        if self.case.tolerance is None and bound > LOOSEST:
-            raise CannotJudgeError(
-                f"cannot judge: the system is so ill-conditioned that in {PRECISIONS[self.precision].description} even "
-                f"its solution may have the residual {bound:.1g}"
-            )
+        check_conditioning(bound, self.precision, self.case.tolerance)
         basis = np.linalg.qr(np.stack([solution.ravel(), source.ravel()], axis=1))[0]
         systematic = np.linalg.norm(basis.conj().T @ (applied - source).ravel()) / np.linalg.norm(source)
         if self.case.tolerance is None and systematic > bound / SYSTEMATIC_SHARE:

@@ -201,6 +201,15 @@ def _true_residual(output: UserOutput) -> Comparison | None:
     return max(residuals, key=lambda one: one.error / one.tolerance, default=None)
 
 
+def check_conditioning(bound: float, precision: str, tolerance: float | None) -> None:
+    """Refuse a system whose `bound` on the residual would pass a wrong solution, unless a tolerance was stated."""
+    if tolerance is None and bound > LOOSEST:
+        raise CannotJudgeError(
+            f"cannot judge: the system is so ill-conditioned that in {PRECISIONS[precision].description} even "
+            f"its solution may have the residual {bound:.1g}"
+        )
+
+
 def _residual_of(output: UserOutput, name: str) -> Comparison | None:
     """Judge a solution by its equation. The bound comes from the reference's solution, which no fault can enlarge."""
     reference, solution = output.reference.system(name), output.got[name]
@@ -211,11 +220,7 @@ def _residual_of(output: UserOutput, name: str) -> Comparison | None:
             f"cannot judge: the reference's own solve has the true residual {own:.1e}, which is not a tenth of what "
             "it would allow; state a wider tolerance, or choose a better conditioned system"
         )
-    if output.tolerance is None and bound > LOOSEST:
-        raise CannotJudgeError(
-            f"cannot judge: the system is so ill-conditioned that in {PRECISIONS[output.precision].description} even "
-            f"its solution may have the residual {bound:.1g}"
-        )
+    check_conditioning(bound, output.precision, output.tolerance)
     if not is_finite(solution):
         return None
     residual = reference.residual(solution)

@@ -26,10 +26,10 @@ def output_on_window(
     got: Outputs,
 ) -> UserOutput:
     """State the case on a window, of which the user gave `got`. See `Statement` for `override_that_passes`."""
-    fields = kernel.inputs(window)
+    fields, own = kernel.inputs(window), kernel.on(window)
 
     def reference_for(params: Mapping[str, Any]) -> Reference:
-        changed = replace(kernel.on(window, params), frame=kernel.on(window).frame)
+        changed = replace(kernel.on(window, params), frame=own.frame)
         return Reference(changed.call(fields, backend), changed.translation)
 
     def kernel_with(parts: Mapping[str, Any]) -> ConventionKernel:
@@ -37,7 +37,7 @@ def output_on_window(
         return replace(kernel, convention=restated).on(window)
 
     convention = Convention(case.convention, case.formulas)  # A window has refqcd's axes in any layout.
-    statement = Statement(convention, convention.layout, kernel.on(window), kernel_with, override_that_passes)
+    statement = Statement(convention, convention.layout, own, kernel_with, override_that_passes)
     reference = reference_for(case.params)
     output = UserOutput(case.name, case.family, got, case.params, reference, reference_for, precision, case.tolerance)
     return replace(output, statement=statement)

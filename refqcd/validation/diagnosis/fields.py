@@ -38,6 +38,11 @@ def by_site(array: Values) -> Values:
     return np.asarray(array.max(axis=(*range(array.ndim - 6), -2, -1)))
 
 
+def halves_exchanged(field: Values) -> Values:
+    """Exchange x with x xor 1, which is what exchanging the two halves of an even-odd field does."""
+    return field[..., np.arange(field.shape[-3]) ^ 1, :, :] if field.shape[-3] % 2 == 0 else field
+
+
 def site_parity(field: Values, *, five_dimensional: bool = False) -> Values:
     """Return 0 on even sites and 1 on odd ones, in a shape that broadcasts with the field."""
     coordinates = np.indices(field.shape[-6 - five_dimensional : -2], sparse=True)

@@ -9,7 +9,7 @@ from ...algebra.gamma import GAMMA
 from ...catalogue.even_odd_forms import FORMS, FULL
 from ...catalogue.roles import Role
 from ...conventions.formulas import BASES
-from .fields import Values, any_field, has_slices, has_spin, is_links, is_matter
+from .fields import any_field, halves_exchanged, has_slices, has_spin, is_links, is_matter
 from .problem import COMMON, EVERYDAY, RARE, Guess, Problem
 from .wording import AXES, listed
 
@@ -80,25 +80,20 @@ def fitted_basis(problem: Problem) -> Iterator[Guess]:
     yield Guess("gamma-basis", text, RARE, "fitted", read=there, among=has_spin, write=back, free=16)
 
 
-def _exchanged(field: Values) -> Values:
-    """Exchange x with x xor 1, which is what exchanging the two halves of an even-odd field does."""
-    return field[..., np.arange(field.shape[-3]) ^ 1, :, :] if field.shape[-3] % 2 == 0 else field
-
-
 def _halves(problem: Problem) -> Iterator[Guess]:
     parity, matter = problem.call.value(Role.PARITY), is_matter if problem.inputs(is_matter) else any_field
-    text, write = "the even and the odd half of the {} are exchanged", _exchanged if problem.is_field else None
+    text, write = "the even and the odd half of the {} are exchanged", halves_exchanged if problem.is_field else None
     if parity is not None and problem.call.inputs:
         asked, other = ("even", "odd") if parity == 0 else ("odd", "even")
         flipped = functools.partial(Guess, "parity", native=problem.call.changes({Role.PARITY: 1 - parity}))
         yield flipped(f"the result is that for the {other} sites, not the {asked} ones")
         words = f"the half-volume fields were indexed as if the {asked} sites were the {other} ones"
-        yield flipped(words, about="indexed", read=_exchanged, among=matter, write=write)
+        yield flipped(words, about="indexed", read=halves_exchanged, among=matter, write=write)
     if write:
         yield Guess("parity", text.format("output"), COMMON, "output", write=write)
     for which, group in {"input": matter, "links": is_links}.items():
         if problem.inputs(group):
-            yield Guess("parity", text.format(which), RARE, which, read=_exchanged, among=group)
+            yield Guess("parity", text.format(which), RARE, which, read=halves_exchanged, among=group)
 
 
 def _slices(problem: Problem) -> Iterator[Guess]:

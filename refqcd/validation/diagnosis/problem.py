@@ -1,6 +1,6 @@
 """One wrong output, and the means to compute what it would be under a guess."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
@@ -40,7 +40,6 @@ class Guess:
     write: Change | None = None
     """Changes the output."""
     translation: Translation | None = None
-    function: Callable[..., Any] | None = None
     eager: bool = False
     """Whether it runs uncompiled, since it changes the shapes for which the kernel was compiled."""
     part: tuple[str, Any] | None = None
@@ -51,7 +50,7 @@ class Guess:
 
     @property
     def needs_run(self) -> bool:
-        return bool(self.params or self.native or self.read or self.reads or self.translation or self.function)
+        return bool(self.params or self.native or self.read or self.reads or self.translation)
 
 
 Guesses: TypeAlias = Sequence[Guess]
@@ -83,12 +82,11 @@ class Reruns:
             with np.errstate(all="ignore"):
                 for guess in guesses:
                     params |= {name: value for name, value in guess.native.items() if name in params}
-                    entry = replace(entry, function=guess.function) if guess.function else entry
                     translation = guess.translation or translation
                     for name, kind in kinds.items():
                         if read := guess.reads.get(name, guess.read if guess.among(kind) else None):
                             inputs[name] = np.ascontiguousarray(read(inputs[name]))
-                changed = replace(call, entry=entry, params=params, backend=backend)
+                changed = replace(call, params=params, backend=backend)
                 return translation.renamed(changed.run(tuple(inputs.values())))
         except (RefqcdError, np.linalg.LinAlgError):
             return {}
@@ -127,15 +125,15 @@ class Problem:
             errors = np.abs(got - model) / (self.scale * (ratio if ratio > 1e-13 else 1.0))
         return np.where(np.isfinite(got), errors, 0.0)
 
-    def model(self, guesses: Guesses, shape: tuple[int, ...] | None = None) -> Values | None:
-        """Return what the output would be under these guesses, or None if they give none of its `shape`."""
+    def model(self, guesses: Guesses) -> Values | None:
+        """Return what the output would be under these guesses, or None if they give none of its shape."""
         output = (self.reruns.run(guesses) if any(g.needs_run for g in guesses) else self.reruns.want).get(self.output)
         if output is None:
             return None
         result = self._with_internal_axes(output)
         for guess in reversed(guesses):
             result = guess.write(result) if guess.write else result
-        return result if result.shape == (shape or self.want.shape) else None
+        return result if result.shape == self.want.shape else None
 
     @property
     def is_field(self) -> bool:

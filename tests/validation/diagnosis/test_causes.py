@@ -197,6 +197,7 @@ def test_missing_hop_is_named_with_its_face():
     result = cases.GRID_WILSON.check(cases.GRID_WILSON.out() + without_backward_z_hop_on_the_face(links, psi) / 2)
     assert ids(result) == ["halo", "term"]
     assert "z = 0" in result.causes[0].text
+    assert "the backward z hop is missing where it crosses the boundary" in result.causes[0].text
 
 
 def test_a_search_ends_when_its_work_is_done_and_says_so(monkeypatch):

@@ -36,23 +36,12 @@ def _products(problem: Problem) -> dict[str, Values]:
     }
     hop, inverse, diagonal = blocks
     level: dict[tuple[str, ...], Values] = {(key,): x for key, x in {psi: source, **addend}.items()}
-    products = dict(level)
-    for _ in range(_LONGEST + 1):
-        products |= level
-        words = [
-            (block, *word)
-            for word in level
-            for block in blocks
-            if {block, word[0]} != {inverse, diagonal} and word[-1] == psi
-        ]
-        words = [
-            w
-            for w in words
-            if w.count(hop) <= FORMS[call.value(Role.FORM, FULL)].hops
-            and len(w) - w.count(hop) <= 3
-            and len(w) <= _LONGEST + 1
-        ]
+    products, hops = dict(level), FORMS[call.value(Role.FORM, FULL)].hops
+    for _ in range(_LONGEST):
+        words = [(block, *word) for word in level for block in blocks if {block, word[0]} != {inverse, diagonal}]
+        words = [w for w in words if w[-1] == psi and w.count(hop) <= hops and len(w) - w.count(hop) <= 3]
         level = {word: blocks[word[0]](level[word[1:]]) for word in words}
+        products |= level
     parity, five = call.value(Role.PARITY), entry.parity_counts_s
     return {
         " ".join(word): apply_on_parity(IDENTITY, x, None, parity, flips=False, five=five)

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator
 
-from ....gauge.paths import MU, NU, RECTANGLE_STAPLES, RHO, STAPLES, Path, backwards
+from ....gauge.paths import MU, NU, RECTANGLE_STAPLES, RHO, STAPLES, Path, backwards, renaming
 from ....gauge.planes import PLANES
 from .products import ADJOINT, Factor, Family, Fields, Product, along
 
@@ -106,8 +106,8 @@ def _straightened(path: Path) -> Path:
     kept: list[int] = []
     for step in path:
         kept = kept[:-1] if kept[-1:] == [-step] else [*kept, step]
-    names = list(dict.fromkeys([MU, *map(abs, kept)]))
-    return tuple((names.index(abs(step)) + 1) * (1 if step > 0 else -1) for step in kept)
+    names = renaming((MU, *kept))
+    return tuple(names[step] for step in kept)
 
 
 def _any_nested_staples() -> list[Path]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ....algebra.gamma import GAMMA, GAMMA5
 from ..fields import Values
+from ..scales import best_factor
 from ..wording import AXES, listed
 from .weights import Phrase, reweighted, sum_of, written
 
@@ -47,7 +48,7 @@ class Components:
 
     def factor(self, right: Values, got: Values) -> complex | None:
         """Return the factor by which the two differ, if that is all."""
-        factor = complex(np.vdot(right, got) / (np.vdot(right, right) or 1))
+        factor = best_factor(right, got)
         return factor if self.same(got, factor * right) else None
 
 

@@ -12,7 +12,7 @@ from ....catalogue.even_odd_forms import DIAGONAL_INVERSE
 from ....catalogue.roles import Role
 from ....dirac.staggered_phases import PHASE_ORDERS
 from ....lattice.kinds import ALGEBRA_FIELD, CLOVER_TERM, LINKS, ArrayKind
-from ..fields import Values
+from ..fields import Values, halves_exchanged
 from ..problem import Problem
 from . import dictionary
 from .products import Family, Fields, Product
@@ -94,7 +94,7 @@ def _with_products(call: Call, fields: Fields, psi: str) -> Fields:
             matter[f"{words}·{psi}"] = matter_of(np.moveaxis(blocks @ halves, -7, -3).reshape(array.shape), kind)
     if call.value(Role.PARITY) is not None and call.entry.reads_other_parity(call.params) and array.shape[-3] % 2 == 0:
         fields = replace(fields, partner=f"{psi} at the half-volume index of ")
-        matter[str(fields.partner)] = matter_of(array[..., np.arange(array.shape[-3]) ^ 1, :, :], kind)
+        matter[str(fields.partner)] = matter_of(halves_exchanged(array), kind)
     return replace(fields, matter=matter)
 
 

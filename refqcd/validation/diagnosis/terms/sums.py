@@ -150,8 +150,9 @@ class SumFit:
         problem, extents = self.problem, self.fields.extents
         terms = np.einsum("jsc,jn->nsc", self.whole.values(), self.right)
         models: dict[tuple[str, str], Values] = {}
+        whole = terms.sum(axis=(1, 2))
         for name, mask in _parts_of(extents, terms.shape[2]).items():
-            whole, part = terms.sum(axis=(1, 2)), (terms * mask).sum(axis=(1, 2))
+            part = (terms * mask).sum(axis=(1, 2))
             sums = {
                 f"leaves out {name}": whole - part,
                 f"counts {name} twice": whole + part,
