@@ -19,7 +19,7 @@ PUBLIC = {
     """,
     "refqcd.algebra": """
         GAMMA GAMMA5 Max Sum abs_squared adjoint axpby axpy conj_times dot elementwise exp_su3 max_abs norm norm2 scale
-        spin_multiply trace traceless_antihermitian xpay
+        spin_multiply trace traceless_antihermitian xpay exp_su generators project_su represent
     """,
     "refqcd.generator": """
         GeneratedField

@@ -1,8 +1,10 @@
 """Functions of the colour matrices in the last two axes. They can be called inside kernels."""
 
 import functools
+import itertools
 import math
 import operator
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -33,6 +35,21 @@ def traceless_antihermitian(matrix: Array) -> Array:
     """Return TA(M) = (M − M†)/2 − tr(M − M†)/2N, the projection onto su(N)."""
     antihermitian = (matrix - adjoint(matrix)) * 0.5
     return antihermitian - trace(antihermitian) * (1 / matrix.shape[-1]) * unit_like(matrix)
+
+
+def elementary_symmetric(traces: Sequence[Array]) -> list[Array]:
+    """Turn tr M, tr M², … into the elementary symmetric polynomials e₀ = 1, e₁, … of M's eigenvalues, after Newton."""
+    symmetric = [1.0]
+    for n in range(1, len(traces) + 1):
+        terms = ((-1) ** k / n * symmetric[-1 - k] * traces[k] for k in range(n))
+        symmetric.append(functools.reduce(operator.add, terms))
+    return symmetric
+
+
+def determinant(matrix: Array) -> Array:
+    """Return det M as a 1×1 matrix, from the traces of the powers. That is accurate for nearly unitary matrices."""
+    powers = itertools.accumulate([matrix] * matrix.shape[-1], operator.matmul)
+    return elementary_symmetric([trace(power) for power in powers])[-1]
 
 
 def check_3x3(what: str, matrix: Array) -> None:

@@ -1,13 +1,46 @@
-"""The polar projection of the 3×3 matrices in the last two axes. It can be called inside kernels."""
+"""The polar projection of the matrices in the last two axes. It can be called inside kernels."""
 
+import functools
 import math
+from collections.abc import Callable
 
-from refqcd_backends import Array, namespace
+from refqcd_backends import Array, full_precision_products, namespace
 
-from .colour import check_3x3, unit_like
+from .colour import adjoint, check_3x3, determinant, unit_like
+from .inverse import inverse
 
 # Two steps bring the ratio of any singular values below 1.5, and four more converge quadratically from there.
 _NEWTON_STEPS = 6
+_STEPS_OF_ANY_SIZE = 9
+
+
+def project_su(matrix: Array) -> Array:
+    """Return W exp(−i arg(det W)/N), where W = X (X†X)^(−1/2) is the unitary matrix nearest to the N×N matrix X.
+
+    The method is that of `project_u3`. Unless N = 3, it inverts X, and so gives NaN for one that is exactly singular.
+    """
+    return functools.reduce(lambda result, step: step(result), projection_steps(matrix.shape[-1]), matrix)
+
+
+def projection_steps(size: int) -> tuple[Callable[[Array], Array], ...]:
+    """List the functions that make up `project_su`. As kernels of their own they compile much sooner than together."""
+    return (project_su3,) if size == 3 else (*[_newton_step] * _STEPS_OF_ANY_SIZE, _with_unit_determinant)
+
+
+def _newton_step(matrix: Array) -> Array:
+    matrix = _normalised(matrix)
+    return (matrix + _normalised(adjoint(inverse(matrix)))) * (math.sqrt(matrix.shape[-1]) / 2)
+
+
+def _with_unit_determinant(unitary: Array) -> Array:
+    with full_precision_products(unitary):
+        return _without_phase(unitary, determinant(unitary))
+
+
+def _without_phase(unitary: Array, its_determinant: Array) -> Array:
+    xp = namespace(unitary)
+    angle = xp.atan2(xp.imag(its_determinant), xp.real(its_determinant)) * (1 / unitary.shape[-1])
+    return unitary * (xp.cos(angle) - 1j * xp.sin(angle))
 
 
 def project_u3(matrix: Array) -> Array:
@@ -35,11 +68,8 @@ def project_su3(matrix: Array) -> Array:
 
     This is not the SU(3) matrix that maximises Re tr(W†X), which some programs use instead.
     """
-    xp = namespace(matrix)
     unitary = project_u3(matrix)
-    determinant = _sum_elements((unitary * _cofactors(unitary))[..., :1, :])
-    angle = xp.atan2(xp.imag(determinant), xp.real(determinant)) * (1 / 3)
-    return unitary * (xp.cos(angle) - 1j * xp.sin(angle))
+    return _without_phase(unitary, _sum_elements((unitary * _cofactors(unitary))[..., :1, :]))
 
 
 def _cofactors(matrix: Array) -> Array:

@@ -34,6 +34,7 @@ from ..conventions.registry import find_kernel_name
 from ..conventions.translation import Outputs, Shapes
 from ..dynamics.membership import membership_assumed
 from ..lattice.fields import complex_type
+from ..lattice.groups import Group
 from ..lattice.kinds import ANY_FIELD, KINDS_BY_WORD, LINKS, NUMBERS, ArrayKind, default_kind
 from ..parameters import Parameter, metadata_of, parameters_of, read_parameters
 from .even_odd_forms import FORMS, FULL, OFF_DIAGONAL, parity_conflict
@@ -42,6 +43,7 @@ from .inputs import ROUGH, Lattice, seeded_input, seeded_operand
 from .path_formulas import PathFormula
 from .right_hand_sides import check_takes_several, has_several, shapes_of_one, stacked
 from .roles import SHARED_ROLES, Role, Setting
+from .supported_groups import Groups
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 Params: TypeAlias = Mapping[str, Any]
@@ -249,6 +251,8 @@ class Entry:
     """Whether a quick run leaves it out on the other backends, to save time."""
     lattice: Lattice = field(default_factory=Lattice)
     """Where `validate` draws its seeded inputs."""
+    groups: Groups = Groups.SU3
+    """The groups that it is defined for. `catalogue/groups.py` makes its entry for each of them."""
     part_of: tuple[str, str] | None = None
     """A kernel with the same parameters, and a glob on those of its outputs that this one gives. They share gold."""
     has_wilson_hops: bool = True
@@ -316,6 +320,11 @@ class Entry:
         return reason or (self.conflict(params, lattice) if self.conflict else "")
 
     @property
+    def group(self) -> Group:
+        """The group of its fields."""
+        return self.lattice.group
+
+    @property
     def takes_links(self) -> bool:
         return LINKS in self.inputs.values()
 
@@ -359,7 +368,7 @@ class Entry:
             check_takes_several(self.name, kinds.values(), self.outputs.values())
         shapes = shapes_of_one(kinds.values(), shapes, right_hand_sides)
         for (name, kind), shape in zip(kinds.items(), shapes, strict=True):
-            kind.check(name, shape)
+            kind.check(name, shape, self.group)
 
     def reads_other_parity(self, params: Params) -> bool:
         """Say whether the result comes from the sites of the other parity."""
@@ -385,7 +394,7 @@ class Entry:
         holder: Backend = BACKENDS["numpy"],
     ) -> tuple[np.ndarray[Any, Any], ...]:
         """Draw inputs that all differ. `links` is one of `LINK_TYPES`. The `holder` does not change their values."""
-        kinds = self.inputs_for(params).values()
+        kinds, lattice = self.inputs_for(params).values(), lattice._replace(group=self.group)
         if right_hand_sides:
             draws = [
                 self.seeded_inputs(params, lattice, seed + _RHS_SEEDS * n, links, 0, holder)

@@ -1,6 +1,7 @@
 """How a kernel declares its inputs, and seeded fields that expose faults."""
 
 import functools
+import math
 from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
@@ -8,8 +9,10 @@ import numpy as np
 from refqcd_backends import BACKENDS, Array, Backend, Region, is_lazy, map_slabs
 
 from ..algebra.colour import traceless_antihermitian
+from ..algebra.representations import represent
 from ..gauge.fields import random_gauge_transformation, random_links, transform_links, unit_links
 from ..lattice.fields import gaussian_field
+from ..lattice.groups import SU3, Group
 from ..lattice.kinds import (
     ALGEBRA_FIELD,
     ANY_FIELD,
@@ -26,7 +29,7 @@ from ..lattice.random_words import random_words
 
 
 class Lattice(NamedTuple):
-    """Extents (x, y, z, t) and Ls.
+    """Extents (x, y, z, t), Ls, and the group with the fermions' representation.
 
     The default extents all differ, which exposes mixed-up directions. All exceed 2, so that forward and backward
     neighbours differ, and x/2 is odd.
@@ -34,6 +37,7 @@ class Lattice(NamedTuple):
 
     extents: tuple[int, ...] = (6, 4, 10, 8)
     ls: int = 4
+    group: Group = SU3
 
 
 Links: TypeAlias = Annotated[Array, LINKS]
@@ -66,20 +70,28 @@ def _unit_noise(kind: ArrayKind, lattice: Lattice, seed: int, holder: Backend) -
     return map_slabs(lambda _, part: part / np.linalg.norm(part, axis=(-2, -1), keepdims=True), noise)
 
 
+def _random_links(lattice: Lattice, seed: int, links: str, holder: Backend) -> Array:
+    """A Gaussian matrix's eigenvalues grow as √N. That is divided out, so that links are as rough in every group."""
+    colours = lattice.group.colours
+    roughness = _ROUGHNESS[links] * math.sqrt(SU3.colours / colours)
+    return random_links(lattice.extents, seed=seed, roughness=roughness, colours=colours, backend=holder)
+
+
 def _prepared_links(lattice: Lattice, seed: int, holder: Backend) -> Array:
     """Like fat links with their signs, they are far from unitary, so no row follows from the others."""
 
     def with_signs(region: Region, part: Array) -> Array:
         return (2.0 * (random_words(seed, (4, *lattice.extents[::-1], 1, 1), region, np.uint32) >> 31) - 1) * part
 
-    rough = random_links(lattice.extents, seed=seed, roughness=_ROUGHNESS[ROUGH], backend=holder)
-    return map_slabs(with_signs, 0.6 * rough + 0.4 * _unit_noise(PREPARED_LINKS, lattice, seed, holder))
+    rough = represent(_random_links(lattice, seed, ROUGH, holder), lattice.group.representation)
+    noise = _unit_noise(PREPARED_LINKS, lattice, seed, holder)
+    return map_slabs(with_signs, 0.6 * rough + 0.4 * (noise.real if lattice.group.is_real else noise))
 
 
 def _clover_blocks(lattice: Lattice, seed: int, holder: Backend) -> Array:
     """The eigenvalues lie between 2 and 8. No element follows from others, as none does in an inverse."""
     noise = _unit_noise(CLOVER_TERM, lattice, seed, holder)
-    return map_slabs(lambda _, part: 5 * np.eye(6) + 1.5 * (part + part.conj().mT), noise)
+    return map_slabs(lambda _, part: 5 * np.eye(part.shape[-1]) + 1.5 * (part + part.conj().mT), noise)
 
 
 def _algebra_field(lattice: Lattice, seed: int, holder: Backend) -> Array:
@@ -104,11 +116,14 @@ def seeded_input(
         return _shared(_PREPARED[kind](lattice, seed, holder))
     if kind != LINKS:
         return _shared(gaussian_field(kind.shape(*lattice), seed, "double", holder))
+    extents, colours = lattice.extents, lattice.group.colours
     if links not in _ROUGHNESS:
-        return _shared(unit_links(lattice.extents, backend=holder))
-    field = random_links(lattice.extents, seed=seed, roughness=_ROUGHNESS[links], backend=holder)
+        return _shared(unit_links(extents, colours=colours, backend=holder))
+    field = _random_links(lattice, seed, links, holder)
     if links != ROUGH:  # Flowed links are smooth up to a gauge transformation only.
-        field = transform_links(random_gauge_transformation(lattice.extents, seed=seed + 1, backend=holder), field)
+        field = transform_links(
+            random_gauge_transformation(extents, seed=seed + 1, colours=colours, backend=holder), field
+        )
     return _shared(field)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from refqcd_backends import Array, kernel
+from refqcd_backends import Array, FieldError, kernel
 
 from ..algebra.polar import project_su3, project_u3
 from ..lattice.boundary import PERIODIC
@@ -23,7 +23,9 @@ def hisq_first_level(
 
     With the `projection` "su3", W is divided by the cube root of its determinant that is nearest to 1.
     """
-    check_links(links, colours=3)
+    check_links(links)
+    if links.shape[-1] != 3:
+        raise FieldError(f"HISQ is defined for SU(3) alone, and these links are {links.shape[-1]}×{links.shape[-1]}")
     special = find_name("projection", projection, PROJECTIONS) == "su3"
     fat = fatten(links, path_weights(weights))
     return fat, _project(fat, special)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from refqcd_backends import Array, constant, kernel, shift
+from refqcd_backends import Array, constant, kernel, namespace, shift
 
 from ..algebra.gamma import half_spin_factors
 from ..lattice.boundary import PERIODIC, apply_boundary
@@ -25,12 +25,13 @@ def hop(links: Array, psi: Array, parity: int | None, dagger: bool) -> Array:
     `links` is `both_ways` of U on the result's sites, and `psi` is `[..., t, z, y, x, 4, colour]`. Wilson,
     in New Phenomena in Subnuclear Physics (1977).
     """
+    xp = namespace(psi)  # Its product takes real links in every library, which `@` does not.
     result: Any = 0
     for mu in DIRECTIONS:
         for link, step in ((links[mu, ...], 1), (links[4 + mu, ...], -1)):
             rebuild, project = half_spin_factors(mu, step if dagger else -step)
             half = shift(constant(project, psi) @ psi, mu, step, parity=parity)
-            result = result + constant(rebuild, psi) @ (half @ link.mT)
+            result = result + constant(rebuild, psi) @ xp.matmul(half, link.mT)
     return result
 
 

@@ -24,7 +24,7 @@ from .site_weights import ParityChoice, SiteWeights
 
 def wilson_links(links: Array, *, xi_0: float = 1.0, nu: float = 1.0, boundary: Sequence[complex] = PERIODIC) -> Array:
     """Multiply the spatial links by nu/xi_0, and those that cross a face by its boundary phase."""
-    check_links(links)
+    check_links(links, may_be_real=True)
     spatial = spatial_weight(xi_0, nu)
     weighted = links if spatial == 1 else weight_links(links, functools.partial(_hop_weight, spatial))
     return apply_boundary(weighted, boundary)

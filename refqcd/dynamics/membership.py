@@ -1,7 +1,6 @@
 """Checks that links lie in the group, and momenta in its algebra. Forces and trajectories assume both."""
 
 import functools
-import operator
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 
 from refqcd_backends import Array, FieldError, checked, kernel, library_of, namespace, setting, to_numpy
 
-from ..algebra.colour import adjoint, trace, traceless_antihermitian, unit_like
+from ..algebra.colour import adjoint, determinant, traceless_antihermitian, unit_like
 from ..gauge.loops import real_overlap
 from ..lattice.fields import check_links, precision_of
 
@@ -93,7 +92,7 @@ def _worst(distances: np.ndarray[Any, Any], is_whole: bool) -> str:
 
 @kernel
 def _from_group(links: Array) -> Array:
-    return _norm2(adjoint(links) @ links - unit_like(links)) + _norm2(_determinant(links) - 1)
+    return _norm2(adjoint(links) @ links - unit_like(links)) + _norm2(determinant(links) - 1)
 
 
 @kernel
@@ -103,14 +102,3 @@ def _from_algebra(momenta: Array) -> tuple[Array, Array]:
 
 def _norm2(matrix: Array) -> Array:
     return real_overlap(matrix, matrix)
-
-
-def _determinant(matrix: Array) -> Array:
-    """Use Newton's identities, which give the determinant from the traces of the powers for any N."""
-    power, traces, symmetric = matrix, [trace(matrix)], [1.0]
-    for n in range(1, matrix.shape[-1] + 1):
-        if n > 1:
-            traces.append(trace(power := power @ matrix))
-        terms = ((-1) ** k / n * symmetric[-1 - k] * traces[k] for k in range(n))
-        symmetric.append(functools.reduce(operator.add, terms))
-    return symmetric[-1]

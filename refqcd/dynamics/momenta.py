@@ -10,9 +10,10 @@ from collections.abc import Sequence
 from refqcd_backends import Array, Backend, kernel, total, use_backend
 
 from ..algebra.blas import axpy
-from ..algebra.colour import expm1_su3, traceless_antihermitian
+from ..algebra.colour import traceless_antihermitian
+from ..algebra.exponential import expm1_su
 from ..gauge.loops import as_array, real_overlap
-from ..lattice.fields import check_links, field_shape, gaussian_field, with_precision
+from ..lattice.fields import gaussian_field, matrix_shape, with_precision
 from ..parameters import real_number, whole_number
 from .action import Action, check_action
 from .membership import in_algebra, in_phase_space
@@ -21,16 +22,16 @@ HIGHEST_CUTOFF = 32
 
 
 def random_momenta(
-    extents: Sequence[int], *, seed: int, precision: str = "double", backend: str | Backend = "numpy"
+    extents: Sequence[int], *, seed: int, colours: int = 3, precision: str = "double", backend: str | Backend = "numpy"
 ) -> Array:
     """Draw momenta with the density exp(−`momentum_action`), on a lattice (x, y, z, t), alike on every backend."""
     with use_backend(backend):
-        gaussian = gaussian_field(field_shape(extents, (4,), (3, 3)), seed, "double", backend, lanes="x")
+        gaussian = gaussian_field(matrix_shape(extents, (4,), colours), seed, "double", backend, lanes="x")
         return with_precision(_projected(gaussian), precision)
 
 
 def momentum_action(momenta: Array, *, less: float = 0.0) -> Array:
-    """Return Σ_{x,μ} (−½ tr P² − `less`). MILC and QUDA subtract 4, which is the mean in equilibrium."""
+    """Return Σ_{x,μ} (−½ tr P² − `less`). MILC and QUDA subtract 4, the mean in equilibrium for SU(3)."""
     return as_array(_kinetic(in_algebra(momenta), real_number("less", less)))
 
 
@@ -39,7 +40,6 @@ def update_links(links: Array, momenta: Array, step: float, *, cutoff: int | Non
 
     With a `cutoff` the exponential's series ends with that power, and nothing is reunitarised. MILC and QUDA use 8.
     """
-    check_links(links, colours=3 if cutoff is None else None)
     arguments = *in_phase_space(links, momenta), real_number("step", step)
     if cutoff is None:
         return _exact_update(*arguments)
@@ -71,7 +71,7 @@ def _kinetic(momenta: Array, less: float) -> Array:
 @kernel
 def _exact_update(links: Array, momenta: Array, step: float) -> Array:
     # The exponential needs an exactly traceless argument, which rounded momenta are not.
-    return links + expm1_su3(step * traceless_antihermitian(momenta)) @ links
+    return links + expm1_su(step * traceless_antihermitian(momenta)) @ links
 
 
 @kernel

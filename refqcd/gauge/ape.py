@@ -4,23 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from refqcd_backends import Array, ParameterError, kernel, namespace, repeat
+from refqcd_backends import Array, ParameterError, kernel, repeat
 
-from ..algebra.colour import unit_like
-from ..algebra.polar import project_su3
 from ..lattice.fields import DIRECTIONS, check_links
 from ..parameters import real_number, whole_number
 from .directions import DressedLinks, active_directions, replace_directions, stack_links
-from .loops import real_overlap
 from .path_sums import sum_paths
 from .paths import staple_table
+from .projection import project_links
 
 
 def ape(links: Array, alpha: float, *, steps: int = 1, directions: Sequence[int] = DIRECTIONS) -> Array:
     """Replace all links at once by U_μ ← Proj((1 − α) U_μ + α S_μ/n), `steps` times.
 
     S_μ is the sum of the n = 2(d − 1) staples within the d `directions`, and Proj is the polar projection onto
-    SU(3). Links outside `directions` come back bit for bit. `links` is `[4, t, z, y, x, 3, 3]`. Albanese et al.,
+    SU(N). Links outside `directions` come back bit for bit. `links` is `[4, t, z, y, x, N, N]`. Albanese et al.,
     Phys. Lett. B192 (1987) 163.
     """
     active = active_directions(directions)
@@ -47,12 +45,12 @@ def hyp(links: Array, alphas: Sequence[float], *, steps: int = 1, directions: Se
 
 def _smear(links: Array, levels: Sequence[tuple[float, int]], steps: int, directions: tuple[int, ...]) -> Array:
     """Apply `levels`, the innermost first. Each has its α, and the number k of directions that dress a link."""
-    check_links(links, colours=3)
+    check_links(links)
 
     def step(thin: Array) -> Array:
         dressed, inner_k = thin, 0
         for alpha, k in levels:
-            dressed, inner_k = _project(_blend(thin, dressed, alpha, inner_k, k, directions)), k
+            dressed, inner_k = project_links(_blend(thin, dressed, alpha, inner_k, k, directions)), k
         return replace_directions(thin, dressed, directions)
 
     return repeat(step, links, whole_number("the number of steps", steps))
@@ -67,12 +65,3 @@ def _blend(links: Array, inner: Array, alpha: float, inner_k: int, k: int, direc
         return (1 - alpha) * links[mu, ...] + staples
 
     return stack_links(blended, directions, k)
-
-
-# The projection is most of the code, so all levels and all choices of directions share one kernel for it.
-@kernel
-def _project(matrices: Array) -> Array:
-    """Zero stays zero, as the links across an open boundary must."""
-    is_zero = real_overlap(matrices, matrices) == 0
-    xp = namespace(matrices)
-    return xp.where(is_zero, matrices, project_su3(xp.where(is_zero, unit_like(matrices), matrices)))

@@ -88,7 +88,7 @@ def _on_interior(
 
 
 def _checked(links: Array, traceless: bool) -> bool:
-    check_links(links)
+    check_links(links, may_be_real=True)
     if not isinstance(traceless, bool | np.bool_):
         raise ParameterError(f"traceless must be True (remove the trace of F) or False (keep it), not {traceless!r}")
     return bool(traceless)

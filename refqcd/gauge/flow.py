@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from refqcd_backends import Array, ParameterError, is_jax_tracer, kernel, lattice_extents, persist, repeat, to_numpy
 
-from ..algebra.colour import expm1_su3
+from ..algebra.exponential import expm1_su
 from ..lattice.fields import check_links, epsilon_of
 from ..lattice.time_boundary import TimeBoundary
 from ..parameters import real_number, whole_number
@@ -43,7 +43,7 @@ def wilson_flow(links: Array, epsilon: float, *, steps: int = 1, time_boundary: 
 
         W₁ = exp(Z₀/4) W₀,   W₂ = exp(8Z₁/9 − 17Z₀/36) W₁,   U ← exp(3Z₂/4 − 8Z₁/9 + 17Z₀/36) W₂.
 
-    `links` is `[4, t, z, y, x, 3, 3]`. Above ε = 0.157 the scheme turns unstable, which is an error.
+    `links` is `[4, t, z, y, x, N, N]`. Above ε = 0.157 the scheme turns unstable, which is an error.
 
     With a `time_boundary`, the staples are those of `gauge_action` at cG = 1. They are doubled for the spatial links
     of an open boundary, and the links of an SF boundary stay fixed.
@@ -137,7 +137,7 @@ def _at_tree_level(boundary: TimeBoundary) -> TimeBoundary:
 
 
 def _integrator(links: Array, epsilon: float, c1: float, boundary: TimeBoundary | None) -> _Step:
-    check_links(links, colours=3)
+    check_links(links)
     epsilon, c1 = real_number("epsilon", epsilon), real_number("c1", c1)
     bounded = boundary and BoundedGenerators(links, _at_tree_level(boundary), c1, for_flow=True)
 
@@ -155,7 +155,7 @@ def _integrator(links: Array, epsilon: float, c1: float, boundary: TimeBoundary 
 
 def _advanced(links: Array, before: Array, drift: Array, memory: float) -> tuple[Array, Array]:
     exponent = drift + memory * before
-    return links + expm1_su3(exponent) @ links, exponent
+    return links + expm1_su(exponent) @ links, exponent
 
 
 _stage_along = kernel(_advanced)

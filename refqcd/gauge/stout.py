@@ -7,7 +7,8 @@ from typing import Any
 from refqcd_backends import Array, kernel, repeat
 from refqcd_backends.differentiation import differentiated_as
 
-from ..algebra.colour import adjoint, expm1_su3, traceless_antihermitian
+from ..algebra.colour import adjoint, traceless_antihermitian
+from ..algebra.exponential import expm1_su
 from ..lattice.boundary import weight_links
 from ..lattice.fields import DIRECTIONS, check_links
 from ..parameters import real_number, whole_number
@@ -20,7 +21,7 @@ def stout(links: Array, rho: float, *, steps: int = 1, directions: Sequence[int]
     """Replace all links at once by U_μ ← exp(TA(ρ S_μ U_μ†)) U_μ, `steps` times.
 
     S_μ is the sum of the staples; ρ is not divided by their number. Links outside `directions` appear in no
-    staple and come back bit for bit. `links` is `[4, t, z, y, x, 3, 3]`. Morningstar and Peardon,
+    staple and come back bit for bit. `links` is `[4, t, z, y, x, N, N]`. Morningstar and Peardon,
     hep-lat/0311018.
     """
     return _smear(links, real_number("rho", rho), None, steps, directions)
@@ -43,7 +44,7 @@ def over_improved_weights(rho: float, epsilon: float) -> tuple[float, float]:
 
 
 def _smear(links: Array, staple: float, rectangle: float | None, steps: int, directions: Sequence[int]) -> Array:
-    check_links(links, colours=3)
+    check_links(links)
     active = active_directions(directions)
     return repeat(lambda u: _step(u, staple, rectangle, active), links, whole_number("the number of steps", steps))
 
@@ -76,7 +77,7 @@ def generators(links: Array, table: PathTable) -> Array:
 @kernel
 def rotate(links: Array, staples: Array) -> Array:
     """Return exp(TA(C U†)) U."""
-    return links + expm1_su3(traceless_antihermitian(staples @ adjoint(links))) @ links
+    return links + expm1_su(traceless_antihermitian(staples @ adjoint(links))) @ links
 
 
 @kernel

@@ -18,7 +18,7 @@ from refqcd_backends import (
 )
 
 from ..parameters import complex_number
-from .fields import DIRECTIONS, check_links
+from .fields import DIRECTIONS, as_complex, check_links
 
 PERIODIC = (1, 1, 1, 1)
 ANTIPERIODIC_TIME = (1, 1, 1, -1)
@@ -27,14 +27,19 @@ ANTIPERIODIC_TIME = (1, 1, 1, -1)
 def apply_boundary(links: Array, phases: Sequence[complex]) -> Array:
     """Multiply U_μ on the last slice of direction μ by `phases[μ]`, so that ψ(x + L_μ μ̂) = phase·ψ(x).
 
-    A backward hop across the face picks up the conjugate. A phase of 0 drops both hops.
+    A backward hop across the face picks up the conjugate. A phase of 0 drops both hops. Real links stay real if
+    the phases are.
     """
-    check_links(links)
+    check_links(links, may_be_real=True)
     if np.shape(phases) != (4,):
         raise ParameterError(f"a boundary is four phases, for x, y, z and t, not {phases!r}")
     phases = [complex_number("a boundary phase", phase) for phase in phases]
     if all(phase == 1 for phase in phases):
         return links
+    if all(phase.imag == 0 for phase in phases):
+        phases = [phase.real for phase in phases]
+    elif numpy_dtype(links).kind != "c":
+        links = as_complex(links)
     return weight_links(links, functools.partial(_face_phase, tuple(phases), lattice_extents(links)))
 
 

@@ -1,6 +1,7 @@
 """The shapes and precisions of fields, and seeded random ones."""
 
 import functools
+import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -24,6 +25,7 @@ from refqcd_backends import (
 )
 
 from ..parameters import whole_number
+from .groups import Group
 
 DIRECTIONS = (0, 1, 2, 3)
 PRECISIONS: dict[str, np.dtype[Any]] = {"double": np.dtype(np.complex128), "single": np.dtype(np.complex64)}
@@ -53,18 +55,25 @@ def with_precision(field: Array, precision: str) -> Array:
     return field if dtype == numpy_dtype(field) else _convert(field, dtype.name)
 
 
+def as_complex(field: Array) -> Array:
+    """Give a real field the complex type of its precision."""
+    return field if numpy_dtype(field).kind == "c" else _convert(field, complex_type(precision_of(field)).name)
+
+
 @kernel
 def _convert(field: Array, dtype: str) -> Array:
     xp = namespace(field)
     return xp.astype(field, getattr(xp, dtype))
 
 
-def check_links(links: Array, colours: int | None = None) -> None:
-    """Refuse anything but complex links `[4, t, z, y, x, a, b]`."""
+def check_links(links: Array, colours: int | None = None, *, may_be_real: bool = False) -> None:
+    """Refuse anything but complex links `[4, t, z, y, x, a, b]`. Those that fermions hop with `may_be_real`."""
     shape = tuple(getattr(links, "shape", ()))
     if len(shape) != 7 or shape[0] != 4 or shape[-2:] != (colours or shape[-1],) * 2:
         raise FieldError(f"links have the axes [4, t, z, y, x, {colours or 'a'}, {colours or 'b'}], not {shape}")
-    if numpy_dtype(links).kind != "c":
+    # Only adjoint links are real. A real part of SU(3) links looks like those of SU(2), and no shape can tell.
+    is_adjoint = may_be_real and numpy_dtype(links).kind == "f" and math.isqrt(shape[-1] + 1) ** 2 == shape[-1] + 1
+    if numpy_dtype(links).kind != "c" and not is_adjoint:
         raise FieldError(f"links must be complex, not {links.dtype}")
 
 
@@ -86,6 +95,11 @@ def field_shape(extents: Sequence[int], leading: Sequence[int], internal: Sequen
     if len(extents) != 4 or not all(isinstance(n, int | np.integer) and n > 0 for n in shape):
         raise ParameterError(f"a field needs four extents and positive whole lengths; its shape would be {shape}")
     return tuple(map(int, shape))
+
+
+def matrix_shape(extents: Sequence[int], leading: Sequence[int], colours: int) -> tuple[int, ...]:
+    """Return the shape of a field of matrices in SU(`colours`), or in its algebra."""
+    return field_shape(extents, leading, (Group(colours).colours,) * 2)
 
 
 def gaussian_field(

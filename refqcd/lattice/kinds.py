@@ -1,9 +1,11 @@
 """The kinds of array that kernels take and return. Layouts, tolerances and the diagnosis go by the kind."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from refqcd_backends import FieldError
+
+from .groups import SU3, Group
 
 Shape = tuple[int, ...]
 
@@ -23,6 +25,10 @@ class ArrayKind:
     """Whether gamma matrices act on the first internal axis."""
     has_right_hand_sides: bool = False
     """Whether the first axis counts fields that a kernel treats independently."""
+    colour_axes: tuple[int, ...] = ()
+    """The axes, counted from the end, whose lengths follow the group. `leading` and `internal` are those of SU(3)."""
+    is_represented: bool = False
+    """Whether those axes count the fermions' colours, and not the N of the links."""
 
     @property
     def is_fermion(self) -> bool:
@@ -51,41 +57,68 @@ class ArrayKind:
         """Return the kind of several such fields along a first axis."""
         return replace(self, leading=None if self.leading is None else (None, *self.leading), has_right_hand_sides=True)
 
-    def shape(self, extents: Shape, ls: int) -> Shape:
-        """Return its shape on a lattice (x, y, z, t). A field of any kind is taken as a spinor."""
-        spins, colours = self.internal
-        return (*(length or ls for length in self.leading or ()), *extents[::-1], spins or 4, colours or 3)
+    def _lengths(self, group: Group) -> list[int | None]:
+        """Return the lengths of the axes that it declares, and None for those of the lattice."""
+        lengths = [*(self.leading or ()), None, None, None, None, *self.internal]
+        colours = group.dimension if self.is_represented else group.colours
+        for axis in self.colour_axes:
+            lengths[axis] = (lengths[axis] or SU3.colours) // SU3.colours * colours
+        return lengths
 
-    def check(self, name: str, shape: Shape) -> None:
+    def colours_in(self, shape: Shape) -> int | None:
+        """Return the number of colours that an array of this kind has, if its shape tells."""
+        if not self.colour_axes or len(shape) < 6:
+            return None
+        return shape[axis := self.colour_axes[-1]] * SU3.colours // (self.internal[axis] or SU3.colours)
+
+    def is_real_in(self, group: Group) -> bool:
+        """Say whether it holds links of a real representation."""
+        return self.is_matrices and self.is_represented and group.is_real
+
+    def shape(self, extents: Shape, ls: int, group: Group = SU3) -> Shape:
+        """Return its shape on a lattice (x, y, z, t). A field of any kind is taken as a spinor."""
+        *leading, _, _, _, _, spins, colours = self._lengths(group)
+        return (*(length or ls for length in leading), *extents[::-1], spins or 4, colours or group.dimension)
+
+    def check(self, name: str, shape: Shape, group: Group = SU3) -> None:
         """Refuse an input of another shape."""
-        leading = shape[:-6] if self.leading is None else self.leading
-        wanted = (*leading, None, None, None, None, *self.internal)
+        own = self._lengths(group)
+        wanted = [*shape[:-6], *own] if self.leading is None else own
         fits = len(shape) == len(wanted) and all(w in (None, n) for w, n in zip(wanted, shape, strict=True))
         if 0 in shape or not fits:
-            lengths = ["..."] if self.leading is None else [str(n or "s") for n in self.leading]
-            internal = [str(n or axis) for n, axis in zip(self.internal, ("spin", "colour"), strict=True)]
+            lengths = ["..."] if self.leading is None else [str(n or "s") for n in own[:-6]]
+            internal = [str(n or axis) for n, axis in zip(own[-2:], ("spin", "colour"), strict=True)]
             axes = ", ".join([*lengths, "t, z, y, x", *internal])
-            raise FieldError(f"the input {name} must have the axes [{axes}], but its shape is {shape}")
+            where = f"for {group}, " * (group != SU3)
+            raise FieldError(f"{where}the input {name} must have the axes [{axes}], but its shape is {shape}")
 
 
-LINKS = ArrayKind("links", "matrices", (4,), (3, 3), "direction")
-PREPARED_LINKS = ArrayKind("prepared links", "matrices", (4,), (3, 3), "direction")
+_OF_GROUP: dict[str, Any] = {"colour_axes": (-2, -1)}
+_REPRESENTED: dict[str, Any] = {"colour_axes": (-2, -1), "is_represented": True}
+_OF_FERMIONS: dict[str, Any] = {"colour_axes": (-1,), "is_represented": True}
+
+LINKS = ArrayKind("links", "matrices", (4,), (3, 3), "direction", **_OF_GROUP)
+PREPARED_LINKS = ArrayKind("prepared links", "matrices", (4,), (3, 3), "direction", **_REPRESENTED)
 """Links that need not be in SU(3): fat and long ones, and those that hold signs, phases or an anisotropy."""
-PHASED_LINKS = ArrayKind("phased links", "matrices", (4,), (3, 3), "direction")
+PHASED_LINKS = ArrayKind("phased links", "matrices", (4,), (3, 3), "direction", **_REPRESENTED)
 """Prepared links that in practice are SU(3) but for a boundary phase and an anisotropy, so that codes compress them."""
-CLOVER_TERM = ArrayKind("clover term", "blocks", (2,), (6, 6), "chirality")
+CLOVER_TERM = ArrayKind("clover term", "blocks", (2,), (6, 6), "chirality", **_REPRESENTED)
 """A Hermitian block for each chirality, γ5 = +1 first, whose index is 3·spin + colour."""
-ALGEBRA_FIELD = ArrayKind("algebra field", "matrices", (4,), (3, 3), "direction")
+ALGEBRA_FIELD = ArrayKind("algebra field", "matrices", (4,), (3, 3), "direction", **_OF_GROUP)
 """A traceless anti-Hermitian matrix on each link, such as a force."""
-LINK_MATRICES = ArrayKind("general matrices on the links", "matrices", (4,), (3, 3), "direction")
-FIELD_STRENGTH = ArrayKind("field strength", "matrices", (6,), (3, 3), "component")
-GAUGE_TRANSFORMATION = ArrayKind("gauge transformation", "matrices", (), (3, 3))
-SPINOR = ArrayKind("spinor", "fermions", (), (4, 3), has_spin=True)
-SPINOR5 = ArrayKind("five-dimensional spinor", "fermions", (None,), (4, 3), "s", has_spin=True)
-DOUBLET = ArrayKind("flavour doublet", "fermions", (2,), (4, 3), "flavour", has_spin=True)
-COLOUR_SPIN_SPINOR = ArrayKind("spinor in colour-spin order", "fermions", (), (3, 4))
-COLOUR_VECTOR = ArrayKind("colour vector", "fermions", (), (1, 3))
-PROPAGATOR = ArrayKind("propagator", "fermions", (12,), (4, 3), "component", has_spin=True)
+LINK_MATRICES = ArrayKind("general matrices on the links", "matrices", (4,), (3, 3), "direction", **_OF_GROUP)
+FIELD_STRENGTH = ArrayKind("field strength", "matrices", (6,), (3, 3), "component", **_OF_GROUP)
+GAUGE_TRANSFORMATION = ArrayKind("gauge transformation", "matrices", (), (3, 3), **_OF_GROUP)
+SPINOR = ArrayKind("spinor", "fermions", (), (4, 3), has_spin=True, **_OF_FERMIONS)
+SPINOR5 = ArrayKind("five-dimensional spinor", "fermions", (None,), (4, 3), "s", has_spin=True, **_OF_FERMIONS)
+DOUBLET = ArrayKind("flavour doublet", "fermions", (2,), (4, 3), "flavour", has_spin=True, **_OF_FERMIONS)
+COLOUR_SPIN_SPINOR = ArrayKind(
+    "spinor in colour-spin order", "fermions", (), (3, 4), colour_axes=(-2,), is_represented=True
+)
+COLOUR_VECTOR = ArrayKind("colour vector", "fermions", (), (1, 3), **_OF_FERMIONS)
+PROPAGATOR = ArrayKind(
+    "propagator", "fermions", (12,), (4, 3), "component", has_spin=True, colour_axes=(-7, -1), is_represented=True
+)
 ANY_FIELD = ArrayKind("field of any kind", "either", None)
 """For kernels that treat all components alike. An output of this kind has the kind of the input that does."""
 DENSITY = ArrayKind("density", "density")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from refqcd_backends import Array, FieldError, ParameterError, kernel, lattice_extents
+from refqcd_backends import Array, FieldError, ParameterError, kernel, lattice_extents, numpy_dtype
 
 from ..parameters import Reals, find_name, kind_of, read_as, real_number
 from .boundary import by_slice
@@ -107,12 +107,16 @@ class TimeBoundary:
 
         The slice t = Lt has no place in the array. Seen `from_above`, it takes that of t = 0.
         """
-        check_links(like)
+        check_links(like, may_be_real=True)
         t, is_fixed = self.times(like), from_above or self.starts_with_sf
         kept = by_slice(like, np.array([*[(t > 0) | (not is_fixed)] * 3, temporal])[..., None, None])
         if not is_fixed:
             return LinkView(kept, None)
-        check_links(like, colours=3)
+        if like.shape[-1] != len(self.phi) or numpy_dtype(like).kind != "c":
+            raise FieldError(
+                f"an SF boundary has the angles of SU(3) in the fundamental representation, and these links are "
+                f"{like.shape[-1]}×{like.shape[-1]} of {like.dtype}"
+            )
         fixed = np.zeros((4, len(t), 3, 3), complex)
         for k, extent in enumerate(lattice_extents(like)[:3]):
             fixed[k, 0] = np.diag(np.exp(1j / extent * np.array(self.phi_prime if from_above else self.phi)))

@@ -91,8 +91,8 @@ def test_mistakes_are_named(name):
     for directions in ((0,), (0, 0, 1), (1, 2, 4)):
         with pytest.raises(refqcd.ParameterError, match="directions"):
             SMEARINGS[name](LINKS, directions=directions)
-    with pytest.raises(refqcd.FieldError, match="3, 3"):
-        SMEARINGS[name](LINKS[..., :2, :2])
+    with pytest.raises(refqcd.FieldError, match="links have the axes"):
+        SMEARINGS[name](LINKS[..., :2, :])
 
 
 def test_alphas_are_checked():
