@@ -37,6 +37,7 @@ from ..lattice.fields import complex_type
 from ..lattice.groups import Group
 from ..lattice.kinds import ANY_FIELD, KINDS_BY_WORD, LINKS, NUMBERS, ArrayKind, default_kind
 from ..parameters import Parameter, metadata_of, parameters_of, read_parameters
+from .conditions import Conditions
 from .even_odd_forms import FORMS, FULL, OFF_DIAGONAL, parity_conflict
 from .glossary import Term
 from .inputs import ROUGH, Lattice, seeded_input, seeded_operand
@@ -247,6 +248,8 @@ class Entry:
     """Whether `function` also takes `backend` and `precision`, since no input brings them."""
     inverts: str | None = None
     """For a solve: the kernel that turns its output back into its last input."""
+    conditions: Conditions[Call] | None = None
+    """For a result that is not unique: what it must meet, in place of agreeing with the reference's."""
     long: bool = False
     """Whether a quick run leaves it out on the other backends, to save time."""
     lattice: Lattice = field(default_factory=Lattice)
@@ -274,6 +277,9 @@ class Entry:
             "gives no role to {}": [name for name in self.parameters if name not in self.settings],
             "has no parameter {}": [name for name in self.settings if name not in self.parameters],
             "has no input or output {}": [n for n in self.quantities if n not in {*self.inputs, *self.outputs}],
+            "has no output {} for its conditions": [
+                name for name in (self.conditions.outputs if self.conditions else ()) if name not in self.outputs
+            ],
             "has no input {} to build": [name for name in self.built_by if name not in self.inputs],
             "gives no value to {}": [name for name, setting in self.settings.items() if not setting.values],
             "gives the role {} twice": [r.name for r, count in roles.items() if count > 1 and r not in SHARED_ROLES],

@@ -42,6 +42,7 @@ class Role(enum.Enum):
     OFFSET = "the offset of a copy"
     FIELD_KIND = "the kind of field that the kernel is tried on"
     METHOD = "a choice of algorithm, which does not change the result"
+    ACCURACY = "the accuracy at which an iteration may stop"
     OPTION = "any other choice"
 
     def __call__(self, *values: Any) -> "Setting":

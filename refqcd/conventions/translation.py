@@ -40,6 +40,12 @@ class Translation:
         ours = self._multiplied(ours)
         return self._named(ours | {n: lazy_or_numpy(ours[n] + c) for n, c in self.constants.items() if n in ours})
 
+    def restored(self, theirs: Outputs) -> Outputs:
+        """Undo `renamed`."""
+        sources = {name: (name, 1.0) for name in theirs} if self.outputs is None else self.outputs
+        ours = {sources[name][0]: out / sources[name][1] for name, out in theirs.items()}
+        return {n: (out - self.constants.get(n, 0)) / np.asarray(self.factors.get(n, 1)) for n, out in ours.items()}
+
     def magnitudes(self, ours: Outputs) -> Outputs:
         """Do the same for the sums of the absolute values of some outputs' terms."""
         return {name: np.abs(sizes) for name, sizes in self._named(self._multiplied(ours)).items()}

@@ -16,10 +16,13 @@ from ...catalogue.variants import is_same
 from ...conventions.registry import find_kernel
 from ...conventions.translation import Outputs
 from ...lattice.kinds import NUMBERS
+from ..comparison.conditions import judged_by_conditions
+from ..comparison.difference import compare
 from ..comparison.precisions import PRECISIONS, coarsest_precision
 from ..comparison.reference import Reference
-from ..comparison.results import Result
+from ..comparison.results import Cause, Result
 from ..comparison.tolerances import sum_tolerance
+from ..comparison.user_output import UserOutput
 from ..diagnosis.fields import site_parity
 from ..folders.cases import Case, read_cases, selected_cases
 from ..folders.stored_arrays import CaseFolderError
@@ -27,6 +30,7 @@ from .baseline_files import check_finite, compared_files, not_compared
 from .packing_errors import error_from_inputs, error_from_outputs
 from .stored_outputs import has_outputs, read_outputs
 from .user_arrays import verdict_on_arrays
+from .verdict import bare_verdict, verdict_on
 
 
 def compared_cases(
@@ -44,8 +48,8 @@ def compared_cases(
                 raise CaseFolderError(f"{baseline} has no case {case.name}")
             new, old = replace(case, folder=folder), replace(others[case.name], folder=baseline)
             if has_outputs(new) or has_outputs(old):
-                compare = _compared_case if _is_known(new) and _is_known(old) else _compared_as_files
-                yield from compare(new, old, precision, tolerance)
+                compared = _compared_case if _is_known(new) and _is_known(old) else _compared_as_files
+                yield from compared(new, old, precision, tolerance)
             else:
                 yield not_compared(case.name, case.family, None)
         except RefqcdError as error:
@@ -98,7 +102,8 @@ def _compared_case(new: Case, old: Case, precision: str | None, tolerance: float
     check_finite(want, old.folder)
     precision = precision or max(got_precision, want_precision, key=list(PRECISIONS).index)
     kinds = {name: kernels[0].output_kind(name) for name in want}
-    if (tolerance := new.tolerance if tolerance is None else tolerance) is None:  # Each of the two may err.
+    stated = new.tolerance if tolerance is None else tolerance
+    if (tolerance := stated) is None:  # Each of the two may err.
         terms = max((field.size for field in fields), default=1) if NUMBERS in kinds.values() else 0
         tolerance = 2 * sum_tolerance(call.entry, call.params, precision, terms)
         for case in (new, old):
@@ -108,10 +113,22 @@ def _compared_case(new: Case, old: Case, precision: str | None, tolerance: float
             tolerance += error_from_outputs(call, want, kinds, case.storage.outputs, precision)
     layout = new.storage.outputs
     scales = reference.magnitudes if NUMBERS in kinds.values() else {}
-    result = verdict_on_arrays(
-        got, want, kinds, scales, precision, tolerance, layout.ranks if layout.rank_count > 1 else None
-    )
+    if not all(compare(got[name], want[name], tolerance) for name in judged_by_conditions(reference, got)):
+        output = UserOutput(new.name, new.family, got, {}, reference, lambda _: reference, precision, stated)
+        result = _both_by_conditions(output, want)
+    else:
+        ranks = layout.ranks if layout.rank_count > 1 else None
+        result = verdict_on_arrays(got, want, kinds, scales, precision, tolerance, ranks)
     yield replace(result, case=new.name, family=new.family or call.entry.family, kernel=call.entry.name)
+
+
+def _both_by_conditions(output: UserOutput, baseline: Outputs) -> Result:
+    """Two results that differ, and are not unique, agree if both are right."""
+    result = verdict_on(output)
+    if result and not (result := bare_verdict(replace(output, got=baseline))):
+        text = f"The outputs differ, and it is the baseline's that are wrong: {result.message}."
+        return replace(result, causes=(Cause("condition", text, None),))
+    return result
 
 
 def _rebuilding_error(call: Call, case: Case, precision: str) -> float:

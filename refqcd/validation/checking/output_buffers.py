@@ -6,6 +6,7 @@ import numpy as np
 
 from ...catalogue.convention_kernel import ConventionKernel
 from ...conventions.translation import Outputs
+from ..comparison.conditions import judged_by_conditions
 from ..comparison.results import Cause, Result
 from ..comparison.user_output import UserOutput
 from ..diagnosis.fields import site_parity
@@ -46,6 +47,8 @@ def verdict_on_buffers(first: UserOutput, second: UserOutput, held: Outputs) -> 
             second.reference.scale(name, second.precision) + 2 * np.abs(poison).max()
         )
         right, kept, added = (np.abs(got - model) <= allowed for model in (want, poison, poison + want))
+        if judged_by_conditions(second.reference, [name]):  # No single element of it is right or wrong.
+            right = ~kept
         kept, added = kept & ~right, added & ~right & ~kept
         clauses = [
             f"{np.count_nonzero(mask)} of {np.count_nonzero(poison)} elements of {name} {words}"

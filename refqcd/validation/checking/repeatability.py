@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..comparison.conditions import judged_by_conditions
 from ..comparison.results import Cause, Result
 from ..comparison.user_output import UserOutput
 from .function_call import FunctionCall
@@ -53,10 +54,13 @@ def _inputs_of_the_call_before(first: FunctionCall, second: FunctionCall, output
 
 
 def _distance(first: UserOutput, second: UserOutput) -> float:
-    """Return the largest difference between two results of one call, on the scale of the comparison."""
+    """Return the largest difference between two results of one call, on the scale of the comparison.
+
+    A result that is not unique may differ, as it does if the function draws its own start.
+    """
     largest = 0.0
-    for name, one in first.got.items():
-        other = second.got[name]
+    for name in first.got.keys() - judged_by_conditions(first.reference, first.got):
+        one, other = first.got[name], second.got[name]
         if one.shape != other.shape or not np.array_equal(np.isfinite(one), np.isfinite(other)):
             return np.inf
         if one.shape == first.reference.outputs[name].shape and not np.array_equal(one, other, equal_nan=True):

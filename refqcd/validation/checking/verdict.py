@@ -12,6 +12,7 @@ from ...catalogue.convention_kernel import why_not_finite
 from ...lattice.kinds import NUMBERS
 from ...parameters import not_among
 from ...solvers import ConvergenceError
+from ..comparison.conditions import compare_by_conditions, judged_by_conditions
 from ..comparison.difference import Comparison
 from ..comparison.field_sizes import is_finite, is_zero
 from ..comparison.precisions import PRECISIONS
@@ -21,6 +22,7 @@ from ..comparison.summation import one_by_one_tolerance
 from ..comparison.tolerances import field_tolerance, sum_tolerance
 from ..comparison.user_output import UserOutput
 from ..diagnosis import diagnose
+from ..diagnosis.conditions import diagnose_conditions
 from ..diagnosis.findings import Diagnosis, Lead
 from .blind_spots import blind_spots
 
@@ -67,8 +69,11 @@ def diagnosed(failure: Result, output: UserOutput, leads: Collection[Lead] | Non
     got = {name: _widened(own, want[name]) for name, own in output.got.items()}
     if not _is_comparable(got, want) or any(map(_has_huge_integers, (*got.values(), *want.values()))):
         diagnosis = Diagnosis((Cause("unexplained", failure.message, None),))
+    elif unmet := _unmet_conditions(replace(output, got=got), leads):
+        diagnosis = unmet
     else:
-        diagnosis = diagnose(replace(output, got=got), failure.tolerance or 0.0, leads)
+        unique = {name: got[name] for name in got if name not in judged_by_conditions(output.reference, got)}
+        diagnosis = diagnose(replace(output, got=unique), failure.tolerance or 0.0, leads)
     return replace(
         failure,
         causes=diagnosis.causes,
@@ -76,6 +81,11 @@ def diagnosed(failure: Result, output: UserOutput, leads: Collection[Lead] | Non
         where={**failure.where, **diagnosis.where},
         error_map=failure.error_map if diagnosis.error_map is None else diagnosis.error_map,
     ), diagnosis
+
+
+def _unmet_conditions(output: UserOutput, leads: Collection[Lead] | None) -> Diagnosis | None:
+    names = judged_by_conditions(output.reference, output.got)
+    return diagnose_conditions(output, tolerance_of(output, names[0]), leads) if names else None
 
 
 def _is_comparable(got: Mapping[str, Values], want: Mapping[str, Values]) -> bool:
@@ -94,7 +104,10 @@ def bare_verdict(output: UserOutput) -> Result:
     output = replace(output, got={name: _widened(got, want[name]) for name, got in output.got.items()})
     residual = _true_residual(output) if _is_comparable(output.got, want) and call.entry.inverts else None
     warnings: list[str] = []
-    comparisons = [_compare(output, name, warnings) for name in output.got]
+    judged = judged_by_conditions(reference, output.got)
+    comparisons = compare_by_conditions(reference, output.got, tolerance_of(output, judged[0])) if judged else []
+    if all(comparisons):
+        comparisons += [_compare(output, name, warnings) for name in output.got if name not in judged]
     worst = max(comparisons, key=lambda one: (not one, one.error / (one.tolerance or 1)))
     if worst and residual is not None and not residual:
         worst = residual

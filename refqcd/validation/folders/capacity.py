@@ -45,8 +45,9 @@ def bytes_of(shapes: Shapes) -> int:
 def holder_of(entries: Sequence[Entry], shapes: Shapes) -> Backend:
     """Choose what holds the inputs of some kernels. Refuse large ones if a kernel cannot take them slab by slab."""
     holder = holder_for(shapes)
-    if holder.blocked and (own := [entry.name for entry in entries if entry.is_users]):
-        reason = f"{own[0]} cannot be streamed: it is your own function, and so it gets whole fields"
+    if holder.blocked and (own := [entry for entry in entries if entry.is_users or entry.conditions]):
+        why = "it is your own function" if own[0].is_users else "it is judged by conditions"
+        reason = f"{own[0].name} cannot be streamed: {why}, and so it gets whole fields"
         check_memory(reason, _COPIES_IN_CHECK * bytes_of(shapes))
         return BACKENDS["numpy"]
     return holder

@@ -66,7 +66,9 @@ def check_slots(count: int) -> None:
 
 def why_not_sampled(entry: Entry) -> str:
     """Say why a kernel cannot be sampled, whatever its parameters are. The text is empty if it can."""
-    if not any(kind.is_field for kind in entry.outputs.values()):
+    if entry.conditions:
+        reason = "its result is not unique, and the conditions that judge it need the whole lattice"
+    elif not any(kind.is_field for kind in entry.outputs.values()):
         reason = "it gives only numbers or tables, which belong to no site"
     elif entry.reach.per_step is None and entry.is_users:
         reason = "it declares no `reach`, so nothing bounds the inputs that its result at a site depends on"

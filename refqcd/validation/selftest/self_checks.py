@@ -17,6 +17,7 @@ from ...catalogue.entry import Call
 from ...catalogue.variants import Variant
 from ...conventions.translation import Outputs
 from ...lattice.kinds import NUMBERS
+from ..comparison.conditions import compare_by_conditions, judged_by_conditions
 from ..comparison.difference import Comparison, compare
 from ..comparison.reference import Reference
 from ..comparison.results import Result
@@ -73,7 +74,7 @@ class Check(ABC):
             self.skipped(output + comparison.message),
             status="pass" if comparison else "fail",
             error=comparison.error,
-            tolerance=tolerance,
+            tolerance=comparison.tolerance,
             note=notes.get(entry.execution, ""),
             where=comparison.where,
             error_map=comparison.error_map,
@@ -88,11 +89,15 @@ def _type_in(precision: str, want: np.ndarray[Any, Any], is_field: bool) -> DTyp
 
 
 def _worst(
-    got: Outputs, names: Iterable[str], compare_one: Callable[[str], Comparison], tolerance: float
+    got: Outputs,
+    names: Iterable[str],
+    compare_one: Callable[[str], Comparison],
+    tolerance: float,
+    conditions: Iterable[Comparison] = (),
 ) -> Comparison:
     missing = Comparison(math.inf, tolerance, f"the output is missing; there are {', '.join(got)}")
     comparisons = (replace(compare_one(name) if name in got else missing, output=name) for name in names)
-    return max(comparisons, key=lambda comparison: comparison.error)
+    return max((*conditions, *comparisons), key=lambda one: (not one, one.error / (one.tolerance or 1)))
 
 
 @dataclass(frozen=True)
@@ -120,7 +125,11 @@ class GoldCheck(Check):
             want = want.astype(dtype) if tolerance == 0 else want
             return compare(ours.outputs[name], want, tolerance, scale=scale, dtype=dtype)
 
-        return _worst(ours.outputs, gold, compare_one, tolerance)
+        judged, conditions = judged_by_conditions(ours, gold.keys() & ours.outputs), list[Comparison]()
+        # That the gold meets the conditions confirms them, and they then confirm this backend's result.
+        for outputs in (gold, ours.outputs) if judged else ():
+            conditions += compare_by_conditions(ours, outputs, tolerance)
+        return _worst(ours.outputs, [name for name in gold if name not in judged], compare_one, tolerance, conditions)
 
 
 @dataclass(frozen=True)
@@ -155,7 +164,8 @@ class BackendCheck(_SeededCheck):
             dtype = _type_in(self.precision, reference.outputs[name], reference.kind(name).is_field)
             return reference.compare(got[name], name, tolerance, self.precision, dtype)
 
-        return _worst(got, reference.outputs, compare_one, tolerance)
+        unique = [name for name in reference.outputs if name not in judged_by_conditions(reference, got)]
+        return _worst(got, unique, compare_one, tolerance, compare_by_conditions(reference, got, tolerance))
 
 
 @dataclass(frozen=True)
