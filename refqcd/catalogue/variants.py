@@ -1,6 +1,8 @@
 """The combinations of parameters on which a kernel is tried, generated from the values that it declares."""
 
+import functools
 import itertools
+import math
 import random
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -109,6 +111,25 @@ def variant_called(
     return None if entry.why_invalid(params, lattice) else Variant(match[0], params, links)
 
 
+class _WatchedParams(Mapping[str, Any]):
+    """Parameters that note which of them are read."""
+
+    def __init__(self, params: Params) -> None:
+        self._params = params
+        self.read: set[str] = set()
+
+    def __getitem__(self, name: str) -> Any:
+        value = self._params[name]
+        self.read.add(name)
+        return value
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._params)
+
+    def __len__(self) -> int:
+        return len(self._params)
+
+
 class _Combinations:
     """The allowed combinations of some parameters' values."""
 
@@ -118,11 +139,11 @@ class _Combinations:
         self._known: dict[_Row, bool] = {}
         roles = [entry.settings[name].role if name in entry.settings else None for name in values]
         self.switches = [place for place, role in enumerate(roles) if role in SWITCHES]
-        generator = random.Random(0)
-        samples = (tuple(map(generator.randrange, self._sizes)) for _ in range(_SAMPLES))
-        rows = dict.fromkeys(itertools.chain(self._product(self.switches), sorted(samples, key=np.count_nonzero)))
-        self._starts = list(rows)
-        """Rows from which to look for one that is allowed, the plainest first."""
+
+    def _starts(self) -> Iterator[_Row]:
+        """Yield rows from which to look for one that is allowed, the plainest first."""
+        yield from self._product(self.switches)
+        yield from _drawn_rows(tuple(self._sizes))
 
     def params(self, row: _Row) -> dict[str, Any]:
         return {name: own[index] for (name, own), index in zip(self._values.items(), row, strict=True)}
@@ -136,9 +157,25 @@ class _Combinations:
     def _product(self, places: Collection[int]) -> Iterator[_Row]:
         return itertools.product(*(range(size if n in places else 1) for n, size in enumerate(self._sizes)))
 
+    def _first_allowed_with(self, fixed: _Pair) -> _Row | None:
+        """A refusal holds for all rows that share the values that it read, so those need not be tried."""
+        names, places = list(self._values), dict(fixed)
+        refused: dict[tuple[int, ...], set[_Row]] = {}
+        for start in self._starts():
+            if any(tuple(map(start.__getitem__, read)) in own for read, own in refused.items()):
+                continue
+            if self._is_allowed(row := _changed(start, fixed)):
+                return row
+            if self._entry.why_invalid(watched := _WatchedParams(self.params(row)), self._lattice):
+                read = tuple(n for n, name in enumerate(names) if name in watched.read and n not in places)
+                refused.setdefault(read, set()).add(tuple(map(start.__getitem__, read)))
+                if len(refused[read]) == math.prod(self._sizes[n] for n in read):
+                    return None
+        return None
+
     def _plainest_with(self, fixed: _Pair) -> _Row | None:
         """Find an allowed row with these values, and put back the first value wherever that is allowed too."""
-        row = next(filter(self._is_allowed, (_changed(start, fixed) for start in self._starts)), None)
+        row = self._first_allowed_with(fixed)
         for place in range(len(self._sizes)) if row else ():
             if row and place not in dict(fixed) and self._is_allowed(plainer := _changed(row, ((place, 0),))):
                 row = plainer
@@ -163,7 +200,8 @@ class _Combinations:
     def covering(self, wanted: Sequence[_Pair], rows: Sequence[_Row]) -> list[_Row]:
         """Add rows until each wanted pair that is allowed is in one. Each new row takes as many as it can."""
         covered = list(rows)
-        left = dict.fromkeys(pair for pair in wanted if not any(_holds(row, pair) for row in rows))
+        met = {pair for row in rows for pair in _pairs_in(row)}
+        left = dict.fromkeys(pair for pair in wanted if pair not in met)
         while left:
             first = next(iter(left))
             del left[first]
@@ -174,8 +212,17 @@ class _Combinations:
                 if all(fixed.get(n, index) == index for n, index in pair) and self._is_allowed(_changed(row, pair)):
                     row, fixed = _changed(row, pair), fixed | dict(pair)
             covered.append(row)
-            left = {pair: None for pair in left if not _holds(row, pair)}
+            for pair in _pairs_in(row):
+                left.pop(pair, None)
         return covered
+
+
+@functools.cache
+def _drawn_rows(sizes: tuple[int, ...]) -> list[_Row]:
+    """Draw rows at random, and put those first that have the most first values."""
+    generator = random.Random(0)
+    rows = dict.fromkeys(tuple(map(generator.randrange, sizes)) for _ in range(_SAMPLES))
+    return sorted(rows, key=lambda row: -row.count(0))
 
 
 def _changed(row: _Row, changes: _Pair) -> _Row:
@@ -185,8 +232,9 @@ def _changed(row: _Row, changes: _Pair) -> _Row:
     return tuple(changed)
 
 
-def _holds(row: _Row, pair: _Pair) -> bool:
-    return all(row[place] == index for place, index in pair)
+def _pairs_in(row: _Row) -> Iterator[_Pair]:
+    for count in (1, 2):
+        yield from itertools.combinations(enumerate(row), count)
 
 
 def combinations_to_check(
