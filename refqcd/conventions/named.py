@@ -97,7 +97,7 @@ _KNOWN = [
         ),
         Evidence(
             "basis hop_sign hop_factor normalisation boundary staggered staggered_phases link_boundary hisq_projection "
-            f"charge_sign {_LINK_ORDER} spinor half",
+            f"charge_sign force_factor {_LINK_ORDER} spinor half algebra",
             assumed="clover_packing m5_sign twist_sign rank_order",
             remark="Fields outside the site structure. A force is what a step of length 1 adds to the momenta. MILC "
             "weighs its rectangles by c₁/(1 − 8c₁), so its −1/20 is `c1` = −1/12.",
@@ -117,7 +117,7 @@ _KNOWN = [
         ),
         Evidence(
             "basis hop_sign normalisation twist_sign boundary charge_sign plaquette_factor beta_of action_terms "
-            f"force_factor {_LINK_ORDER} spinor algebra",
+            f"force_factor {_LINK_ORDER} spinor algebra clover_packing",
             assumed=f"m5_sign {_NO_STAGGERED} polyakov_factor half",
             remark="Within a parity openQCD keeps sites in cache blocks: copy through `ipt`, with z fastest. With "
             "`angles=radians`, `theta` holds its spatial angles. The plaquette is that of its files' headers.",
