@@ -9,6 +9,7 @@ from .common import JsonOption, progress_display
 from .destinations import check_results
 from .gauge_files import (
     ByteOrderOption,
+    ColoursOption,
     DestinationArgument,
     ExtentsOption,
     FormatOption,
@@ -33,6 +34,7 @@ def command(
     byte_order: ByteOrderOption = None,
     overwrite: OverwriteOption = False,
     extents: ExtentsOption = None,
+    colours: ColoursOption = None,
     no_verify: NoVerifyOption = False,
     backend: FastestBackendOption = None,
     json: JsonOption = None,
@@ -52,6 +54,7 @@ def command(
                 byte_order=byte_order,
                 overwrite=overwrite,
                 extents=parse_extents(extents),
+                colours=colours,
                 verify=not no_verify,
                 backend=chosen,
                 progress=progress,

@@ -20,11 +20,12 @@ from .common import JsonOption, output_option, progress_display
 from .destinations import check_results
 from .flow_checkpoint import Checkpoint
 from .gauge_files import (
+    ColoursOption,
     ExtentsOption,
     NoVerifyOption,
     OverwriteOption,
     SourceArgument,
-    open_su3,
+    open_links,
     print_written,
 )
 from .outputs import CsvOption, Row, append_csv, computed, print_line, print_pairs, print_warning, write_csv, write_json
@@ -69,6 +70,7 @@ def command(
     ] = None,
     overwrite: OverwriteOption = False,
     extents: ExtentsOption = None,
+    colours: ColoursOption = None,
     no_verify: NoVerifyOption = False,
     backend: FastestBackendOption = None,
     json: JsonOption = None,
@@ -80,7 +82,7 @@ def command(
     for flag, value in (("--time", time), ("--step", step), ("--reference", reference)):
         if value is not None:
             positive_number(flag, value)
-    c1, stored = _RECTANGLE_WEIGHTS[action], open_su3(file, extents)
+    c1, stored = _RECTANGLE_WEIGHTS[action], open_links(file, extents, colours)
     steps = _count_steps(time, step, min(stored.payload.extents))
     _check_step(step, c1, steps)
     angles = parse_phi_prime(phi_prime)
@@ -96,7 +98,7 @@ def command(
     target = gauge_target(out, stored, overwrite=overwrite) if out else None
     with running_on(backend) as chosen:
         # The file of a flow that continues has been verified, and still tells the boundary.
-        field = load_configuration(file, extents, no_verify or first > 0, chosen, angles)
+        field = load_configuration(stored, no_verify or first > 0, chosen, angles)
         field = field._replace(links=saved.links(chosen)) if saved and first else field
         centre = _central_slices(field, margin)
         if saved:

@@ -8,10 +8,9 @@ import typer
 
 from refqcd_backends import Array, Backend, FieldError, ParameterError
 
-from ..io import read_gauge
 from ..io.boundaries import Boundaries
 from ..io.format import StoredField, lattice_name
-from ..io.reading import open_gauge
+from ..io.reading import open_gauge, read_links
 from ..io.registry import FORMATS
 from ..io.verification import evident_boundaries, find_boundaries
 from .common import console, progress_display
@@ -20,6 +19,10 @@ SourceArgument = Annotated[Path, typer.Argument(metavar="FILE", help="A gauge fi
 DestinationArgument = Annotated[Path, typer.Argument(metavar="OUT", help="The gauge file to write.")]
 ExtentsOption = Annotated[
     str | None, typer.Option("--extents", metavar="XxYxZxT", help="The lattice, if the file does not say.")
+]
+ColoursOption = Annotated[
+    int | None,
+    typer.Option("--colours", "--colors", metavar="N", help="The N of SU(N), if the file leaves it in doubt."),
 ]
 NoVerifyOption = Annotated[
     bool, typer.Option("--no-verify", help="Use the file even if its checksum or a number in its header is wrong.")
@@ -34,7 +37,9 @@ PrecisionOption = Annotated[
         "--precision", metavar="single|double", help="Of the written numbers. By default FILE's, if the format has it."
     ),
 ]
-RowsOption = Annotated[int | None, typer.Option("--rows", metavar="2|3", help="Rows of each link to write, for nersc.")]
+RowsOption = Annotated[
+    int | None, typer.Option("--rows", metavar="N", help="Rows of each link to write: for nersc, all or one fewer.")
+]
 ByteOrderOption = Annotated[
     str | None, typer.Option("--byte-order", metavar="big|little", help="By default the format's usual one.")
 ]
@@ -67,18 +72,10 @@ def check_time_boundaries_only(path: Path, boundaries: Boundaries) -> None:
         raise _refusal(path, boundaries, "periodic links, and for open and SF boundaries in t")
 
 
-def open_links(path: Path, extents: str | None) -> StoredField:
+def open_links(path: Path, extents: str | None, colours: int | None) -> StoredField:
     """Read a file's headers, and refuse it if they or its links show a boundary that has no formulas here."""
-    stored = open_gauge(path, parse_extents(extents))
+    stored = open_gauge(path, parse_extents(extents), colours)
     check_time_boundaries_only(path, evident_boundaries(stored))
-    return stored
-
-
-def open_su3(path: Path, extents: str | None) -> StoredField:
-    """Do the same, and refuse links that are not SU(3)."""
-    stored = open_links(path, extents)
-    if (colours := stored.payload.shape[-1]) != 3:
-        raise FieldError(f"{path} holds SU({colours}) links, and this needs SU(3)")
     return stored
 
 
@@ -89,12 +86,14 @@ def load_periodic_links(path: Path, extents: str | None, no_verify: bool, backen
         boundaries = find_boundaries(stored, backend, progress, verified=not no_verify).boundaries
     if not boundaries.are_periodic:
         raise _refusal(path, boundaries, "periodic links")
-    return read_gauge(path, extents=parse_extents(extents), verify=False, backend=backend)
+    return read_links(stored, backend)
 
 
 def print_written(path: Path) -> None:
     """Say how the links in a new file are stored."""
     stored = open_gauge(path)
     payload = stored.payload
-    storage = f"{payload.bits}-bit {payload.byte_order}-endian{', two rows' if payload.two_rows else ''}"
+    rows = {1: ", one row", 2: ", two rows"}.get(payload.rows, f", {payload.rows} rows") if payload.omits_row else ""
+    group = "" if payload.shape[-1] == 3 else f"SU({payload.shape[-1]}), "
+    storage = f"{group}{payload.bits}-bit {payload.byte_order}-endian{rows}"
     console().print(f"Wrote {path}: {stored.format}, {lattice_name(payload.extents)}, {storage}", soft_wrap=True)

@@ -12,7 +12,7 @@ from ..io.verification import Comparison
 from .backends import FastestBackendOption, running_on
 from .common import JsonOption, console, progress_display
 from .destinations import check_reports
-from .gauge_files import ExtentsOption, SourceArgument, parse_extents
+from .gauge_files import ColoursOption, ExtentsOption, SourceArgument, parse_extents
 from .outputs import CsvOption, Row, print_pairs, write_csv, write_json
 
 _VERDICTS = {
@@ -26,6 +26,7 @@ _VERDICTS = {
 def command(
     file: SourceArgument,
     extents: ExtentsOption = None,
+    colours: ColoursOption = None,
     backend: FastestBackendOption = None,
     json: JsonOption = None,
     csv: CsvOption = None,
@@ -33,7 +34,7 @@ def command(
     """Read a gauge file, and verify its checksum and all that its headers state about the links."""
     check_reports(json, csv)
     with running_on(backend) as chosen, progress_display("verifying") as progress:
-        info = inspect_gauge(file, extents=parse_extents(extents), backend=chosen, progress=progress)
+        info = inspect_gauge(file, extents=parse_extents(extents), colours=colours, backend=chosen, progress=progress)
     write_json(json, asdict(info))
     write_csv(csv, [info_row(info)])
     _print(info)
@@ -68,7 +69,7 @@ def _print(info: GaugeInfo) -> None:
         {
             "format": f"{info.format}, {info.precision}-bit {info.byte_order}-endian",
             "extents": f"{lattice_name(info.extents)} (x, y, z, t)",
-            "links": f"SU({info.colours}), {info.rows} rows stored",
+            "links": f"SU({info.colours}), {info.rows} row{'s' * (info.rows > 1)} stored",
             "boundaries": info.boundaries + words,
             "checksum": info.checksum + (f" ({info.computed_checksum})" if info.checksum == "ok" else ""),
             "plaquette": _with_header(info.plaquette, info.header_plaquette),

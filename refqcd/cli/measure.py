@@ -14,12 +14,12 @@ from .backends import FastestBackendOption, running_on
 from .common import JsonOption
 from .destinations import check_results
 from .gauge_files import (
+    ColoursOption,
     ExtentsOption,
     NoVerifyOption,
     OverwriteOption,
     SourceArgument,
     open_links,
-    open_su3,
     parse_site,
 )
 from .outputs import CsvOption, Row, computed, print_pairs, print_table, write_csv, write_json
@@ -57,6 +57,7 @@ def command(
     phi_prime: PhiPrimeOption = None,
     overwrite: OverwriteOption = False,
     extents: ExtentsOption = None,
+    colours: ColoursOption = None,
     no_verify: NoVerifyOption = False,
     backend: FastestBackendOption = None,
     json: JsonOption = None,
@@ -69,7 +70,7 @@ def command(
         raise ParameterError(f"--plot and the pion's options need --action, one of {', '.join(pion_actions())}")
     check_results(json, csv, plot, overwrite=overwrite)
     check_plot(plot)
-    stored, angles = (open_links if action is None else open_su3)(file, extents), parse_phi_prime(phi_prime)
+    stored, angles = open_links(file, extents, colours), parse_phi_prime(phi_prime)
     lattice = stored.payload.extents
 
     def request(is_bounded: bool) -> Pion | None:
@@ -82,7 +83,7 @@ def command(
 
     request(angles is not None or not evident_boundaries(stored).are_periodic)  # Bad options fail before any long work.
     with running_on(backend) as chosen:
-        field = load_configuration(file, extents, no_verify, chosen, angles)
+        field = load_configuration(stored, no_verify, chosen, angles)
         pion, observables = request(field.boundary is not None), _observables(field)
         print_pairs({**field.settings, **observables})
         if not all(map(math.isfinite, observables.values())):

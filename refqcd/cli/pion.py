@@ -72,7 +72,7 @@ class Pion:
         """Solve, and return the settings with C(t) = Σ |S|² and its effective mass."""
         extents, spins = lattice_extents(links), self.action.field.internal[0] or 4
         dirac = self._operator(links, boundary)
-        sources = point_source(extents, self.site, spins=spins, backend=backend_of(links))
+        sources = point_source(extents, self.site, spins=spins, colours=links.shape[-1], backend=backend_of(links))
         if self.smearing:
             sources = GaussianSmearing(links, *self.smearing)(sources)
         digits = math.ceil(-math.log10(self.tolerance))

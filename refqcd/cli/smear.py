@@ -13,7 +13,7 @@ from ..catalogue import CATALOGUE
 from ..catalogue.kernels.smearing import SMEARINGS
 from ..io.format import StoredField
 from ..io.means import measure_means
-from ..io.reading import open_gauge, read_gauge
+from ..io.reading import open_gauge, read_links
 from ..io.writing import gauge_target
 from ..parameters import find_name
 from .backends import FastestBackendOption, running_on
@@ -21,6 +21,7 @@ from .common import JsonOption, progress_display
 from .destinations import check_results
 from .gauge_files import (
     ByteOrderOption,
+    ColoursOption,
     DestinationArgument,
     ExtentsOption,
     FormatOption,
@@ -29,7 +30,7 @@ from .gauge_files import (
     PrecisionOption,
     RowsOption,
     SourceArgument,
-    open_su3,
+    open_links,
     print_written,
 )
 from .outputs import CsvOption, Row, computed, print_pairs, print_table, write_csv, write_json
@@ -58,6 +59,7 @@ def command(
     byte_order: ByteOrderOption = None,
     overwrite: OverwriteOption = False,
     extents: ExtentsOption = None,
+    colours: ColoursOption = None,
     no_verify: NoVerifyOption = False,
     backend: FastestBackendOption = None,
     json: JsonOption = None,
@@ -68,12 +70,12 @@ def command(
     given = {"rho": rho, "epsilon": epsilon, "alpha": alpha, "alphas": _parse_alphas(alphas)}
     parameters, angles = _parameters(method, given, len(active)), parse_phi_prime(phi_prime)
     check_results(json, csv, overwrite=overwrite, links=out)
-    stored = open_su3(file, extents)
+    stored = open_links(file, extents, colours)
     target = gauge_target(
         out, stored, format=format, precision=precision, rows=rows, byte_order=byte_order, overwrite=overwrite
     )
     with running_on(backend) as chosen:
-        field = load_configuration(file, extents, no_verify, chosen, angles)
+        field = load_configuration(stored, no_verify, chosen, angles)
         before = _means("before", stored, field, chosen)
         with progress_display("smearing") as progress:
             done = itertools.count()
@@ -133,7 +135,7 @@ def _parameters(method: str, given: Row, dimensions: int) -> dict[str, Any]:
 def _means(stage: str, stored: StoredField, field: Configuration, backend: Backend) -> Row:
     """Measure in the file, so that a lazy field is neither kept nor computed twice."""
     if field.boundary:
-        links = read_gauge(stored.payload.path, extents=stored.payload.extents, verify=False, backend=backend)
+        links = read_links(stored, backend)
         return {"links": stage, **computed(field._replace(links=field.boundary.imposed(links)).means())}
     with progress_display("measuring") as progress:
         means = measure_means(stored.payload, backend, progress)

@@ -1,7 +1,6 @@
 """What `flow`, `smear` and `measure` need for a file with open or SF boundaries in time."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -12,10 +11,10 @@ from refqcd_backends import Array, Backend, FieldError, ParameterError, lattice_
 from .. import gauge
 from ..gauge.loops import plaquette_sum_per_site
 from ..io.boundaries import Boundaries
-from ..io.format import Summary
+from ..io.format import StoredField, Summary
 from ..io.means import UNITARY
 from ..io.payload import Payload
-from ..io.reading import open_gauge, read_gauge
+from ..io.reading import read_links
 from ..io.samples import links_in, patch
 from ..io.statements import Statement
 from ..io.verification import find_boundaries
@@ -23,7 +22,7 @@ from ..io.writing import Target
 from ..lattice.time_boundary import NO_ANGLES, TimeBoundary, three_angles
 from ..parameters import words
 from .common import progress_display
-from .gauge_files import check_time_boundaries_only, parse_extents
+from .gauge_files import check_time_boundaries_only
 from .outputs import Row, print_warning
 
 PhiPrimeOption = Annotated[
@@ -81,17 +80,19 @@ def parse_phi_prime(text: str | None) -> tuple[float, ...] | None:
 
 
 def load_configuration(
-    path: Path, extents: str | None, no_verify: bool, backend: Backend, phi_prime: tuple[float, ...] | None
+    stored: StoredField, no_verify: bool, backend: Backend, phi_prime: tuple[float, ...] | None
 ) -> Configuration:
-    """Read a file, and find its boundary, which may show only in the header's plaquette."""
-    stored = open_gauge(path, parse_extents(extents))
+    """Read an opened file, and find its boundary, which may show only in the header's plaquette."""
+    path, colours = stored.payload.path, stored.payload.shape[-1]
     with progress_display("verifying") as progress:
         found = find_boundaries(stored, backend, progress, verified=not no_verify)
     check_time_boundaries_only(path, found.boundaries)
     own = None if found.boundaries.are_periodic else TimeBoundary(found.boundaries.t)
     if phi_prime is not None and not (own and own.ends_with_sf):
         raise ParameterError(f"--phi-prime is for an SF boundary, and the boundaries of {path} are {found.boundaries}")
-    links = read_gauge(path, extents=parse_extents(extents), verify=False, backend=backend)
+    if own and own.ends_with_sf and colours != 3:
+        raise FieldError(f"{path} holds SU({colours}) links, and there are formulas for an SF boundary only in SU(3)")
+    links = read_links(stored, backend)
     if own is None:
         return Configuration(links, None)
     if own.starts_with_sf:
@@ -118,7 +119,7 @@ def _first_angles(payload: Payload) -> tuple[float, ...]:
     first, second = (np.angle(diagonal[:2]) * extents.max()).tolist()
     angles, factor = (first, second, 0.0 - first - second), abs(diagonal[0])
     wanted = np.exp(1j * np.outer(1 / extents, angles))[:, None, None, None, None, None, :] * np.eye(3)
-    if len(diagonal) != 3 or not np.abs(links - factor * wanted).max() < factor * UNITARY:
+    if not np.abs(links - factor * wanted).max() < factor * UNITARY:
         raise FieldError(
             f"{payload.path} has an SF boundary, but its spatial links at t = 0 are not diag(exp(iφ/L)) with the same "
             "three angles φ in each direction"

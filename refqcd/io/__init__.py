@@ -1,4 +1,4 @@
-"""Gauge and fermion files: ILDG, SciDAC, NERSC, MILC, openQCD and .npy, read and written in slabs."""
+"""Gauge and fermion files: ILDG, SciDAC, NERSC, MILC, openQCD, HiRep and .npy, read and written in slabs."""
 
 from .errors import FileFormatError, VerificationError
 from .reading import inspect_gauge, read_fermion, read_gauge

@@ -10,7 +10,7 @@ from refqcd_backends import Backend
 
 from .boxes import Host
 from .payload import Payload
-from .samples import Layer, layer, links_in, noise, patch
+from .samples import Layer, layer, links_in, patch
 from .slabs import over_slabs, slabs
 
 PERIODIC, OPEN, SF, OPEN_SF, CONJUGATE = "periodic", "open", "SF", "open-SF", "C*"
@@ -99,7 +99,7 @@ def _boundary(payload: Payload, mu: int) -> str:
     if not seam.is_unitary:
         return PERIODIC
     # Staggered phases turn the sign of every plaquette, so only sizes are compared.
-    smoother = abs(seam.periodic) + seam.sites * (_CLEARLY + 6 * noise(seam.sites))
+    smoother = abs(seam.periodic) + seam.sites * (_CLEARLY + 6 * seam.noise)
     if abs(seam.conjugated) > smoother:
         return CONJUGATE
     # Damage to the first slice spoils the last plaquettes too, but then also those that leave that slice.
@@ -181,5 +181,5 @@ def missing_slice(payload: Payload, backend: Backend, excess: float, known: str)
         return MissingSlice(kind, is_shown=True)
     # A slice that was really there has drawn the links beside it towards itself.
     inner = _leaving(payload, -2)
-    is_drawn = most > inner.periodic / inner.sites / 2 - 4 * noise(inner.sites)
+    is_drawn = most > inner.periodic / inner.sites / 2 - 4 * inner.noise
     return MissingSlice(kind, is_shown=kind == known and is_drawn)

@@ -20,7 +20,7 @@ _MAGIC_NUMBERS = {
 }
 _FIRST_LINES = {rb"20103\r?\n": "a configuration in MILC's ASCII format"}
 
-_LONGEST_EXTENT = 1 << 14
+LONGEST_EXTENT = 1 << 14
 _MOST_COLOURS = 32
 _LONGEST_GENERATOR_STATE = 1 << 12
 _LINKS, _MOMENTA, _SPINOR, _PHASES = 576, 256, 192, 32
@@ -45,7 +45,7 @@ def refuse_by_size(path: Path) -> None:
     size = path.stat().st_size
     for order in "<>":
         words = struct.unpack(f"{order}16i", start)
-        for name, sizes in (*_openqcd_sizes(words, order), *_hirep_sizes(words)):
+        for name, sizes in (*_openqcd_sizes(words, order), *_hirep_sizes(words, order)):
             if size in sizes:
                 raise _refusal(path, name)
 
@@ -56,7 +56,7 @@ def _refusal(path: Path, name: str) -> FileFormatError:
 
 def _volume(extents: tuple[int, ...]) -> int:
     """Return the number of sites, or 0 if these are no extents."""
-    return math.prod(extents) if all(0 < extent <= _LONGEST_EXTENT for extent in extents) else 0
+    return math.prod(extents) if all(0 < extent <= LONGEST_EXTENT for extent in extents) else 0
 
 
 def _file_sizes(words: int, *payloads: int) -> set[int]:
@@ -93,11 +93,14 @@ def _openqcd_sizes(words: tuple[int, ...], order: str) -> Iterator[tuple[str, se
         )
 
 
-def _hirep_sizes(words: tuple[int, ...]) -> Iterator[tuple[str, set[int]]]:
+def _hirep_sizes(words: tuple[int, ...], order: str) -> Iterator[tuple[str, set[int]]]:
     """List HiRep's files, which begin with the number of colours."""
     colours, sites = words[0], _volume(words[1:5])
     if 2 <= colours < _MOST_COLOURS:
         # A link is a complex matrix, a real one, the upper half of a symplectic one, or a quaternion.
-        links = (4 * sites * size for size in (16 * colours**2, 8 * colours**2))
-        yield f"a configuration of {colours} colours in HiRep's format", _file_sizes(5, *links)
+        whole, half = (_file_sizes(5, 4 * sites * size * colours**2) for size in (16, 8))
+        if order == "<":
+            yield f"a little-endian configuration of {colours} colours in HiRep's format", whole | half
+        yield f"a configuration of {colours} colours in HiRep's format", whole
+        yield f"a configuration of SO({colours}) or Sp({colours}) links in HiRep's format", half
         yield "a spinor field in HiRep's format", _file_sizes(6, 64 * max(words[1], 0) * _volume(words[2:6]))

@@ -15,6 +15,14 @@ from .statements import FurtherSums, Statement
 
 Extents: TypeAlias = tuple[int, ...]
 """Along x, y, z and t."""
+COLOURS = range(2, 9)
+
+
+class Given(NamedTuple):
+    """What the caller says of a file, in case its headers do not."""
+
+    extents: Extents | None = None
+    colours: int | None = None
 
 
 @dataclass(frozen=True)
@@ -55,8 +63,8 @@ class Format:
     suffixes: tuple[str, ...]
     recognise: Callable[[bytes], bool]
     """Tells the format by a file's first bytes."""
-    open: Callable[[Path, Extents | None], StoredField]
-    """Reads the headers. The extents are the caller's, for a file that has none."""
+    open: Callable[[Path, Given], StoredField]
+    """Reads the headers."""
     frame: Callable[[Payload, Summary], tuple[bytes, bytes]]
     """Makes the bytes before and after the payload. The length of the first does not depend on what is measured."""
     payload: type[Payload] = SiteMajor
@@ -65,8 +73,9 @@ class Format:
     keeps_sf_plaquette: bool = True
     precisions: tuple[str, ...] = ("double", "single")
     byte_orders: tuple[str, ...] = ("big",)
-    rows: tuple[int, ...] = (3,)
-    colours: tuple[int, ...] = (3,)
+    rows: Callable[[int], tuple[int, ...]] = lambda colours: (colours,)
+    """Takes the number of colours."""
+    colours: Sequence[int] = COLOURS
 
 
 def lattice_name(extents: Sequence[int]) -> str:

@@ -4,6 +4,8 @@ import enum
 import re
 from typing import NamedTuple
 
+from .format import COLOURS
+
 
 class Content(enum.Enum):
     """The kinds of record. The value describes one in a message."""
@@ -50,7 +52,7 @@ class Declaration(NamedTuple):
         for content, patterns in _TYPE_NAMES.items():
             if re.fullmatch("|".join(patterns), self.datatype, re.IGNORECASE):
                 return Content.MATRICES if content is Content.LINKS and self._lacks_four_matrices else content
-        for colours in [self.colours] if self.colours else [3, 2]:
+        for colours in [self.colours] if self.colours else [3, *COLOURS]:
             # Writers put 0, 1 or 4 for the spins of a field that has none, so only other values tell anything.
             if colours == 1 or self.spins not in (0, 1, 4):
                 break

@@ -115,8 +115,8 @@ class Message:
 
     @property
     def ildg_field(self) -> str | None:
-        """What ILDG's record says that the data are."""
-        return (self.tag(ILDG_FORMAT, "field") or "su3gauge").lower() if ILDG_FORMAT in self.about else None
+        """What ILDG's record says that the data are. If it does not, they are links of any colours."""
+        return (self.tag(ILDG_FORMAT, "field") or "sugauge").lower() if ILDG_FORMAT in self.about else None
 
     @property
     def content(self) -> Content:
@@ -126,7 +126,7 @@ class Message:
         declaration = self.declaration
         content = declaration.content if declaration else Content.LINKS
         if self.ildg_field and content in (Content.LINKS, Content.UNKNOWN):
-            return Content.LINKS if re.fullmatch(r"su\d+gauge", self.ildg_field) else Content.UNKNOWN
+            return Content.LINKS if re.fullmatch(r"su\d*gauge", self.ildg_field) else Content.UNKNOWN
         return content
 
     @property

@@ -19,7 +19,7 @@ _NORM_TOLERANCE = 4e-5
 """Grid's."""
 
 
-def stated_means(message: Message) -> tuple[Statement, ...]:
+def stated_means(message: Message, colours: int) -> tuple[Statement, ...]:
     """List the numbers in our own record, and in those of Grid, tmLQCD, USQCD, MILC and CPS."""
     carried = if_measured(BOUNDARIES, Quantity.PLAQUETTE, message.tag(BOUNDARIES, "openqcdPlaquette"))
     found = [openqcd_plaquette(BOUNDARIES, statement.printed) for statement in carried]
@@ -36,13 +36,13 @@ def stated_means(message: Message) -> tuple[Statement, ...]:
                 ("linktr", "LINK_TRACE", Quantity.LINK_TRACE),
             ):
                 found += if_measured(record.type, quantity, record.tag(tag) or assigned(text, key))
-        found += milc_statements(record.type, text)
+        found += milc_statements(record.type, text, colours)
     return tuple(found)
 
 
-def stated_sums(message: Message) -> tuple[FurtherSums, ...]:
+def stated_sums(message: Message, colours: int) -> tuple[FurtherSums, ...]:
     """List the checksums besides SciDAC's."""
-    return tuple(sums for record in _user_records(message) for sums in milc_sums(record.type, record.text()))
+    return tuple(sums for record in _user_records(message) for sums in milc_sums(record.type, record.text(), colours))
 
 
 def stated_boundaries(message: Message) -> tuple[str, ...]:

@@ -10,10 +10,11 @@ import numpy as np
 
 from . import checksums
 from .checksums import Sums
+from .colours import check_colours, with_colours
 from .errors import FileFormatError
 from .format import (
-    Extents,
     Format,
+    Given,
     StoredField,
     Summary,
     bytes_after_header,
@@ -37,7 +38,7 @@ def _recognise(start: bytes) -> bool:
     return start[:4] in _MAGIC
 
 
-def _open(path: Path, _extents: Extents | None) -> StoredField:
+def _open(path: Path, given: Given) -> StoredField:
     order, magic = _MAGIC[read_header(path, 4)]
     header = struct.Struct(order + _HEADERS[magic])
     _, x, y, z, t, *rest = header.unpack(read_header(path, header.size))
@@ -50,25 +51,25 @@ def _open(path: Path, _extents: Extents | None) -> StoredField:
                 f"{path} is a MILC checkpoint with a site list (its order is {site_order}, not 0), which is not "
                 "supported; have MILC save it with save_serial or save_parallel"
             )
-    payload = SiteMajor(path, header.size, header_shape(path, (x, y, z, t)), np.dtype(order + "c8"), checksums.MILC)
+    shape = header_shape(path, (x, y, z, t))
+    payload: Payload = SiteMajor(path, header.size, shape, np.dtype(order + "c8"), checksums.MILC)
     if bytes_after_header(payload) != payload.nbytes:
-        payload = _other_storage(payload)
+        payload = _other_storage(payload, given.colours)
     check_size(payload)
     if sums == (0, 0):  # Chroma writes zeros in their place.
         sums = None
     info, source = _info(path, sums), "the .info file"
-    return StoredField("milc", payload, sums, tuple(milc_statements(source, info)), tuple(milc_sums(source, info)))
+    statements = milc_statements(source, info, payload.shape[-1])
+    return StoredField("milc", payload, sums, tuple(statements), tuple(milc_sums(source, info, payload.shape[-1])))
 
 
-def _other_storage(usual: SiteMajor) -> SiteMajor:
+def _other_storage(usual: Payload, given: int | None) -> Payload:
     """Find what a file of another size holds: Chroma writes its own precision, and MILC's forks their own colours."""
     size = bytes_after_header(usual)
     for colours, itemsize in itertools.product(range(2, _MOST_COLOURS + 1), (8, 16)):
-        dtype = np.dtype(f"{usual.dtype.str[0]}c{itemsize}")
-        other = replace(usual, shape=(*usual.shape[:-2], colours, colours), dtype=dtype)
-        if other.nbytes == size and begins_unitary(other):
-            if colours > 3:
-                raise FileFormatError(f"{usual.path} holds SU({colours}) links in MILC's format, which are not read")
+        other = replace(with_colours(usual, colours), dtype=np.dtype(f"{usual.dtype.str[0]}c{itemsize}"))
+        if other.nbytes == size and (colours == given or begins_unitary(other)):
+            check_colours(usual.path, colours)
             return other
     return usual
 
@@ -99,4 +100,5 @@ MILC = Format(
     keeps_sf_plaquette=False,
     precisions=("single",),
     byte_orders=("little", "big"),
+    colours=(3,),
 )

@@ -1,4 +1,4 @@
-"""The NERSC archive format: lines of `KEY = value`, and then the links with two or three rows."""
+"""The NERSC archive format: lines of `KEY = value`, and then the links with all rows or all but the last."""
 
 import re
 from collections import defaultdict
@@ -13,8 +13,9 @@ from refqcd_backends import get_backend
 
 from . import checksums
 from .checksums import Sums
+from .colours import check_colours, mislabelled
 from .errors import FileFormatError
-from .format import Extents, Format, StoredField, Summary, bytes_after_header, check_size, header_shape, time_stamp
+from .format import Format, Given, StoredField, Summary, bytes_after_header, check_size, header_shape, time_stamp
 from .payload import Payload, SiteMajor
 from .samples import begins_unitary, first_deviation
 from .statements import FurtherSums, Quantity, Statement, milc_statements, milc_sums, openqcd_plaquette
@@ -28,7 +29,8 @@ _BEGIN = re.compile(rf"(?:\xef\xbb\xbf)?(?:\s|{_COMMENT})*+BEGIN_HEADER".encode(
 _END = re.compile(rf"[\r\n][ \t]*END_HEADER[ \t]*(?:{_COMMENT})?(\r?\n|\r)".encode(), re.IGNORECASE)
 _MOST_BLANKS = 16
 
-_TWO_ROWS = {"4D_SU3_GAUGE": True, "4D_SU3_GAUGE_3X3": False}
+_DATATYPE = re.compile(r"4D_SU([1-9][0-9]{0,2})_GAUGE(_\1X\1)?")
+_DATATYPES = "4D_SU3_GAUGE or 4D_SU3_GAUGE_3x3, or the like for another number of colours"
 _TYPES = {
     "IEEE32BIG": [">c8"],
     "IEEE64BIG": [">c16"],
@@ -87,39 +89,46 @@ def _recognise(start: bytes) -> bool:
     return _BEGIN.match(start) is not None
 
 
-def _open(path: Path, _extents: Extents | None) -> StoredField:
+def _open(path: Path, given: Given) -> StoredField:
     with path.open("rb") as file:
         start = file.read(_LONGEST_HEADER)
     end = _END.search(start)
     if end is None:
         raise FileFormatError(f"{path} is truncated or damaged: no line END_HEADER ends its NERSC header")
     header = _Header(path, start[: end.start()])
-    datatype = header.required("DATATYPE", str, "4D_SU3_GAUGE or 4D_SU3_GAUGE_3x3")
-    if datatype not in _TWO_ROWS or header.word("DIMENSION_5") not in ("", "1"):
-        content = datatype[:40] if datatype not in _TWO_ROWS else "five-dimensional links"
-        raise FileFormatError(
-            f"{path} is a NERSC file of {content}, and only the DATATYPE 4D_SU3_GAUGE or 4D_SU3_GAUGE_3x3 is read"
-        )
+    colours, omits_row = _matrices(path, header)
     extents = [header.required(f"DIMENSION_{axis}", int, "a whole number") for axis in (1, 2, 3, 4)]
     dtypes = header.optional("FLOATING_POINT", _TYPES.__getitem__, "one of " + ", ".join(_TYPES)) or _UNLABELLED
     words = tuple(header.word(f"BOUNDARY_{axis}") for axis in (1, 2, 3, 4))
     checksum = header.checksum("CHECKSUM")
     sums = None if checksum is None else (checksum,)
-    payload = SiteMajor(
-        path, end.end(), header_shape(path, extents), np.dtype(dtypes[0]), checksums.NERSC, _TWO_ROWS[datatype]
-    )
+    shape = header_shape(path, extents, colours)
+    payload: Payload = SiteMajor(path, end.end(), shape, np.dtype(dtypes[0]), checksums.NERSC, omits_row)
     if "GPARITY" in words and bytes_after_header(payload) == 2 * payload.nbytes:
         raise FileFormatError(f"{path} holds CPS's G-parity links together with their conjugates, which are not read")
+    stated = (replace(payload, dtype=np.dtype(dtype), omits_row=o) for dtype in dtypes for o in {omits_row, False})
+    payload = mislabelled(stated, bytes_after_header(payload), given.colours) or payload
     readings = _with_true_rows([replace(payload, dtype=np.dtype(dtype)) for dtype in dtypes])
     text = re.sub(_COMMENT, "", start[: end.start()].decode("utf-8", "replace"))
     return StoredField(
         "nersc",
         _true_byte_order([_between_blanks(reading) for reading in readings], sums),
         sums,
-        (*_statements(header), *milc_statements("MILC_INFO", text)),
-        (*_scidac_sums(header), *milc_sums("MILC_INFO", text)),
+        (*_statements(header), *milc_statements("MILC_INFO", text, payload.shape[-1])),
+        (*_scidac_sums(header), *milc_sums("MILC_INFO", text, payload.shape[-1])),
         tuple(word or "PERIODIC" for word in words) if any(words) else (),
     )
+
+
+def _matrices(path: Path, header: _Header) -> tuple[int, bool]:
+    """Return the number of colours, and whether the last row is left out."""
+    datatype = header.required("DATATYPE", str, _DATATYPES)
+    links = _DATATYPE.fullmatch(datatype)
+    if not links or header.word("DIMENSION_5") not in ("", "1"):
+        content = "five-dimensional links" if links else datatype[:40]
+        raise FileFormatError(f"{path} is a NERSC file of {content}; the DATATYPE that is read is {_DATATYPES}")
+    check_colours(path, int(links[1]))
+    return int(links[1]), not links[2]
 
 
 def _statements(header: _Header) -> Iterator[Statement]:
@@ -139,10 +148,10 @@ def _scidac_sums(header: _Header) -> Iterator[FurtherSums]:
 
 
 def _with_true_rows(readings: list[Payload]) -> list[Payload]:
-    """QDP++ writes the DATATYPE of two rows also when it stores three."""
-    if not readings[0].two_rows:
+    """In QDP++, the DATATYPE that leaves the last row out also stands for whole matrices."""
+    if not readings[0].omits_row:
         return readings
-    full = [replace(reading, two_rows=False) for reading in readings]
+    full = [replace(reading, omits_row=False) for reading in readings]
     return full if bytes_after_header(full[0]) == full[0].nbytes and any(map(begins_unitary, full)) else readings
 
 
@@ -176,10 +185,10 @@ def _between_blanks(payload: Payload) -> Payload:
 
 
 def _frame(payload: Payload, summary: Summary) -> tuple[bytes, bytes]:
-    label = f"IEEE{payload.bits}{payload.byte_order.upper()}"
+    label, colours = f"IEEE{payload.bits}{payload.byte_order.upper()}", payload.shape[-1]
     entries = {
         "HDR_VERSION": "1.0",
-        "DATATYPE": "4D_SU3_GAUGE" if payload.two_rows else "4D_SU3_GAUGE_3x3",
+        "DATATYPE": f"4D_SU{colours}_GAUGE" + ("" if payload.omits_row else f"_{colours}x{colours}"),
         "STORAGE_FORMAT": "1.0",
         **{f"DIMENSION_{axis}": extent for axis, extent in enumerate(payload.extents, start=1)},
         "LINK_TRACE": f"{summary.link_trace:22.15g}",
@@ -207,5 +216,5 @@ NERSC = Format(
     checksum=checksums.NERSC,
     states_plaquette=True,
     byte_orders=("big", "little"),
-    rows=(3, 2),
+    rows=lambda colours: (colours, colours - 1),
 )

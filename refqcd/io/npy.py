@@ -2,14 +2,12 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from .boxes import Box, Fetch, Host, whole
 from .checksums import Sums
 from .errors import FileFormatError
-from .format import Extents, Format, StoredField, Summary, check_size
+from .format import COLOURS, Format, Given, StoredField, Summary, check_size
 from .npy_header import is_npy, npy_header_bytes, read_npy_header
-from .payload import Payload, SiteMajor
+from .payload import Payload, SiteMajor, TimeFirst
 from .samples import is_smoother
 
 
@@ -31,25 +29,17 @@ class _FortranOrder(NativeOrder):
         return self._array(self.shape[::-1]).read((*whole(self.shape[-2:]), *box[::-1])).T
 
 
-class _TimeFirst(SiteMajor):
-    """The order `[t, x, y, z, direction, a, b]`, with the directions t, x, y, z. It is only told from ours."""
-
-    def read(self, box: Box) -> Host:
-        t, z, y, x = self.lattice
-        stored = self._array((t, x, y, z, 4, *self.shape[-2:])).read((box[0], *box[:0:-1]))
-        return np.roll(stored.transpose(4, 0, 3, 2, 1, 5, 6), -1, 0)
-
-
-def _open(path: Path, _extents: Extents | None) -> StoredField:
+def _open(path: Path, _given: Given) -> StoredField:
     try:
         with path.open("rb") as file:
             shape, fortran, dtype, length = read_npy_header(file)
     except ValueError as error:
         raise FileFormatError(f"{path} has a truncated or damaged .npy header: {error}") from None
-    is_links = len(shape) == 7 and shape[0] == 4 and shape[-2:] in ((3, 3), (2, 2)) and min(shape) > 0
+    is_links = len(shape) == 7 and shape[0] == 4 and shape[-2] == shape[-1] and shape[-1] in COLOURS and min(shape) > 0
     if not is_links or dtype.char not in "FD":
         raise FileFormatError(
-            f"{path} holds {shape} of {dtype}, and links are [4, t, z, y, x, 3, 3] of complex64 or complex128"
+            f"{path} holds {shape} of {dtype}, and links are [4, t, z, y, x, N, N] of complex64 or complex128, "
+            f"with N from {COLOURS[0]} to {COLOURS[-1]}"
         )
     payload = (_FortranOrder if fortran else NativeOrder)(path, length, shape, dtype)
     check_size(payload)
@@ -60,13 +50,13 @@ def _open(path: Path, _extents: Extents | None) -> StoredField:
 
 def _refuse_sites_first(payload: Payload) -> None:
     """With Lt = 4, links whose direction follows their site have a shape that native ones can have."""
-    for order in (SiteMajor, _TimeFirst):
+    for order in (SiteMajor, TimeFirst):
         lattice = payload.shape[:4] if order is SiteMajor else (payload.shape[0], *payload.shape[3:0:-1])
         other = order(payload.path, payload.offset, (4, *lattice, *payload.shape[-2:]), payload.dtype)
         if is_smoother(other, payload):
             raise FileFormatError(
                 f"{payload.path} holds links whose direction is the fifth axis, after the sites, and the native axes "
-                "are [4, t, z, y, x, 3, 3] with the directions x, y, z, t"
+                "are [4, t, z, y, x, N, N] with the directions x, y, z, t"
             )
 
 
@@ -83,5 +73,4 @@ NPY = Format(
     payload=NativeOrder,
     keeps_sf_plaquette=False,
     byte_orders=("little", "big"),
-    colours=(3, 2),
 )

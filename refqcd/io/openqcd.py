@@ -10,10 +10,10 @@ from refqcd_backends import FieldError, get_backend
 
 from .boxes import Box, Fetch, FileArray, Host, gather, grown, lengths, periodic_pieces
 from .checksums import Sums
-from .foreign import refuse_by_size
+from .foreign import LONGEST_EXTENT, refuse_by_size
 from .format import (
-    Extents,
     Format,
+    Given,
     StoredField,
     Summary,
     bytes_after_header,
@@ -28,7 +28,6 @@ from .samples import deviation, is_smoother
 from .statements import Statement, openqcd_plaquette
 
 _HEADER = struct.Struct("<4id")
-_LONGEST_EXTENT = 1 << 14
 _PLAQUETTE_TOLERANCE = 1e-10
 _DIRECTIONS = (3, 0, 1, 2)
 """The file's order t, x, y, z."""
@@ -85,10 +84,10 @@ def _recognise(start: bytes) -> bool:
         return False
     *extents, plaquette = _HEADER.unpack_from(start)
     # Small integers that follow the extents would read as a subnormal number.
-    return all(0 < extent <= _LONGEST_EXTENT and extent % 2 == 0 for extent in extents) and not 0 < plaquette < 1e-300
+    return all(0 < extent <= LONGEST_EXTENT and extent % 2 == 0 for extent in extents) and not 0 < plaquette < 1e-300
 
 
-def _open(path: Path, _extents: Extents | None) -> StoredField:
+def _open(path: Path, _given: Given) -> StoredField:
     t, x, y, z, plaquette = _HEADER.unpack(read_header(path, _HEADER.size))
     payload = OddSites(path, _HEADER.size, header_shape(path, (x, y, z, t)), np.dtype("<c16"))
     present = bytes_after_header(payload)
@@ -141,4 +140,5 @@ OPENQCD = Format(
     states_plaquette=True,
     precisions=("double",),
     byte_orders=("little",),
+    colours=(3,),
 )

@@ -15,7 +15,7 @@ from .boxes import Box, Fetch, FileArray, Host
 from .checksums import Checksum, Sums
 
 _MATRICES_IN_CACHE = 4096
-_THIRD_ROW_TOLERANCE = 1e-4
+_LAST_ROW_TOLERANCE = 1e-4
 """Well above the rounding of links that were kept in single precision."""
 
 
@@ -28,8 +28,8 @@ class Payload(ABC):
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     checksum: Checksum = checksums.NONE
-    two_rows: bool = False
-    """Whether the third row of each SU(3) matrix is left out."""
+    omits_row: bool = False
+    """Whether the last row of each SU(N) matrix is left out."""
 
     second_axis: ClassVar[int] = 1
     """Which of the axes t, z, y, x varies slowest after t."""
@@ -61,7 +61,7 @@ class Payload(ABC):
 
     @property
     def rows(self) -> int:
-        return 2 if self.two_rows else self.shape[-2]
+        return self.shape[-2] - self.omits_row
 
     @property
     def nbytes(self) -> int:
@@ -69,6 +69,14 @@ class Payload(ABC):
 
     def _array(self, shape: tuple[int, ...]) -> FileArray:
         return FileArray(self.path, self.offset, shape, self.dtype)
+
+    def _from_stored(self, stored: Host) -> Host:
+        return _with_last_row(stored) if self.omits_row else stored
+
+    def _to_stored(self, values: Host) -> Host:
+        if self.omits_row:
+            _check_last_row(values)
+        return values[..., : self.rows, :]
 
     @abstractmethod
     def read(self, box: Box) -> Host:
@@ -91,14 +99,11 @@ class SiteMajor(Payload):
         return self._array((*self.lattice, *self.shape[:-6], self.rows, self.shape[-1]))
 
     def read(self, box: Box) -> Host:
-        values = self._sites.read(box)
-        return np.moveaxis(_with_third_row(values) if self.two_rows else values, range(4), range(-6, -2))
+        return np.moveaxis(self._from_stored(self._sites.read(box)), range(4), range(-6, -2))
 
     def write(self, box: Box, fetch: Fetch) -> Sums:
         values = np.moveaxis(fetch(box), range(-6, -2), range(4))
-        if self.two_rows:
-            _check_third_row(values)
-        return self._sums_of(self._sites.write(box, values[..., : self.rows, :]), box)
+        return self._sums_of(self._sites.write(box, self._to_stored(values)), box)
 
     def sums(self, box: Box) -> Sums:
         return self._sums_of(self._sites.read(box), box)
@@ -108,19 +113,52 @@ class SiteMajor(Payload):
         return self.checksum.of_sites(stored.reshape(len(ranks), -1), ranks)
 
 
-def _with_third_row(rows: Host) -> Host:
-    """Complete SU(3) matrices, in double precision, with the conjugate of the cross product of their rows."""
-    full = np.empty((*rows.shape[:-2], 3, 3), np.complex128)
-    full[..., :2, :] = rows
-    matrices = full.reshape(-1, 3, 3)
+class TimeFirst(Payload):
+    """Links in the order `[t, x, y, z, direction, a, b]`, with the directions t, x, y, z."""
+
+    second_axis = 3
+
+    @property
+    def _sites(self) -> FileArray:
+        t, z, y, x = self.lattice
+        return self._array((t, x, y, z, 4, self.rows, self.shape[-1]))
+
+    def read(self, box: Box) -> Host:
+        links = self._from_stored(self._sites.read((box[0], *box[:0:-1])))
+        return np.roll(links.transpose(4, 0, 3, 2, 1, 5, 6), -1, 0)
+
+    def write(self, box: Box, fetch: Fetch) -> Sums:
+        links = np.roll(fetch(box), 1, 0).transpose(1, 4, 3, 2, 0, 5, 6)
+        self._sites.write((box[0], *box[:0:-1]), self._to_stored(links))
+        return ()
+
+
+def _with_last_row(rows: Host) -> Host:
+    """Complete SU(N) matrices, in double precision, with the conjugates of the last row's cofactors."""
+    colours = rows.shape[-1]
+    full = np.empty((*rows.shape[:-2], colours, colours), np.complex128)
+    full[..., :-1, :] = rows
+    matrices = full.reshape(-1, colours, colours)
     for start in range(0, len(matrices), _MATRICES_IN_CACHE):
-        first, second, third = matrices[start : start + _MATRICES_IN_CACHE].transpose(1, 2, 0)
-        for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
-            np.conjugate(first[j] * second[k] - first[k] * second[j], out=third[i])
+        some = matrices[start : start + _MATRICES_IN_CACHE]
+        for column in range(colours):
+            np.conjugate(_cofactor(some[:, :-1], column), out=some[:, -1, column])
     return full
 
 
-def _check_third_row(links: Host) -> None:
-    error = np.abs(_with_third_row(links[..., :2, :])[..., 2, :] - links[..., 2, :]).max()
-    if not error <= _THIRD_ROW_TOLERANCE:
-        raise FieldError(f"these links are not in SU(3): leaving their third row out would change it by {error:.2g}")
+def _cofactor(rows: Host, column: int) -> Any:
+    """A library's determinant takes many times as long as a cross product, and rounds even a single number."""
+    colours = rows.shape[-1]
+    if colours == 3:
+        j, k = (column + 1) % 3, (column + 2) % 3
+        return rows[:, 0, j] * rows[:, 1, k] - rows[:, 0, k] * rows[:, 1, j]
+    minor = np.delete(rows, column, axis=-1)
+    return (-1) ** (colours - 1 + column) * (minor[:, 0, 0] if colours == 2 else np.linalg.det(minor))
+
+
+def _check_last_row(links: Host) -> None:
+    error = np.abs(_with_last_row(links[..., :-1, :])[..., -1, :] - links[..., -1, :]).max()
+    if not error <= _LAST_ROW_TOLERANCE:
+        raise FieldError(
+            f"these links are not in SU({links.shape[-1]}): leaving their last row out would change it by {error:.2g}"
+        )

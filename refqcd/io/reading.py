@@ -11,11 +11,12 @@ import numpy as np
 from refqcd_backends import Array, Backend, ParameterError, get_backend, holder_for
 
 from ..lattice.fields import complex_type, field_shape
+from ..parameters import whole_number
 from . import verification
 from .boundaries import Boundaries
 from .boxes import Box, Host, lengths, sites_in
 from .errors import FileFormatError
-from .format import StoredField, lattice_name
+from .format import COLOURS, Given, StoredField, lattice_name
 from .ildg import ILDG
 from .lime_fermions import fermion_messages, open_fermion
 from .payload import Payload
@@ -26,11 +27,14 @@ from .verification import GaugeInfo
 PathName: TypeAlias = str | PathLike[str]
 
 
-def open_gauge(path: PathName, extents: Sequence[int] | None = None) -> StoredField:
+def open_gauge(path: PathName, extents: Sequence[int] | None = None, colours: int | None = None) -> StoredField:
     """Read and check the headers of a gauge file."""
     path = Path(path).absolute()  # Dask's workers may have another working directory.
     given = None if extents is None else field_shape(extents, (), ())[::-1]
-    stored = recognise(path).open(path, given)
+    colours = None if colours is None else whole_number("colours", colours, COLOURS[0], COLOURS[-1])
+    stored = recognise(path).open(path, Given(given, colours))
+    if colours not in (None, stored.payload.shape[-1]):
+        raise FileFormatError(f"{path} holds SU({stored.payload.shape[-1]}) links, and not SU({colours})")
     if given not in (None, stored.payload.extents):
         raise FileFormatError(
             f"{path} has the extents {lattice_name(stored.payload.extents)}, and not {lattice_name(given or ())}"
@@ -42,29 +46,36 @@ def inspect_gauge(
     path: PathName,
     *,
     extents: Sequence[int] | None = None,
+    colours: int | None = None,
     backend: str | Backend = "numpy",
     progress: Progress | None = None,
 ) -> GaugeInfo:
     """Measure and verify a gauge file without holding it in memory. A failed check is listed in `problems`."""
-    return verification.describe(open_gauge(path, extents), get_backend(backend), progress)
+    return verification.describe(open_gauge(path, extents, colours), get_backend(backend), progress)
 
 
 def read_gauge(
     path: PathName,
     *,
     extents: Sequence[int] | None = None,
+    colours: int | None = None,
     precision: str = "double",
     verify: bool = True,
     backend: str | Backend = "numpy",
     progress: Progress | None = None,
 ) -> Array:
-    """Read the links `[4, t, z, y, x, 3, 3]` of a file, whose content tells its format. Nothing is reunitarised.
+    """Read the links `[4, t, z, y, x, N, N]` of a file, whose content tells its format. Nothing is reunitarised.
 
     With `verify`, a wrong checksum, or a wrong number in a header, raises `VerificationError`. `extents`
-    (x, y, z, t) are needed only for a file that has none. On Dask the result is lazy: each chunk is read by the
-    worker that needs it, so the file must stay as it is until then.
+    (x, y, z, t) are needed only for a file that has none, and `colours` for one that leaves N in doubt. On Dask the
+    result is lazy: each chunk is read by the worker that needs it, so the file must stay as it is until then.
     """
-    return _load(open_gauge(path, extents), precision, verify, get_backend(backend), progress)
+    return _load(open_gauge(path, extents, colours), precision, verify, get_backend(backend), progress)
+
+
+def read_links(stored: StoredField, backend: Backend) -> Array:
+    """Read the links of an opened file in double precision, without verifying them."""
+    return _load(stored, "double", False, backend, None)
 
 
 def read_gauge_and_boundaries(
@@ -73,7 +84,7 @@ def read_gauge_and_boundaries(
     """Do as `read_gauge` does on NumPy, or on Dask if the links are large, and tell the boundaries too."""
     stored, backend = open_gauge(path, extents), get_backend("numpy")
     boundaries = verification.find_boundaries(stored, backend, None, verified=verify).boundaries
-    return _load(stored, "double", False, holder_for([stored.payload.shape]), None), boundaries
+    return read_links(stored, holder_for([stored.payload.shape])), boundaries
 
 
 def read_fermion(

@@ -8,14 +8,15 @@ from ..parameters import find_name
 from .errors import FileFormatError
 from .foreign import refuse_by_size, refuse_by_start
 from .format import Format
+from .hirep import HIREP
 from .ildg import ILDG, SCIDAC
 from .milc import MILC
 from .nersc import NERSC
 from .npy import NPY
 from .openqcd import OPENQCD
 
-# openQCD has no magic number, so it is tried last.
-FORMATS = {format.name: format for format in (ILDG, SCIDAC, NERSC, MILC, NPY, OPENQCD)}
+# openQCD and HiRep have no magic number, so they are tried last.
+FORMATS = {format.name: format for format in (ILDG, SCIDAC, NERSC, MILC, NPY, OPENQCD, HIREP)}
 
 _TELLING_BYTES = 1 << 16
 """Comments may stand before a NERSC header."""

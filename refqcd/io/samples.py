@@ -11,8 +11,8 @@ from .payload import Payload
 _PATCH = 8
 """Sites along each side of a patch."""
 _NEARLY_UNITARY = 1e-3
-_PLAQUETTE_SPREAD = 0.25
-"""The standard deviation of one plaquette of random SU(3) links."""
+_PLAQUETTE_SPREAD, _SU2_SPREAD = 0.25, 0.5
+"""The standard deviation of one plaquette of random links: at most that from three colours on, and that of two."""
 
 
 def links_in(payload: Payload, box: Box) -> Host:
@@ -45,11 +45,6 @@ def begins_unitary(payload: Payload) -> bool:
     return first_deviation(payload) < _NEARLY_UNITARY
 
 
-def noise(sites: int) -> float:
-    """Return the standard deviation of the mean of three random plaquettes at each of so many sites."""
-    return _PLAQUETTE_SPREAD / math.sqrt(3 * sites)
-
-
 class Layer(NamedTuple):
     """The plaquettes that lead from a box of sites to the next layer, three at each site. All are sums."""
 
@@ -61,6 +56,11 @@ class Layer(NamedTuple):
     diagonals: Host
     """For each plane, the diagonal of the staple that the next layer's link closes."""
     is_unitary: bool
+
+    @property
+    def noise(self) -> float:
+        """The standard deviation of the mean of as many random plaquettes."""
+        return (_SU2_SPREAD if self.diagonals.shape[-1] == 2 else _PLAQUETTE_SPREAD) / math.sqrt(3 * self.sites)
 
     @property
     def fixed(self) -> float:
@@ -92,7 +92,7 @@ def is_smoother(first: Payload, second: Payload) -> bool:
     """Say whether a patch shows beyond doubt that the first reading of a file, and not the second, has its order."""
     one, other = (layer(payload, 3, patch(payload, 3, 1)) for payload in (first, second))
     gap = abs(one.periodic) / one.sites - abs(other.periodic) / other.sites
-    return one.is_unitary and gap > 6 * math.hypot(noise(one.sites), noise(other.sites))
+    return one.is_unitary and gap > 6 * math.hypot(one.noise, other.noise)
 
 
 def _adjoint(matrices: Host) -> Host:

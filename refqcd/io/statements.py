@@ -73,18 +73,18 @@ def assigned(text: str, key: str) -> str | None:
     return found[1] if found else None
 
 
-def milc_statements(source: str, text: str) -> list[Statement]:
+def milc_statements(source: str, text: str, colours: int) -> list[Statement]:
     """Read the means in MILC's description of links, which it puts in a header, a record or a `.info` file."""
     return [
-        *if_measured(source, Quantity.SPATIAL, assigned(text, "gauge.ssplaq"), unit=3),
-        *if_measured(source, Quantity.TEMPORAL, assigned(text, "gauge.stplaq"), unit=3),
+        *if_measured(source, Quantity.SPATIAL, assigned(text, "gauge.ssplaq"), unit=colours),
+        *if_measured(source, Quantity.TEMPORAL, assigned(text, "gauge.stplaq"), unit=colours),
         *if_measured(source, Quantity.LINK_TRACE, assigned(text, "gauge.nersc_linktr")),
     ]
 
 
-def milc_sums(source: str, text: str) -> list[FurtherSums]:
-    """Read the checksum in MILC's description of links."""
+def milc_sums(source: str, text: str, colours: int) -> list[FurtherSums]:
+    """Read the checksum in MILC's description of links, which is defined for three colours."""
     printed = assigned(text, "gauge.nersc_checksum") or ""
     # Some versions print it as a long, whose upper half is then junk.
-    stated = int(printed) & 0xFFFFFFFF if re.fullmatch(r"[0-9]{1,20}", printed) else 0
+    stated = int(printed) & 0xFFFFFFFF if colours == 3 and re.fullmatch(r"[0-9]{1,20}", printed) else 0
     return [FurtherSums(source, "NERSC checksum", checksums.NERSC_OF_TWO_SINGLE_ROWS, (stated,))] if stated else []

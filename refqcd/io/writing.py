@@ -36,7 +36,7 @@ from .means import measure_means
 from .npy import NativeOrder
 from .payload import Payload
 from .reading import PathName, open_gauge
-from .registry import format_to_write
+from .registry import FORMATS, format_to_write
 from .slabs import Progress, in_passes, over_chunks, over_slabs, slabs
 
 _T = TypeVar("_T")
@@ -166,12 +166,14 @@ def _target(
     overwrite: bool,
 ) -> Target:
     if shape[-1] not in format.colours:
-        raise FieldError(f"the {format.name} format cannot hold SU({shape[-1]}) links")
+        others = [name for name, other in FORMATS.items() if shape[-1] in other.colours]
+        hint = f"; take one of {', '.join(others)}" if others else ", and no other can"
+        raise FieldError(f"the {format.name} format cannot hold SU({shape[-1]}) links{hint}")
     dtype = complex_type(_choose(format, "precision", precision, field_precision, format.precisions))
     is_big = _choose(format, "byte order", byte_order, None, format.byte_orders) == "big"
-    two_rows = _choose(format, "number of rows", rows, None, format.rows) == 2
+    omits_row = _choose(format, "number of rows", rows, None, format.rows(shape[-1])) < shape[-1]
     stored = dtype.newbyteorder(">" if is_big else "<")
-    return Target(format, format.payload(path.absolute(), 0, shape, stored, format.checksum, two_rows), overwrite)
+    return Target(format, format.payload(path.absolute(), 0, shape, stored, format.checksum, omits_row), overwrite)
 
 
 def gauge_target(
@@ -200,10 +202,10 @@ def write_gauge(
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> None:
-    """Write links `[4, t, z, y, x, 3, 3]` as ildg, scidac, nersc, milc, openqcd or npy.
+    """Write links `[4, t, z, y, x, N, N]` as ildg, scidac, nersc, hirep or npy, and SU(3) also as milc or openqcd.
 
     `format` defaults to that of the path's suffix, and `precision` to the links' own if the format has it.
-    `rows=2` leaves the third row out (NERSC). `byte_order` is "big" or "little". A failure leaves no partial
+    `rows` = N − 1 leaves the last out (NERSC). `byte_order` is "big" or "little". A failure leaves no partial
     file, and an existing file is replaced only with `overwrite`. Links that are not finite are refused.
     """
     check_links(links)
@@ -223,6 +225,7 @@ def convert_gauge(
     byte_order: str | None = None,
     overwrite: bool = False,
     extents: Sequence[int] | None = None,
+    colours: int | None = None,
     verify: bool = True,
     backend: str | Backend = "numpy",
     progress: Progress | None = None,
@@ -232,7 +235,7 @@ def convert_gauge(
     The options are those of `write_gauge` and `read_gauge`. `precision` defaults to the source's. The boundaries
     are carried over, and so is the plaquette of an SF or open-SF configuration.
     """
-    stored, chosen, path = open_gauge(source, extents), get_backend(backend), Path(destination)
+    stored, chosen, path = open_gauge(source, extents, colours), get_backend(backend), Path(destination)
     format = format_to_write(path, format).name
     target = gauge_target(
         path, stored, format=format, precision=precision, rows=rows, byte_order=byte_order, overwrite=overwrite

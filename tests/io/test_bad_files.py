@@ -207,7 +207,7 @@ def test_nothing_is_overwritten_unasked(tmp_path):
         ("a.milc", LINKS, {"precision": "double"}, "can be single"),
         ("a.ildg", LINKS, {"byte_order": "little"}, "can be big"),
         ("a.openqcd", LINKS[:, :3], {}, "even extents"),
-        ("a.nersc", LINKS[..., :2, :2], {}, r"SU\(2\)"),
+        ("a.milc", LINKS[..., :2, :2], {}, r"SU\(2\)"),
         ("a.nersc", LINKS[0], {}, "axes"),
         ("missing/a.nersc", LINKS, {}, "does not exist"),
     ],

@@ -125,7 +125,7 @@ def test_links_are_found_behind_another_ildg_field(saved):
         (("GRID_D_SpinMatrix4", 1, 4, 16, 1), "unknown kind.*SpinMatrix4"),
         (("GRID_D_ColourMatrix3", 3, 1, 9, 1), "not four at each site"),
         (("QDP_D3_ColorMatrix", 3, 0, 9, 8), "not four at each site"),
-        (("GRID_D_LorentzVector4_ColourMatrix4", 4, 1, 16, 4), r"SU\(4\) links"),
+        (("GRID_D_LorentzVector4_ColourMatrix9", 9, 1, 81, 4), r"SU\(9\) links"),
     ],
 )
 def test_other_fields_are_named_and_not_read_as_links(saved, declared, name):

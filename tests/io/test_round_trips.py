@@ -194,7 +194,7 @@ def test_headers_name_neither_user_nor_host(tmp_path, monkeypatch, format):
 def test_links_that_are_not_unitary_are_kept(tmp_path):
     write_gauge(tmp_path / "fat.nersc", 1.5 * LINKS)
     np.testing.assert_array_equal(read_gauge(tmp_path / "fat.nersc"), 1.5 * LINKS)
-    with pytest.raises(refqcd.FieldError, match="third row"):
+    with pytest.raises(refqcd.FieldError, match="last row"):
         write_gauge(tmp_path / "lossy.nersc", 1.5 * LINKS, rows=2)
     assert not (tmp_path / "lossy.nersc").exists()
 
