@@ -120,6 +120,18 @@ def whole_numbers(count: int, least: int) -> Kind:
     )
 
 
+def rows_of(width: int, description: str, read: Callable[[Any], Any] = _whole) -> Kind:
+    """Make the kind of a list of rows. As text, or as a flat list, its entries are taken `width` at a time."""
+
+    def read_all(rows: Any) -> tuple[tuple[Any, ...], ...]:
+        if not (_is_list(rows) and all(map(_is_list, rows))):
+            entries = words(rows)
+            rows = [entries[first : first + width] for first in range(0, len(entries), width)]
+        return _list_of(_list_of(read, [width]))(rows)
+
+    return Kind(description, read_all)
+
+
 def read_as(kind: Kind, name: str, value: Any) -> Any:
     """Read a value, or say what it should be."""
     try:

@@ -42,7 +42,8 @@ PUBLIC = {
     """,
     "refqcd.measurements": """
         Propagator gamma_structure meson_correlator midpoint_correlator pion_correlator point_source propagator
-        wall_source
+        wall_source SIXTEEN ConservedCurrents Nucleon bilinears conserved_currents meson_contraction meson_correlators
+        momentum_source noise_source nucleon_correlator open_contraction sequential_source staggered_mesons
     """,
     "refqcd.dynamics": """
         Action LogDeterminant MatrixElement Ratio Rational Smeared SquaredNorms TwoFlavour link_gradient

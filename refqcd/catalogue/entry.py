@@ -228,6 +228,8 @@ class Entry:
     parity_counts_s: bool = False
     quantities: Mapping[str, Quantity] = field(default_factory=dict)
     """Names the inputs and outputs to which conventions give a sign or a factor of their own."""
+    axes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For a table of numbers, what its axes count. The diagnosis knows gamma, momentum and slice."""
     built_by: Mapping[str, BuiltBy] = field(default_factory=dict)
     """For each prepared input, how it is built when a user brings a configuration."""
     defaults_to: Mapping[str, str] = field(default_factory=dict)

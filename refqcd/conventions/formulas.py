@@ -9,7 +9,7 @@ import numpy as np
 from refqcd_backends import Region, is_lazy, lattice_extents, map_slabs
 
 from ..algebra.gamma import GAMMA, GAMMA5
-from ..lattice.kinds import CLOVER_TERM, PROPAGATOR, ArrayKind
+from ..lattice.kinds import CLOVER_TERM, PROPAGATOR, SPIN_COLUMNS, SPIN_MATRIX, ArrayKind
 from ..parameters import Kind, one_of, real_number
 from .arrangement import HostArray, Shape
 from .boundaries import ANGLE_UNITS, EDGE, PLACEMENT, MovedAngles
@@ -113,13 +113,16 @@ class Frame:
             return cast("HostArray", map_slabs(change, field))
         if kind == CLOVER_TERM and spin is not None:
             return _clover_term_in_basis(field, spin)
+        if kind == SPIN_MATRIX and spin is not None:
+            with np.errstate(invalid="ignore"):
+                return cast("HostArray", spin.astype(field.real.dtype) @ field @ spin.T.astype(field.real.dtype))
         if not kind.is_fermion:
             return field
         if spin is not None and kind.has_spin:
             with np.errstate(invalid="ignore"):  # Infinities in a user's output are reported later.
                 field = spin.astype(field.real.dtype) @ field
-            if kind == PROPAGATOR:  # Its source has a spin too.
-                field = np.tensordot(np.kron(spin, np.eye(3)), field, 1)
+            if kind in (PROPAGATOR, SPIN_COLUMNS):  # Its source has a spin too.
+                field = np.tensordot(np.kron(spin, np.eye(len(field) // 4)).astype(field.real.dtype), field, 1)
         if self.angles:
             field = _with_phases(field, self.angles.site_phases(lattice_extents(field)), sign)
         return field

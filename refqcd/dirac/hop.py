@@ -94,3 +94,7 @@ class WilsonHop:
         """Return the part of D, or of D†, whose result has `parity`."""
         check_parity(parity)
         return replace(self._whole, parity=parity, is_daggered=bool(dagger))
+
+    def links_for(self, psi: Array) -> Array:
+        """Return `both_ways` of the links with their boundary phases, in the precision of a field on all sites."""
+        return self._whole.links.on(None, psi)

@@ -119,6 +119,9 @@ COLOUR_VECTOR = ArrayKind("colour vector", "fermions", (), (1, 3), **_OF_FERMION
 PROPAGATOR = ArrayKind(
     "propagator", "fermions", (12,), (4, 3), "component", has_spin=True, colour_axes=(-7, -1), is_represented=True
 )
+SPIN_COLUMNS = replace(PROPAGATOR, name="propagator of one colour", leading=(4,), colour_axes=(-1,))
+STAGGERED_PROPAGATOR = replace(PROPAGATOR, name="staggered propagator", leading=(3,), internal=(1, 3), has_spin=False)
+SPIN_MATRIX = ArrayKind("spin matrix", "matrices", (), (4, 4))
 ANY_FIELD = ArrayKind("field of any kind", "either", None)
 """For kernels that treat all components alike. An output of this kind has the kind of the input that does."""
 DENSITY = ArrayKind("density", "density")
@@ -146,6 +149,8 @@ DECLARABLE_KINDS = KINDS_BY_WORD | {
     "field_strength": FIELD_STRENGTH,
     "site_matrices": GAUGE_TRANSFORMATION,
     "propagator": PROPAGATOR,
+    "spin_columns": SPIN_COLUMNS,
+    "staggered_propagator": STAGGERED_PROPAGATOR,
     "density": DENSITY,
     "numbers": NUMBERS,
     "table": TABLE,

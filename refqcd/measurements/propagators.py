@@ -85,22 +85,27 @@ def _check_four_dimensional(dirac: DiracOperator, column: Array) -> int:
 
 
 def _solve_together(dirac: DiracOperator, sources: Array, options: dict[str, Any]) -> Propagator:
-    batched = sources.ndim == 7
-    if not isinstance(dirac, Mobius):
-        solution, resolved = solve_every_slice(dirac, sources, batched=batched, **options)
-        return Propagator(solution.x, None, solution.residual, solution.iterations, _unresolved_times(resolved))
+    if isinstance(dirac, Mobius):
+        return solve_between_walls(dirac, sources, options)[0]
+    solution, resolved = solve_every_slice(dirac, sources, batched=sources.ndim == 7, **options)
+    return Propagator(solution.x, None, solution.residual, solution.iterations, _unresolved_times(resolved))
+
+
+def solve_between_walls(dirac: Mobius, sources: Array, options: dict[str, Any]) -> tuple[Propagator, Array, Array]:
+    """Return the physical propagator, and the five-dimensional w and y of `propagator`."""
     check_spinor(sources)
     ls, c = dirac.fifth.ls, dirac.fifth.c
     walls = np.zeros((ls, 4))
     walls[0, :2] = walls[-1, 2:] = 1
     one_minus_c_wilson = (1 - c * (4 - dirac.m5)) * IDENTITY + (c / 2) * dirac.hop.onto()
-    source = one_minus_c_wilson(_spread(walls, sources))
-    solution, resolved = solve_every_slice(dirac, source, batched=batched, **options)
+    on_walls = _spread(walls, sources)
+    solution, resolved = solve_every_slice(dirac, one_minus_c_wilson(on_walls), batched=sources.ndim == 7, **options)
     midpoint = None if ls % 2 else _chiral_halves(solution.x, ls // 2 - 1, ls // 2)
     columns, midpoint = persist(_chiral_halves(solution.x, ls - 1, 0), midpoint)
     at_walls = _unresolved_times(resolved[:, [0, -1]])
     at_midpoint = () if ls % 2 else _unresolved_times(resolved[:, [ls // 2 - 1, ls // 2]])
-    return Propagator(columns, midpoint, solution.residual, solution.iterations, at_walls, at_midpoint)
+    quark = Propagator(columns, midpoint, solution.residual, solution.iterations, at_walls, at_midpoint)
+    return quark, on_walls, solution.x
 
 
 def _unresolved_times(resolved: Numbers) -> tuple[int, ...]:

@@ -2,8 +2,6 @@
 
 from typing import Annotated, Any
 
-import numpy as np
-
 from refqcd_backends import Array, backend_of, lattice_extents
 
 from ... import measurements
@@ -12,17 +10,19 @@ from ...dirac import DiracOperator, Mobius, Wilson
 from ...gauge.fields import random_gauge_transformation, transform_links
 from ...lattice.boundary import PERIODIC
 from ...lattice.fields import precision_of
-from ...lattice.kinds import NUMBERS, PROPAGATOR, SPINOR
+from ...lattice.kinds import NUMBERS, SPINOR
 from ...parameters import Boundary, Count, Kind, PerSlice, Real, Site
 from .. import glossary, identities
 from ..actions import HEAVY_QUARKS, SOLVE_LATTICE, parity_to_solve_on
+from ..contraction_terms import by_slice, site_norms
 from ..entry import ONE_STAGE, SITE_LOCAL, SOLVE_STAGES, UNBOUNDED, Call, Identity, Terms, entry
 from ..inputs import Links, Spinor
 from ..options import BOUNDARY
 from ..roles import Role
+from .contractions import Columns
 
-_HEAVY = {"mass": Role.MASS(*HEAVY_QUARKS[Role.MASS]), **BOUNDARY}
-_MOBIUS = {
+HEAVY = {"mass": Role.MASS(*HEAVY_QUARKS[Role.MASS]), **BOUNDARY}
+MOBIUS = {
     "mass": Role.MASS(0.5, -0.3),
     "m5": Role.WALL_HEIGHT(*HEAVY_QUARKS[Role.WALL_HEIGHT]),
     "ls": Role.SLICES(4, 6),
@@ -31,7 +31,7 @@ _MOBIUS = {
     **BOUNDARY,
 }
 _SITE = {"site": Role.OPTION((1, 0, 3, 2), (2, 1, 0, 3))}
-_SOLVE: dict[str, Any] = {
+SOLVE: dict[str, Any] = {
     "normalisation": Normalisation.NONE,
     "stages": SOLVE_STAGES,
     "reach": UNBOUNDED,
@@ -41,13 +41,16 @@ _SOLVE: dict[str, Any] = {
 }
 
 Gamma = Annotated[str, Kind("1, or a product of gx, gy, gz, gt and g5", str)]
-Columns = Annotated[Array, PROPAGATOR]
 
 
-def _point_propagator(dirac: DiracOperator, links: Array, site: tuple[int, ...]) -> measurements.Propagator:
-    where: dict[str, Any] = {"precision": precision_of(links), "backend": backend_of(links)}
-    sources = measurements.point_source(lattice_extents(links), site, **where)
-    return measurements.propagator(dirac, sources, parity=parity_to_solve_on(links))
+def point_source_on(links: Array, site: Site) -> Array:
+    """Make the point source for the lattice, the colours, the precision and the backend of some links."""
+    like: dict[str, Any] = {"colours": links.shape[-1], "precision": precision_of(links), "backend": backend_of(links)}
+    return measurements.point_source(lattice_extents(links), site, **like)
+
+
+def point_propagator(dirac: DiracOperator, links: Array, site: Site, **options: Any) -> measurements.Propagator:
+    return measurements.propagator(dirac, point_source_on(links, site), parity=parity_to_solve_on(links), **options)
 
 
 def _gauge_invariance(call: Call) -> tuple[Array, Array]:
@@ -60,22 +63,22 @@ def _gauge_invariance(call: Call) -> tuple[Array, Array]:
     "solve",
     uses=["wilson", glossary.POINT_SOURCE],
     outputs={"out": NUMBERS},
-    settings={**_HEAVY, **_SITE},
+    settings={**HEAVY, **_SITE},
     identities=[Identity("gauge invariance", _gauge_invariance)],
-    **_SOLVE,
+    **SOLVE,
 )
 def wilson_pion(links: Links, *, mass: Real, site: Site = (0, 0, 0, 0), boundary: Boundary = PERIODIC) -> Array:
     """C(t) = Σ |S|² over space, spin and colour, where S is the Wilson propagator from a point source at `site`."""
-    return measurements.pion_correlator(_point_propagator(Wilson(links, mass, boundary=boundary), links, site))
+    return measurements.pion_correlator(point_propagator(Wilson(links, mass, boundary=boundary), links, site))
 
 
 @entry(
     "solve",
     uses=["mobius", glossary.WALL_SOURCE],
     outputs={"out": SPINOR},
-    settings=_MOBIUS,
+    settings=MOBIUS,
     identities=[identities.GAUGE_COVARIANCE],
-    **_SOLVE,
+    **SOLVE,
 )
 def mobius_propagator(
     links: Links,
@@ -97,8 +100,8 @@ def mobius_propagator(
     "solve",
     uses=["mobius_propagator", glossary.POINT_SOURCE],
     outputs={"pion": NUMBERS, "j5q": NUMBERS},
-    settings={**_MOBIUS, **_SITE},
-    **_SOLVE,
+    settings={**MOBIUS, **_SITE},
+    **SOLVE,
 )
 def mobius_pion(
     links: Links,
@@ -114,14 +117,13 @@ def mobius_pion(
     """pion(t) = Σ |q|² of the physical propagator from a point source at `site`, and j5q(t) = Σ |P₊y(Ls/2−1) +
     P₋y(Ls/2)|².
     """
-    quark = _point_propagator(Mobius(links, mass, m5, ls=ls, b=b, c=c, boundary=boundary), links, site)
+    quark = point_propagator(Mobius(links, mass, m5, ls=ls, b=b, c=c, boundary=boundary), links, site)
     return {"pion": measurements.pion_correlator(quark), "j5q": measurements.midpoint_correlator(quark)}
 
 
 def _meson_terms(quark: Array, antiquark: Array, **_: Any) -> Terms:
     """Whatever the gamma matrices, a site adds no more than the product of the propagators' norms there."""
-    first, second = (np.sqrt((np.abs(columns) ** 2).sum(axis=(0, -2, -1))) for columns in (quark, antiquark))
-    return {"out": (first * second).reshape(len(first), -1)}
+    return {"out": by_slice(site_norms(quark), site_norms(antiquark))}
 
 
 def _pseudoscalar_is_pion(call: Call) -> tuple[Array, Array]:

@@ -1,7 +1,7 @@
 """Grid's kernels, by the names that its gold data uses."""
 
 from ..translation import Adapter
-from . import dynamics, fermions, forces, gauge, solves
+from . import contractions, dynamics, fermions, forces, gauge, solves
 
 KERNELS: dict[str, Adapter] = {
     **fermions.KERNELS,
@@ -9,4 +9,5 @@ KERNELS: dict[str, Adapter] = {
     **dynamics.KERNELS,
     **forces.KERNELS,
     **solves.KERNELS,
+    **contractions.KERNELS,
 }

@@ -73,7 +73,7 @@ class Reference:
     def sums(self, output: str) -> list[Values]:
         """Return the terms of each sum in an output."""
         each = (terms.get(self.translation.source_of(output), ()) for terms in self._terms)
-        return [one for terms in each for one in (terms if isinstance(terms, tuple) else np.atleast_2d(terms))]
+        return [one for own in each for one in (own if isinstance(own, tuple) else own.reshape(-1, own.shape[-1]))]
 
     def own_scale(self, output: str) -> Any:
         """Return a number's size, or a field's largest element for each right-hand side, or its declared terms'."""

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from .contractions import of_contraction
 from .conventions import other_formulas, other_layouts
 from .explanations import Explanation, Part, permutation, unwritten
 from .faces import Faces
@@ -38,6 +39,9 @@ def accounts_of(problem: Problem, faces: Faces | None, leads: Collection[Lead] |
     found = list(unwritten(problem))
     if found and not problem.got.any():
         return Accounts(found)
+    found += (own := of_contraction(problem, leads))
+    if _fewest(own) == 1:
+        return Accounts(_best(found))
     equation = equation_of(problem)
     search, inner = _searched(problem, equation, leads)
     found += search.found

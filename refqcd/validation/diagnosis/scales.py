@@ -55,6 +55,7 @@ def _of_parameters(problem: Problem) -> dict[str, complex]:
         names |= {f"2{name}": 2 * kappa, name: kappa, f"4{name}²": 4 * kappa**2, f"{name}²": kappa**2}
     if problem.call.inputs:
         names["V"] = float(np.prod(problem.call.inputs[0].shape[-6:-2]))
+        names["the spatial volume"] = float(np.prod(problem.call.inputs[0].shape[-5:-2]))
     mass = problem.call.value(Role.MASS)
     return names | given | ({} if mass is None else {"2·mass": 2 * mass})
 

@@ -1,0 +1,153 @@
+"""Hadrons from the links: the solves from a point source, and their contraction."""
+
+from typing import Any
+
+import numpy as np
+
+from refqcd_backends import Array, namespace, shift
+
+from ... import measurements
+from ...conventions.contraction_parameters import GammaPairs, Momenta
+from ...dirac import Mobius, Wilson
+from ...lattice.boundary import PERIODIC
+from ...lattice.fields import DIRECTIONS
+from ...lattice.kinds import NUMBERS
+from ...measurements.plane_waves import AT_REST, ORIGIN, TIME
+from ...measurements.propagators import solve_between_walls
+from ...parameters import Boundary, Count, Real, Site
+from .. import contraction_glossary, contraction_terms
+from ..actions import parity_to_solve_on
+from ..contraction_identities import GAUGE_INVARIANCE
+from ..contraction_terms import by_slice, site_norms
+from ..entry import Call, Identity, Terms, entry
+from ..identities import Sides
+from ..inputs import Links
+from ..roles import Role
+from .contractions import BY_GAMMA, MOMENTA, NUCLEON_AXES, PAIRS, SITE
+from .solves import HEAVY, MOBIUS, SOLVE, point_propagator, point_source_on
+
+_SECOND_MASS = Role.COUPLING(1.4, 0.8, -0.3)
+_ROUGHLY = 0.1
+"""The tolerance of the solves that only tell how large the terms are."""
+
+
+def _two_quarks(
+    links: Array, first: float, second: float | None, /, *, site: Site, boundary: Boundary, **options: Any
+) -> tuple[measurements.Propagator, measurements.Propagator]:
+    masses = first, first if second is None else second
+    solved = {
+        mass: point_propagator(Wilson(links, mass, boundary=boundary), links, site, **options) for mass in {*masses}
+    }
+    return solved[masses[0]], solved[masses[1]]
+
+
+def _rough_columns(links: Array, second: str, params: dict[str, Any]) -> list[Array]:
+    where = {name: params[name] for name in ("site", "boundary")}
+    return [own.columns for own in _two_quarks(links, params["mass"], params[second], **where, tolerance=_ROUGHLY)]
+
+
+@entry(
+    "solve",
+    uses=["meson_contraction", "wilson", contraction_glossary.POINT_SOURCE],
+    outputs={"out": NUMBERS},
+    axes=BY_GAMMA,
+    settings={**HEAVY, "antiquark_mass": _SECOND_MASS, **PAIRS, **MOMENTA, **SITE},
+    defaults_to={"antiquark_mass": "mass"},
+    identities=[GAUGE_INVARIANCE],
+    terms=lambda links, **params: contraction_terms.of_two_fields(*_rough_columns(links, "antiquark_mass", params)),
+    **SOLVE,
+)
+def wilson_mesons(
+    links: Links,
+    *,
+    mass: Real,
+    antiquark_mass: Real | None = None,
+    pairs: GammaPairs,
+    momenta: Momenta = AT_REST,
+    site: Site = ORIGIN,
+    boundary: Boundary = PERIODIC,
+) -> Array:
+    """`meson_contraction` of the Wilson propagators with `mass` and `antiquark_mass`, from a point source."""
+    quarks = _two_quarks(links, mass, antiquark_mass, site=site, boundary=boundary)
+    return measurements.meson_contraction(*quarks, pairs, momenta)
+
+
+@entry(
+    "solve",
+    uses=["nucleon_contraction", "wilson", contraction_glossary.POINT_SOURCE],
+    outputs=dict.fromkeys(NUCLEON_AXES, NUMBERS),
+    axes=NUCLEON_AXES,
+    settings={**HEAVY, "down_mass": _SECOND_MASS, **MOMENTA, **SITE},
+    defaults_to={"down_mass": "mass"},
+    identities=[GAUGE_INVARIANCE],
+    terms=lambda links, **params: contraction_terms.of_nucleon(*_rough_columns(links, "down_mass", params)),
+    **SOLVE,
+)
+def wilson_nucleon(
+    links: Links,
+    *,
+    mass: Real,
+    down_mass: Real | None = None,
+    momenta: Momenta = AT_REST,
+    site: Site = ORIGIN,
+    boundary: Boundary = PERIODIC,
+) -> dict[str, Array]:
+    """`nucleon_contraction` of the Wilson propagators with `mass` for `up`, and `down_mass`, from a point source."""
+    quarks = _two_quarks(links, mass, down_mass, site=site, boundary=boundary)
+    return measurements.nucleon_correlator(*quarks, momenta)._asdict()
+
+
+def _current_terms(links: Array, *, site: Site, **action: Any) -> Terms:
+    """The solve is accurate beside a slice's largest sites, so those set the scale of all in `axial_field`."""
+    options = {"parity": parity_to_solve_on(links), "tolerance": _ROUGHLY}
+    sizes = site_norms(solve_between_walls(Mobius(links, **action), point_source_on(links, site), options)[-1])
+    terms = np.stack([by_slice(sizes, np.roll(sizes, -1, TIME - mu)) for mu in DIRECTIONS])
+    return {"axial": terms[TIME], "vector": terms, "axial_field": terms.max(axis=-1)[..., None, None, None, None]}
+
+
+def _ward_identity(call: Call) -> Sides:
+    """At every site but the source, the divergence of the axial current is 2·mass·|q|² + 2·|midpoint|²."""
+    (links,), action = call.inputs, dict(call.params)
+    site = action.pop("site")
+    quark, current = point_propagator(Mobius(links, **action), links, site), call.run()["axial_field"][..., None, None]
+    divergence = sum(current[mu] - shift(current[mu], mu, -1) for mu in DIRECTIONS)[..., 0, 0]
+    density = 2 * action["mass"] * site_norms(quark.columns) ** 2 + 2 * site_norms(quark.midpoint) ** 2 + 0j
+    divergence[site[::-1]] = density[site[::-1]]
+    return divergence, density
+
+
+@entry(
+    "solve",
+    uses=["mobius_pion", contraction_glossary.CURRENT],
+    outputs=dict.fromkeys(("axial", "axial_field", "vector", "j5q", "pion"), NUMBERS),
+    axes={"axial": ("slice",), "vector": ("direction", "slice"), "axial_field": ("direction", "slice", "z", "y", "x")},
+    settings={**MOBIUS, **SITE},
+    identities=[Identity("Ward identity", _ward_identity)],
+    terms=_current_terms,
+    **SOLVE,
+)
+def mobius_currents(
+    links: Links,
+    *,
+    mass: Real,
+    m5: Real,
+    ls: Count,
+    b: Real,
+    c: Real,
+    site: Site = ORIGIN,
+    boundary: Boundary = PERIODIC,
+) -> dict[str, Array]:
+    """The conserved currents. axial_field[μ, t, z, y, x] = Σ_s ±tr[γ5 j_μ(x, s)], whose sign is negative for s < Ls/2.
+    axial[t] is its sum over space for μ = t. vector[μ, t] sums tr[γ_μ j_μ(x, s)] over s and space. `pion` and `j5q` are
+    those of `mobius_pion`.
+    """
+    dirac = Mobius(links, mass, m5, ls=ls, b=b, c=c, boundary=boundary)
+    found = measurements.conserved_currents(dirac, point_source_on(links, site), parity=parity_to_solve_on(links))
+    xp, axial = namespace(links), found.axial[..., 0, 0]
+    return {
+        "axial": xp.sum(axial[TIME, ...], axis=(1, 2, 3)),
+        "axial_field": axial,
+        "vector": xp.sum(found.vector, axis=(2, 3, 4, 5, 6)),
+        "j5q": measurements.midpoint_correlator(found.quark),
+        "pion": measurements.pion_correlator(found.quark),
+    }
