@@ -2,8 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Callable
-from fractions import Fraction
+from collections.abc import Callable, Sequence
 
 from .arrays import Array, is_field, is_jax_tracer, library_of, to_numpy, value_of
 from .context import FUSED, setting
@@ -11,20 +10,24 @@ from .memory import lanes_of, with_lanes
 from .tape.array import Taped, derivatives, no_derivative, unchanged
 
 _LAZY_STEPS = 4
+_ONE_SITE = (1, 1, 1, 1)
 
 
-def map_blocks(function: Callable[..., Array], *fields: Array, x_ratio: Fraction = Fraction(1)) -> Array:
+def map_blocks(
+    function: Callable[..., Array], *fields: Array, box: Sequence[int] = _ONE_SITE, becomes: Sequence[int] = _ONE_SITE
+) -> Array:
     """Apply plain array code to fields, chunk by chunk if they are Dask's, and without halos.
 
-    `function` may use `odd_rows`. Its result has the type and the shape of its first argument, except that x
-    is `x_ratio` times as long; on a fused backend it has that argument's memory order.
+    `function` may use `odd_rows`. Its result has the type and the shape of its first argument, except that each
+    `box` of sites (x, y, z, t) `becomes` one of other extents. No chunk cuts through a box. On a fused backend the
+    result has that argument's memory order.
     """
     if Taped in map(type, fields):
         no_derivative()
     if library_of(fields[0]) == "dask":
         from .blocked.graph import map_chunks
 
-        return map_chunks(function, fields, x_ratio)
+        return map_chunks(function, fields, box[::-1], becomes[::-1])
     fused = FUSED.get()
     with setting(FUSED, False):
         result = function(*fields)

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import functools
 import itertools
-import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 import dask.array as da
@@ -141,14 +139,16 @@ def _fold(operation: str, *parts: Array) -> Array:
     return xp.asarray(getattr(xp, operation)(xp.stack(parts)))
 
 
-def map_chunks(function: Callable[..., Array], fields: Sequence[Array], x_ratio: Fraction) -> Array:
-    """The Dask side of `map_blocks`."""
-    *cuts, along_x = _common_cuts(fields)
-    # Move each cut in x to where the result has a whole site.
-    step = x_ratio.denominator
-    edges = np.unique(np.cumsum([0, *along_x]) // step * step)
-    along_x = tuple(np.diff(edges).tolist())
-    fields = [recut(field, (*cuts, along_x)) for field in fields]
+def map_chunks(
+    function: Callable[..., Array], fields: Sequence[Array], box: Sequence[int], becomes: Sequence[int]
+) -> Array:
+    """The Dask side of `map_blocks`. The extents of the boxes run t, z, y, x here."""
+    # Each cut moves back to the start of the box that it goes through.
+    boxes = [np.diff(np.unique(np.cumsum([0, *own]) // n)) for own, n in zip(_common_cuts(fields), box, strict=True)]
+    cuts, new_cuts = (
+        tuple(tuple((own * n).tolist()) for own, n in zip(boxes, extents, strict=True)) for extents in (box, becomes)
+    )
+    fields = [recut(field, cuts) for field in fields]
     first, name, fused = fields[0], new_name("rearrange"), runs_fused(fields[0])
     tasks = [
         Task(
@@ -156,10 +156,9 @@ def map_chunks(function: Callable[..., Array], fields: Sequence[Array], x_ratio:
             functools.partial(_on_chunk, function, Block(_row_parity(region)), fused),
             *(TaskRef(chunk_key(field.name, field.ndim, place)) for field in fields),
         )
-        for place, region in regions((*cuts, along_x))
+        for place, region in regions(cuts)
     ]
-    chunks = field_chunks(first.shape, (*cuts, tuple(math.floor(length * x_ratio) for length in along_x)))
-    return lazy_array(name, tasks, fields, chunks, first.dtype, first._meta)
+    return lazy_array(name, tasks, fields, field_chunks(first.shape, new_cuts), first.dtype, first._meta)
 
 
 @chunk_task
