@@ -40,6 +40,9 @@ PUBLIC = {
     "refqcd.solvers": """
         ConvergenceError Inverse Solution bicgstab cg cg_iterations cgnr multishift_cg solve true_residual
     """,
+    "refqcd.multigrid": """
+        CoarseOperator Prolongation block_orthonormalise coarse_links
+    """,
     "refqcd.measurements": """
         Propagator gamma_structure meson_correlator midpoint_correlator pion_correlator point_source propagator
         wall_source SIXTEEN ConservedCurrents Nucleon bilinears conserved_currents meson_contraction meson_correlators

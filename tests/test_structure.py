@@ -24,6 +24,7 @@ LAYERS = [
         "operators",
         "dirac",
         "solvers",
+        "multigrid",
         "measurements",
     ),
     *("dynamics", "conventions", "io", "catalogue", "validation", "benchmark", "cli", "__main__"),
