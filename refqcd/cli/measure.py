@@ -22,6 +22,7 @@ from .gauge_files import (
     open_links,
     parse_site,
 )
+from .hadrons import Hadrons, MesonsOption, MomentumOption, NucleonOption, csv_rows, print_hadrons
 from .outputs import CsvOption, Row, computed, print_pairs, print_table, write_csv, write_json
 from .pion import Pion, pion_actions
 from .plots import PlotOption, check_plot, plot_pion
@@ -53,6 +54,9 @@ def command(
     source_width: Annotated[float | None, _pion_option("Smear the source to this Gaussian width.")] = None,
     source_iterations: Annotated[int | None, _pion_option("The steps of that smearing.", min=1)] = None,
     tolerance: Annotated[float | None, _pion_option("The residual to reach; by default 1e-12.")] = None,
+    mesons: MesonsOption = False,
+    nucleon: NucleonOption = False,
+    momentum: MomentumOption = None,
     plot: PlotOption = None,
     phi_prime: PhiPrimeOption = None,
     overwrite: OverwriteOption = False,
@@ -63,11 +67,12 @@ def command(
     json: JsonOption = None,
     csv: CsvOption = None,
 ) -> None:
-    """Measure a gauge file: loops, energy density and topological charge, and with --action a pion correlator."""
-    if action is None and any(
-        value is not None for value in (mass, param or None, ls, site, source_width, source_iterations, tolerance, plot)
-    ):
-        raise ParameterError(f"--plot and the pion's options need --action, one of {', '.join(pion_actions())}")
+    """Measure a gauge file: loops, energy density and topological charge, and with --action hadron correlators."""
+    hadrons = Hadrons.from_options(mesons, nucleon, momentum)
+    of_quarks = mass, param or None, ls, site, source_width, source_iterations, tolerance, plot
+    if action is None and (mesons or nucleon or any(value is not None for value in of_quarks)):
+        needing = "--mesons and --nucleon" if mesons or nucleon else "--plot and the pion's options"
+        raise ParameterError(f"{needing} need --action, one of {', '.join(pion_actions())}")
     check_results(json, csv, plot, overwrite=overwrite)
     check_plot(plot)
     stored, angles = open_links(file, extents, colours), parse_phi_prime(phi_prime)
@@ -79,7 +84,9 @@ def command(
         words = [*([] if mass is None else [f"mass={mass}"]), *(param or [])]
         origin = parse_site("--site", site or f"0,0,0,{int(is_bounded)}", "0,0,0,4")
         options = ls, lattice, origin, source_width, source_iterations, tolerance
-        return Pion.from_options(action, words, *options, is_bounded=is_bounded)
+        pion = Pion.from_options(action, words, *options, is_bounded=is_bounded)
+        hadrons.check(pion, stored.payload.shape[-1])
+        return pion
 
     request(angles is not None or not evident_boundaries(stored).are_periodic)  # Bad options fail before any long work.
     with running_on(backend) as chosen:
@@ -90,18 +97,22 @@ def command(
             raise FieldError(f"the links of {file} hold a NaN or an infinity, or are far from unitary")
         if slices := _slices(field):
             print_table(slices, digits=10)
-        found = pion.measure(*field) if pion else None
+        found, others = None, list[Row]()
+        if pion:
+            quark = pion.solve(*field)
+            found, others = pion.measure(quark), hadrons.measure(pion, quark)
     if pion and found:  # Printed first, so that a full disk cannot take the only copy.
         print_table(found["results"], digits=10)
         print_pairs({"pion": pion.label, "iterations": found["iterations"], "residual": f"{found['residual']:.1e}"})
-    about = {**field.settings, "slices": slices} if slices else {}
+        print_hadrons(others)
+    about = ({**field.settings, "slices": slices} if slices else {}) | ({"hadrons": others} if others else {})
     write_json(json, {"format": 1, "extents": lattice, **observables, **about, "pion": found})
     rows = [{"quantity": name, "t": None, "value": value} for name, value in observables.items()]
     for name in ("energy", "topological_charge"):
         rows += [{"quantity": f"slice_{name}", "t": row["t"], "value": row[name]} for row in slices]
     for name in ("correlator", "effective_mass"):
         rows += [{"quantity": name, "t": row["t"], "value": row[name]} for row in (found["results"] if found else [])]
-    write_csv(csv, rows)
+    write_csv(csv, [*rows, *csv_rows(others)])
     if pion and found and plot:
         plot_pion(plot, f"Pion on {file.name}\n{pion.label}", found["results"])
 

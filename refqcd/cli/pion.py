@@ -13,7 +13,7 @@ from ..catalogue.kernels.boundaries import SPECIAL_CASES
 from ..dirac import DiracOperator, GaussianSmearing
 from ..io.format import lattice_name
 from ..lattice import ANTIPERIODIC_TIME, ODD, TimeBoundary
-from ..measurements import pion_correlator, point_source, propagator
+from ..measurements import Propagator, pion_correlator, point_source, propagator
 from ..parameters import Parameter, find_name, read_parameters, to_json
 from .common import progress_display
 from .outputs import Row, print_warning
@@ -68,8 +68,7 @@ class Pion:
         params = _read_words(action.name, _bounded_parameters(action) if is_bounded else action.parameters, words)
         return cls(action, params, ls, site, smearing, tolerance or _TOLERANCE, label)
 
-    def measure(self, links: Array, boundary: TimeBoundary | None) -> Row:
-        """Solve, and return the settings with C(t) = Σ |S|² and its effective mass."""
+    def solve(self, links: Array, boundary: TimeBoundary | None) -> Propagator:
         extents, spins = lattice_extents(links), self.action.field.internal[0] or 4
         dirac = self._operator(links, boundary)
         sources = point_source(extents, self.site, spins=spins, colours=links.shape[-1], backend=backend_of(links))
@@ -82,19 +81,22 @@ class Pion:
                 if 0 < residual <= 1:
                     progress(min(int(-math.log10(residual)), digits), digits)
 
-            quark = propagator(
+            return propagator(
                 dirac,
                 sources,
                 parity=None if any(extent % 2 for extent in extents) else ODD,
                 tolerance=self.tolerance,
                 progress=report,
             )
+
+    def measure(self, quark: Propagator) -> Row:
+        """Return the settings with C(t) = Σ |S|² and its effective mass."""
         with warnings.catch_warnings(record=True, action="always") as caught:
             correlator = to_numpy(pion_correlator(quark)).tolist()
         for warning in caught:
             print_warning(str(warning.message))
         # A staggered correlator may alternate, so its mass is taken from slices of one parity.
-        masses = _effective_masses(correlator, distance=2 if spins == 1 else 1)
+        masses = _effective_masses(correlator, distance=1 if self.action.field.has_spin else 2)
         width, iterations = self.smearing or (None, None)
         return {
             "action": self.action.name,

@@ -9,14 +9,16 @@ from refqcd_backends import Array
 from ... import measurements
 from ...conventions.contraction_parameters import Gamma, Momentum
 from ...conventions.normalisation import Normalisation
-from ...lattice.kinds import PROPAGATOR
+from ...lattice.kinds import PROPAGATOR, SPINOR
 from ...measurements.plane_waves import ORIGIN
-from ...measurements.sources import unit_source
+from ...measurements.sources import NOISES, unit_source
 from ...parameters import Count, Site, one_of
 from .. import contraction_glossary as words
+from ..conditions import Conditions
 from ..entry import ONE_STAGE, SITE_LOCAL, UNBOUNDED, Call, Identity, entry
 from ..identities import GAUGE_COVARIANCE, Sides
 from ..inputs import Lattice
+from ..noise_conditions import noise_conditions
 from ..roles import Role
 from .contractions import SITE, Columns
 
@@ -80,3 +82,25 @@ def quark_source(
 def sequential_source(quark: Columns, *, time: Count, gamma: Gamma = "1", momentum: Momentum = (0, 0, 0)) -> Array:
     """exp(+ip·x) Γ quark(x) on the slice t = `time`, and 0 on the others, for one `momentum` and Γ = `gamma`."""
     return measurements.sequential_source(quark, time, gamma, momentum)
+
+
+@entry(
+    "source",
+    outputs={"out": SPINOR},
+    settings={**_EXTENTS, "noise": Role.OPTION("z4", "z2", "z2xz2"), "time": Role.OPTION(2, None, 3)},
+    reach=UNBOUNDED,
+    conditions=Conditions(("out",), noise_conditions),
+    **_SOURCE,
+)
+def noise_source(
+    *,
+    extents: Site,
+    noise: Annotated[str, one_of(*NOISES)] = "z4",
+    time: Count | None = None,
+    **settings: Any,
+) -> Array:
+    """Random numbers on a lattice of `extents`: on the slice t = `time` and 0 on the others, or on all if that is null.
+    The `noise` z2 is ±1, z4 is ±1 or ±i, and z2xz2 is (±1 ± i)/sqrt(2). Draw your own. They must have these values,
+    equally often, and be uncorrelated between sites, spins and colours.
+    """
+    return measurements.noise_source(extents, time, seed=0, noise=noise, **settings)
