@@ -15,7 +15,7 @@ from ...measurements.sources import NOISES, unit_source
 from ...parameters import Count, Site, one_of
 from .. import contraction_glossary as words
 from ..conditions import Conditions
-from ..entry import ONE_STAGE, SITE_LOCAL, UNBOUNDED, Call, Identity, entry
+from ..entry import ONE_STAGE, UNBOUNDED, Call, Identity, entry
 from ..identities import GAUGE_COVARIANCE, Sides
 from ..inputs import Lattice
 from ..noise_conditions import noise_conditions
@@ -75,7 +75,7 @@ def quark_source(
         "gamma": Role.GAMMAS("gxg5", "g5", "1", "gygt"),
         "momentum": Role.MOMENTA((1, -1, 2), (0, 0, 0), (-2, 0, 1)),
     },
-    reach=SITE_LOCAL,
+    reach=UNBOUNDED,  # A window would not know the coordinates that the slice and the phase need.
     identities=[GAUGE_COVARIANCE],
     **_SOURCE,
 )
