@@ -1,5 +1,7 @@
 """Errors whose message is meant for the user."""
 
+from typing import Any
+
 
 class RefqcdError(Exception):
     """A request or an input cannot be used. The message names the cause."""
@@ -11,6 +13,21 @@ class FieldError(RefqcdError, ValueError):
 
 class ParameterError(RefqcdError, ValueError):
     """A parameter is unknown, missing or out of its range."""
+
+
+class ConvergenceError(RefqcdError):
+    """An iteration broke down, met a NaN or missed its tolerance. `solution` is its last iterate.
+
+    After a multi-shift solve, `solutions` has one for each shift.
+    """
+
+    def __init__(self, message: str, *solutions: Any) -> None:
+        super().__init__(message)
+        self.solutions = solutions
+
+    @property
+    def solution(self) -> Any:
+        return self.solutions[0]
 
 
 class BackendUnavailableError(RefqcdError):

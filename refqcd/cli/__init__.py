@@ -10,7 +10,7 @@ import typer
 from refqcd_backends import RefqcdError
 
 from ..io import VerificationError
-from . import bench, check, compare, convert, evaluate, export, flow, info, listing, measure, smear, validate
+from . import bench, check, compare, convert, evaluate, export, fix, flow, info, listing, measure, smear, validate
 from .cluster import with_cluster_options
 from .streams import forgiving_streams
 
@@ -21,7 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("list")(listing.command)
-for _module in (validate, evaluate, export, check, compare, info, convert, smear, flow, measure, bench):
+for _module in (validate, evaluate, export, check, compare, info, convert, smear, flow, fix, measure, bench):
     app.command(_module.__name__.rpartition(".")[2])(with_cluster_options(_module.command))
 
 

@@ -80,7 +80,12 @@ def parse_phi_prime(text: str | None) -> tuple[float, ...] | None:
 
 
 def load_configuration(
-    stored: StoredField, no_verify: bool, backend: Backend, phi_prime: tuple[float, ...] | None
+    stored: StoredField,
+    no_verify: bool,
+    backend: Backend,
+    phi_prime: tuple[float, ...] | None,
+    *,
+    takes_sf: bool = True,
 ) -> Configuration:
     """Read an opened file, and find its boundary, which may show only in the header's plaquette."""
     path, colours = stored.payload.path, stored.payload.shape[-1]
@@ -90,6 +95,10 @@ def load_configuration(
     own = None if found.boundaries.are_periodic else TimeBoundary(found.boundaries.t)
     if phi_prime is not None and not (own and own.ends_with_sf):
         raise ParameterError(f"--phi-prime is for an SF boundary, and the boundaries of {path} are {found.boundaries}")
+    if own and own.ends_with_sf and not takes_sf:
+        raise FieldError(
+            f"the boundaries of {path} are {found.boundaries}, whose fixed links this command would change"
+        )
     if own and own.ends_with_sf and colours != 3:
         raise FieldError(f"{path} holds SU({colours}) links, and there are formulas for an SF boundary only in SU(3)")
     links = read_links(stored, backend)

@@ -1,28 +1,33 @@
 """APE smearing, and HYP smearing, which nests it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from refqcd_backends import Array, ParameterError, kernel, repeat
 
 from ..lattice.fields import DIRECTIONS, check_links
-from ..parameters import real_number, whole_number
+from ..parameters import find_name, real_number, whole_number
 from .directions import DressedLinks, active_directions, replace_directions, stack_links
 from .path_sums import sum_paths
 from .paths import staple_table
 from .projection import project_links
+from .trace_projection import maximise_trace
+
+PROJECTIONS = {"polar": project_links, "trace": maximise_trace}
 
 
-def ape(links: Array, alpha: float, *, steps: int = 1, directions: Sequence[int] = DIRECTIONS) -> Array:
+def ape(
+    links: Array, alpha: float, *, steps: int = 1, directions: Sequence[int] = DIRECTIONS, projection: str = "polar"
+) -> Array:
     """Replace all links at once by U_μ ← Proj((1 − α) U_μ + α S_μ/n), `steps` times.
 
-    S_μ is the sum of the n = 2(d − 1) staples within the d `directions`, and Proj is the polar projection onto
-    SU(N). Links outside `directions` come back bit for bit. `links` is `[4, t, z, y, x, N, N]`. Albanese et al.,
-    Phys. Lett. B192 (1987) 163.
+    S_μ is the sum of the n = 2(d − 1) staples within the d `directions`, and Proj is the "polar" `projection` onto
+    SU(N), or MILC's, the W that maximises the "trace" Re tr(W†X). Links outside `directions` come back bit for bit.
+    `links` is `[4, t, z, y, x, N, N]`. Albanese et al., Phys. Lett. B192 (1987) 163.
     """
-    active = active_directions(directions)
-    return _smear(links, [(real_number("alpha", alpha), len(active) - 1)], steps, active)
+    active, project = active_directions(directions), PROJECTIONS[find_name("projection", projection, PROJECTIONS)]
+    return _smear(links, [(real_number("alpha", alpha), len(active) - 1)], steps, active, project)
 
 
 def hyp(links: Array, alphas: Sequence[float], *, steps: int = 1, directions: Sequence[int] = DIRECTIONS) -> Array:
@@ -40,17 +45,23 @@ def hyp(links: Array, alphas: Sequence[float], *, steps: int = 1, directions: Se
             f"level first, not {alphas!r}"
         )
     levels = [(real_number("each of alphas", alpha), k) for k, alpha in enumerate(reversed(alphas), start=1)]
-    return _smear(links, levels, steps, active)
+    return _smear(links, levels, steps, active, project_links)
 
 
-def _smear(links: Array, levels: Sequence[tuple[float, int]], steps: int, directions: tuple[int, ...]) -> Array:
+def _smear(
+    links: Array,
+    levels: Sequence[tuple[float, int]],
+    steps: int,
+    directions: tuple[int, ...],
+    project: Callable[[Array], Array],
+) -> Array:
     """Apply `levels`, the innermost first. Each has its α, and the number k of directions that dress a link."""
     check_links(links)
 
     def step(thin: Array) -> Array:
         dressed, inner_k = thin, 0
         for alpha, k in levels:
-            dressed, inner_k = project_links(_blend(thin, dressed, alpha, inner_k, k, directions)), k
+            dressed, inner_k = project(_blend(thin, dressed, alpha, inner_k, k, directions)), k
         return replace_directions(thin, dressed, directions)
 
     return repeat(step, links, whole_number("the number of steps", steps))

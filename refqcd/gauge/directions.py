@@ -9,11 +9,11 @@ from refqcd_backends import Array, ParameterError, compute_index, kernel, namesp
 from ..lattice.fields import DIRECTIONS
 
 
-def active_directions(directions: Sequence[int]) -> tuple[int, ...]:
-    """Check and sort the directions that a smearing acts in."""
+def active_directions(directions: Sequence[int], what: str = "smearing") -> tuple[int, ...]:
+    """Check and sort the directions that a smearing, or `what` else, acts in."""
     active = tuple(mu for mu in DIRECTIONS if mu in directions)
     if len(active) != len(directions) or len(active) < 2:
-        raise ParameterError(f"smearing needs two to four different directions from 0 to 3, not {directions}")
+        raise ParameterError(f"{what} needs two to four different directions from 0 to 3, not {directions}")
     return active
 
 

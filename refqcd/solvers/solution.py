@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from refqcd_backends import Array, FieldError, RefqcdError, kernel, namespace, to_numpy
+from refqcd_backends import Array, FieldError, kernel, namespace, to_numpy
+from refqcd_backends.errors import ConvergenceError as ConvergenceError
 
 from ..algebra.blas import abs_squared, axpy, norm2
 from ..lattice.fields import check_spinor
@@ -28,21 +29,6 @@ class Solution:
     def residual(self) -> float:
         """The largest of `residuals`."""
         return float(np.max(self.residuals))
-
-
-class ConvergenceError(RefqcdError):
-    """A solver broke down, met a NaN or missed its tolerance. `solution` is its last iterate.
-
-    After a multi-shift solve, `solutions` has one for each shift.
-    """
-
-    def __init__(self, message: str, *solutions: Solution) -> None:
-        super().__init__(message)
-        self.solutions = solutions
-
-    @property
-    def solution(self) -> Solution:
-        return self.solutions[0]
 
 
 @kernel

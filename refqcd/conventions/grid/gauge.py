@@ -1,7 +1,7 @@
-"""Grid's smearing, flow, gauge observables and gauge actions. Grid never removes the trace of F."""
+"""Grid's smearing, flow, gauge fixing, observables and gauge actions. Grid never removes the trace of F."""
 
 from ...gauge import IWASAKI_C1, SYMANZIK_C1
-from ...parameters import Count, Integers, Real
+from ...parameters import Count, Flag, Integers, Real
 from ..translation import Adapter, Shapes, Translation
 
 
@@ -15,6 +15,14 @@ def _wilson_flow(_: Shapes, *, epsilon: Real, steps: Count = 1) -> Translation:
 
 def _topological_charge(_: Shapes) -> Translation:
     return Translation("topological_charge", {"traceless": False}, outputs={"out": ("out", 1.0)})
+
+
+def _gauge_fix(
+    _: Shapes, *, alpha: Real, steps: Count = 1, directions: Integers = (0, 1, 2, 3), fourier: Flag = False
+) -> Translation:
+    params = {"alpha": alpha, "steps": steps, "directions": directions, "fourier": fourier, "transform": True}
+    outputs = {"links": ("out", 1.0), "transform": ("transform", 1.0), "link_trace": ("link_trace", 1.0)}
+    return Translation("gauge_fix_descent", params, outputs=outputs)
 
 
 def _without_parameters(kernel: str, **params: bool) -> Adapter:
@@ -31,6 +39,7 @@ def _action(usual_c1: float) -> Adapter:
 KERNELS: dict[str, Adapter] = {
     "stout": _stout,
     "wilson_flow": _wilson_flow,
+    "gauge_fix_steepest_descent": _gauge_fix,
     **{name: _without_parameters(name) for name in ("plaquette", "rectangle", "link_trace", "polyakov_loop")},
     "energy_density_clover": _without_parameters("energy_density", traceless=False),
     "energy_density_plaquette": _without_parameters("plaquette_energy_density"),
