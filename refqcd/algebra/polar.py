@@ -66,7 +66,7 @@ def project_u3(matrix: Array) -> Array:
 def project_su3(matrix: Array) -> Array:
     """Return W exp(−i arg(det W)/3), where W is `project_u3` of X and the argument lies in [−π, π].
 
-    This is not the SU(3) matrix that maximises Re tr(W†X), which some programs use instead.
+    This is not the SU(3) matrix that maximises Re tr(W†X), which `gauge.trace_projection` finds.
     """
     unitary = project_u3(matrix)
     return _without_phase(unitary, _sum_elements((unitary * _cofactors(unitary))[..., :1, :]))

@@ -47,7 +47,7 @@ def command(
     steps: Annotated[int, typer.Option(min=1, help="How often to smear.")] = 1,
     rho: Annotated[float | None, typer.Option(help="For stout (0.1) and over-improved (0.06).")] = None,
     epsilon: Annotated[float | None, typer.Option(help="For over-improved (-0.25).")] = None,
-    alpha: Annotated[float | None, typer.Option(help="For ape (0.5).")] = None,
+    alpha: Annotated[float | None, typer.Option(help="For ape and ape-trace (0.5).")] = None,
     alphas: Annotated[
         str | None, typer.Option(metavar="A,B,C", help="For hyp, outermost first (0.75,0.6,0.3; or 0.6,0.3 in xyz).")
     ] = None,

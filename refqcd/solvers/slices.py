@@ -84,9 +84,8 @@ def _best_effort(dirac: DiracOperator, r: Array, batched: bool, gain: float, opt
     try:
         return solve(dirac, r, batched=batched, **options)
     except ConvergenceError as error:
-        if not error.solution.residual < 1:
-            return Solution(namespace(r).zeros_like(r), error.solution.residuals, error.solution.iterations)
-        return error.solution
+        last: Solution = error.solution
+        return last if last.residual < 1 else Solution(namespace(r).zeros_like(r), last.residuals, last.iterations)
 
 
 def _cancels(dirac: DiracOperator, x: Array, x_slices: Numbers, batched: bool, factor: float) -> Numbers:

@@ -93,6 +93,7 @@ def test_convert(run_refqcd, report):
     [
         ("--rho 0.12 --steps 5 --backend dask", lambda u: gauge.stout(u, 0.12, steps=5)),
         ("--method over-improved --epsilon -0.5", lambda u: gauge.over_improved_stout(u, 0.06, -0.5)),
+        ("--method ape-trace", lambda u: gauge.ape(u, 0.5, projection="trace")),
         ("--method APE --alpha 0.6 --directions x,z,t", lambda u: gauge.ape(u, 0.6, directions=(0, 2, 3))),
         ("--method hyp --alphas 0.7,0.5,0.2", lambda u: gauge.hyp(u, (0.7, 0.5, 0.2))),
         ("--method hyp --directions xyz", lambda u: gauge.hyp(u, (0.6, 0.3), directions=(0, 1, 2))),
