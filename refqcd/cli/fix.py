@@ -78,12 +78,11 @@ def command(
         before = _means("before", field, gauge)
         if not math.isfinite(before["theta"]):
             raise FieldError(f"the links of {file} hold a NaN or an infinity")
-        with progress_display("fixing, tenths of the digits of θ") as progress:
-            tenths = math.ceil(-10 * math.log10(tolerance))
+        with progress_display("fixing, % of the digits of θ") as progress:
 
             def report(_steps: int, theta: float) -> None:
                 if 0 < theta <= 1:
-                    progress(min(int(-10 * math.log10(theta)), tenths), tenths)
+                    progress(min(int(100 * math.log(theta, tolerance)), 100), 100)
 
             found = fix_gauge(
                 field.links, gauge, method=method, tolerance=tolerance, max_steps=max_steps, progress=report, **tuned

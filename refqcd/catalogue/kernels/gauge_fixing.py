@@ -30,6 +30,8 @@ DIVERGENCE = Term(
     "Δ(x) = Σ_μ TA(U_μ(x) − U_μ(x − μ)), over the `directions`: all four for Landau gauge, three for Coulomb gauge.",
     (glossary.U, glossary.TA),
 )
+MOMENTUM = Term("k n L sin", "The mode n has k² = Σ_μ 4 sin²(πn_μ/L_μ) over the `directions`, with the extents L_μ.")
+THETA = Term("θ", "θ is the mean of 4 tr(Δ†Δ)/N along the `directions`. Each slice across the others has its own.")
 TRANSFORMATION = Term(
     "g N",
     "To transform by g, an N×N matrix at each site, is to replace U_μ(x) by g(x) U_μ(x) g(x + μ)† in all four "
@@ -72,7 +74,7 @@ def _link_trace_terms(links: Array, *, transform: bool, **params: Any) -> Terms:
 
 @entry(
     "gauge_fixing",
-    uses=[DIVERGENCE, TRANSFORMATION, glossary.ALPHA, "link_trace"],
+    uses=[DIVERGENCE, TRANSFORMATION, MOMENTUM, glossary.ALPHA],
     outputs={**_OUTPUTS, "link_trace": NUMBERS},
     settings={
         "alpha": Role.COUPLING(0.08, -0.03),
@@ -95,9 +97,9 @@ def gauge_fix_descent(
     fourier: Flag = False,
     transform: Flag = False,
 ) -> dict[str, Array]:
-    """Transform by g = exp(−αΔ), `steps` times. With `fourier`, each Fourier mode n of Δ along the `directions` is
-    first multiplied by 16/Σ_μ 4 sin²(πn_μ/L_μ), where L_μ is the extent. With `transform`, the `link_trace` of the
-    result is given too.
+    """Transform by g = exp(−αΔ), `steps` times. With `fourier`, each Fourier mode of Δ along the `directions` is
+    first multiplied by 16/k². With `transform`, `link_trace` is the mean of Re tr U_μ/N of the result, over all four
+    directions.
     """
     found = gauge.steepest_descent(links, alpha, steps=steps, directions=directions, fourier=fourier)
     return _outputs(found, transform) | ({"link_trace": gauge.link_trace(found.links)} if transform else {})
@@ -133,8 +135,8 @@ def gauge_fix_overrelaxation(
     transform: Flag = False,
 ) -> dict[str, Array]:
     """`steps` of MILC's sweeps, over the sites of `first_parity` and then over the others. On each parity, for the
-    pairs of colours (0, 1), (1, 2), (2, 0) in turn, transform by the g that is (a + bA)/√(a² + b²n) in the pair's
-    block, and else 1. With k that block of Σ_μ U_μ(x)† + U_μ(x − μ) over the `directions`, a = Re tr k, A is the
+    pairs of colours (0, 1), (1, 2), (2, 0) in turn, transform by the g that is (a + bA)/(a² + b²n)^(1/2) in the pair's
+    block, and else 1. Here k is that block of Σ_μ U_μ(x)† + U_μ(x − μ) over `directions`, a = Re tr k, A is the
     traceless part of k − k†, n = −tr A²/2, and b = (`omega` a² + n)/(a² + n). For other N the pairs are
     (i, i + d mod N), for d = 1, 2, … and each i, until all have come.
     """
@@ -144,7 +146,7 @@ def gauge_fix_overrelaxation(
 
 @entry(
     "gauge_fixing",
-    uses=[DIVERGENCE, TRANSFORMATION],
+    uses=[DIVERGENCE, TRANSFORMATION, THETA],
     outputs=_OUTPUTS,
     settings={"tolerance": Role.ACCURACY(1e-6, 1e-9), **_OPTIONS},
     stages=SOLVE_STAGES,
@@ -158,7 +160,7 @@ def gauge_fix(
     links: Links, *, tolerance: Real = 1e-6, directions: Integers = LANDAU, transform: Flag = False
 ) -> dict[str, Array]:
     """The links in Landau or Coulomb gauge, by any method. A result is right if it is the input transformed by some g
-    in SU(N), which need not be given; if θ, the mean of 4 tr(Δ†Δ)/N, is at most `tolerance` on each slice along the
-    `directions`; and if it is no minimum of Σ Re tr U_μ, as one is that is negative and below the input's.
+    in SU(N), which need not be given; if θ is at most `tolerance` on each slice; and unless Σ Re tr U_μ over the
+    `directions` is both negative and below the input's, as at a minimum.
     """
     return _outputs(gauge.fix_gauge(links, directions, method="fourier", tolerance=tolerance), transform)
