@@ -29,6 +29,7 @@ PUBLIC = {
         link_trace over_improved_stout plaquette plaquette_energy_density polyakov_loop random_gauge_transformation
         random_links rectangle scale_t0 scale_w0 stout symanzik_flow topological_charge topological_charge_density
         transform_links transform_spinor unit_links wilson_flow DBW2_C1
+        FixedGauge fix_gauge gauge_condition overrelaxation steepest_descent
     """,
     "refqcd.dirac": """
         Asqtad Clover CloverTerm HasenbuschTwist PreparedClover TwistedDoublet wilson_links
