@@ -7,7 +7,7 @@ from refqcd_backends import BACKENDS
 
 from ...catalogue import Entry
 from ...catalogue.entry import Call
-from ...catalogue.inputs import ROUGH
+from ...catalogue.inputs import ROUGH, Lattice
 from ...catalogue.roles import Role
 from ...catalogue.variants import Variant, declared_values, variant_called, variants_to_validate
 from ...conventions.normalisation import Quantity
@@ -16,6 +16,8 @@ from ..folders.user_configuration import UserConfiguration
 from .self_checks import REFERENCE, BackendCheck, Check, GoldCheck, IdentityCheck
 
 _variants = functools.cache(variants_to_validate)
+_QUICK_EXTENTS = (6, 4, 6, 4)
+"""A third of the default lattice. Axes that are neighbours in memory still differ, all exceed 2, and x/2 is odd."""
 
 
 def variants_named_by(patterns: Sequence[str], entry: Entry) -> list[Variant]:
@@ -37,8 +39,8 @@ def checks_of(
     """List a kernel's checks on one backend.
 
     The `whole` set is all gold and all variants in both precisions, and the identities. A quick run makes do with
-    one variant on other backends, and on NumPy with gold and each identity's first variant. The `named` variants
-    are checked in any case.
+    one variant on other backends, and on NumPy with gold and each identity's first variant, mostly on a smaller
+    lattice. The `named` variants are checked in any case.
     """
     is_reference = backend == REFERENCE
     precisions = ["double", "single"] if whole and entry.execution != "host" else ["double"]
@@ -52,11 +54,12 @@ def checks_of(
     # Differences of an action repeat its solve many times.
     solves_in_a_force = entry.stages.per_step is None and Quantity.FORCE in entry.quantities.values()
     untried = set(range(len(entry.identities) * (whole or not solves_in_a_force)))
+    lattice = entry.lattice if whole or named else _quick_lattice(entry)
     for variant in {variant.name: variant for variant in (*usual, *named)}.values():
         setting, is_named = (entry.family, entry.name, backend), any(variant is other for other in named)
         for precision in precisions if whole or is_named or variant is quick else []:
             if (backend, precision) != (REFERENCE, "double") and entry.execution != "host":
-                yield BackendCheck(variant.name, *setting, precision, REFERENCE, variant, gauge)
+                yield BackendCheck(variant.name, *setting, precision, REFERENCE, variant, lattice, gauge)
         # Other backends agree with NumPy on every variant, so one try of each identity tells all there is.
         for which, identity in enumerate(
             entry.identities if (whole or is_reference) and variant.links == ROUGH else ()
@@ -65,8 +68,14 @@ def checks_of(
             if is_wanted and identity.applies(Call(entry, (), variant.params)):
                 untried.discard(which)
                 yield IdentityCheck(
-                    f"{variant.name} {identity.name}", *setting, "double", "identity", variant, gauge, which
+                    f"{variant.name} {identity.name}", *setting, "double", "identity", variant, lattice, gauge, which
                 )
+
+
+def _quick_lattice(entry: Entry) -> Lattice:
+    """Keep a lattice that an entry has chosen, or that its parameters may depend on."""
+    is_free = entry.lattice.extents == Lattice().extents and entry.execution == "kernels" and not entry.conflict
+    return entry.lattice._replace(extents=_QUICK_EXTENTS) if is_free else entry.lattice
 
 
 def _worth_in_a_quick_run(entry: Entry, variant: Variant) -> tuple[bool, ...]:

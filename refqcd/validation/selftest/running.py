@@ -67,6 +67,8 @@ def validate(
         results += batch
         if progress:
             progress(len(results), len(pending))
+    kernels = list(CATALOGUE)
+    results.sort(key=lambda result: kernels.index(result.kernel))
     return Report((*results, *skipped), gold_sources(cases))
 
 
@@ -79,8 +81,9 @@ def _why_unusable(backend: str) -> str:
 
 
 def _run(checks: list[Check], jobs: int) -> Iterator[list[Result]]:
+    # Solves come first, so that none is left to run alone at the end.
     # Checks of one variant stay together, to share NumPy's result.
-    kernels = list(CATALOGUE)
+    kernels = sorted(CATALOGUE, key=lambda name: CATALOGUE[name].accuracy != "iterative")
     checks = sorted(checks, key=lambda check: (kernels.index(check.kernel), check.variant_name))
     batches = [checks[start : start + _CHECKS_PER_TASK] for start in range(0, len(checks), _CHECKS_PER_TASK)]
     # New processes would know neither this one's cluster nor its chunks.

@@ -14,6 +14,7 @@ from refqcd_backends import Backend, RefqcdError, get_backend
 
 from ...catalogue import CATALOGUE, Entry
 from ...catalogue.entry import Call
+from ...catalogue.inputs import Lattice
 from ...catalogue.variants import Variant
 from ...conventions.translation import Outputs
 from ...lattice.kinds import NUMBERS
@@ -135,6 +136,7 @@ class GoldCheck(Check):
 @dataclass(frozen=True)
 class _SeededCheck(Check):
     variant: Variant
+    lattice: Lattice
     gauge: UserConfiguration | None
 
     @property
@@ -143,13 +145,13 @@ class _SeededCheck(Check):
 
     @property
     def reference(self) -> Reference:
-        return _reference(CATALOGUE[self.kernel], self.variant, self.gauge)
+        return _reference(CATALOGUE[self.kernel], self.variant, self.lattice, self.gauge)
 
 
 @functools.lru_cache(maxsize=4)
-def _reference(entry: Entry, variant: Variant, gauge: UserConfiguration | None) -> Reference:
+def _reference(entry: Entry, variant: Variant, lattice: Lattice, gauge: UserConfiguration | None) -> Reference:
     params = entry.read(variant.params)
-    return Reference(Call(entry, inputs_with(gauge, entry, params, entry.lattice, _SEED, variant.links), params))
+    return Reference(Call(entry, inputs_with(gauge, entry, params, lattice, _SEED, variant.links), params))
 
 
 @dataclass(frozen=True)
