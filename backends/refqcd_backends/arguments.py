@@ -11,6 +11,7 @@ from .errors import FieldError, TraceError
 _SCALAR_TYPES = (float, complex, np.inexact)
 _INEXACTLY_COMPARED = (bool, float, complex, np.generic)
 _FIELD_TYPES = ("complex128", "complex64", "float64", "float32")
+_NATIVE_TYPES = frozenset(map(np.dtype, _FIELD_TYPES))
 
 
 class ArraySpec(NamedTuple):
@@ -64,7 +65,7 @@ def check_fields(name: str, fields: Sequence[Array]) -> None:
                 f"{name} got fields on different lattices, {lattice_extents(first)} and "
                 f"{lattice_extents(field)} (x, y, z, t). A single-parity field has half the x extent"
             )
-        if numpy_dtype(field).name not in _FIELD_TYPES or not numpy_dtype(field).isnative:
+        if numpy_dtype(field) not in _NATIVE_TYPES:
             raise FieldError(
                 f"{name} got a field of type {field.dtype}; it takes {', '.join(_FIELD_TYPES)} in native byte order"
             )

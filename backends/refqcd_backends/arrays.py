@@ -78,7 +78,15 @@ def full_precision_products(array: Array) -> AbstractContextManager[object]:
 
 def namespace(array: Array) -> Any:
     """Return the array-API namespace of an array, which is the tracer's while a kernel is being traced."""
+    if type(array) is np.ndarray:
+        return _numpy_namespace()
     return array.__array_namespace__() if library_of(array) in ("traced", "taped") else array_namespace(array)
+
+
+@functools.cache
+def _numpy_namespace() -> Any:
+    """On a small lattice, looking it up takes as long as an operation."""
+    return array_namespace(np.empty(0))
 
 
 def numpy_dtype(array: Array) -> np.dtype[Any]:
@@ -90,6 +98,7 @@ def numpy_dtype(array: Array) -> np.dtype[Any]:
         raise FieldError(f"NumPy has no type {dtype}; convert the array to single or double precision") from None
 
 
+@functools.cache
 def in_precision(dtype: np.dtype[Any], precision: np.dtype[Any]) -> np.dtype[Any]:
     """Return the type that is real or complex as `dtype` is, and as precise as `precision`."""
     real = np.finfo(precision).dtype
@@ -103,6 +112,8 @@ def constant(values: object, like: Array) -> Array:
     """
     host = np.asarray(values)
     host = host.astype(in_precision(host.dtype, numpy_dtype(like)))
+    if type(like) is np.ndarray:
+        return host
     return namespace(like).asarray(host, device=None if library_of(like) == "traced" else device(like))
 
 

@@ -39,12 +39,19 @@ def shift(field: Array, mu: int, steps: int = 1, *, parity: int | None = None) -
         return traced.shift(field, mu, steps, parity)
     if FUSED.get() or library_of(field) == "dask":
         return _shift_kernel(field, int(mu), int(steps), parity)
-    xp = namespace(field)
     if mu != 0 or parity is None:
-        return xp.roll(field, -int(steps), axis=X_AXIS - int(mu))
+        return _rolled(field, int(steps), X_AXIS - int(mu))
     # A row of a single-parity field starts at x = 0 or x = 1, and the step in x // 2 depends on which.
-    from_zero, from_one = (xp.roll(field, -((start + steps) // 2), axis=X_AXIS) for start in (0, 1))
-    return xp.where(odd_rows(field, parity), from_one, from_zero)
+    from_zero, from_one = (_rolled(field, (start + int(steps)) // 2, X_AXIS) for start in (0, 1))
+    return namespace(field).where(odd_rows(field, parity), from_one, from_zero)
+
+
+def _rolled(field: Array, steps: int, axis: int) -> Array:
+    """Return out[n] = field[n + steps] along a negative axis. On a small lattice, NumPy's roll is mostly overhead."""
+    if type(field) is not np.ndarray:
+        return namespace(field).roll(field, -steps, axis=axis)
+    cut, later = steps % (field.shape[axis] or 1), (slice(None),) * (-1 - axis)
+    return np.concatenate((field[..., cut:, *later], field[..., :cut, *later]), axis, out=np.empty_like(field))
 
 
 @kernel
@@ -55,9 +62,14 @@ def _shift_kernel(field: Array, mu: int, steps: int, parity: int | None) -> Arra
 def odd_rows(field: Array, parity: int) -> Array:
     """Mark the rows along x whose first site of the given parity is x = 1, as `[t, z, y, 1, 1, 1]`."""
     block = BLOCK.get() or Block()
-    t, z, y = np.indices(field.shape[-6:-3], sparse=True)
-    odd = (t + z + y + parity + block.row_parity - sum(block.halo[:3])) % 2 == 1
-    return namespace(field).asarray(odd[..., None, None, None], device=getattr(field, "device", None))
+    odd = _odd_rows(tuple(field.shape[-6:-3]), (parity + block.row_parity - sum(block.halo[:3])) % 2)
+    return namespace(field).asarray(odd.copy(), device=getattr(field, "device", None))
+
+
+@functools.lru_cache(maxsize=16)
+def _odd_rows(lengths: tuple[int, ...], first: int) -> np.ndarray[Any, Any]:
+    t, z, y = np.indices(lengths, sparse=True)
+    return np.asarray((t + z + y + first) % 2 == 1)[..., None, None, None]
 
 
 def stack_over(rows: Sequence[Sequence[Any]], body: Callable[..., Array]) -> Array:

@@ -1,5 +1,6 @@
 """Euclidean gamma matrices in the DeGrand-Rossi basis."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -22,9 +23,11 @@ GAMMA5 = GAMMA[0] @ GAMMA[1] @ GAMMA[2] @ GAMMA[3]
 GAMMA.flags.writeable = GAMMA5.flags.writeable = False
 
 
+@functools.cache
 def half_spin_factors(mu: int, sign: int) -> tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]:
     """Factorise 1 + sign·γ_μ, which has rank 2, into a 4×2 matrix times a 2×4 matrix."""
     projector = np.eye(4) + sign * GAMMA[mu]
+    projector.flags.writeable = False
     return projector[:, :2], projector[:2, :]
 
 

@@ -116,8 +116,8 @@ class Emitter(ABC):
             elif value.op == "scalar":
                 self.known[value] = self.scalar(*value.detail)
             else:
-                args = [self.value(arg, operand_kind(value)) for arg in value.args]
-                self.known[value] = self.operation(value, args)
+                kind = operand_kind(value)
+                self.known[value] = self.operation(value, [self.value(arg, kind) for arg in value.args])
         return self.known[value]
 
     def arithmetic(self, op: str, a: str, b: str) -> str:
@@ -192,4 +192,7 @@ class Emitter(ABC):
 
 def operand_kind(node: Node) -> str:
     """Return the type of the numbers that an operation reads."""
-    return next((a.kind for a in node.args if isinstance(a, Node) and a.kind != "bool"), node.kind)
+    for arg in node.args:
+        if isinstance(arg, Node) and arg.kind != "bool":
+            return arg.kind
+    return node.kind

@@ -57,7 +57,7 @@ class LlvmEmitter(Emitter):
         self._block = "entry"
         self._next_row = next((digit.loop for digit in digits if digit.size > 1), None) if prefetching else None
         self._constants: dict[AddressBase, list[int]] = defaultdict(list)
-        for base, constant in map(loop_nest.locate, loop_nest.program.loads):
+        for base, constant in map(loop_nest.locate, loop_nest.program.loads if prefetching else ()):
             self._constants[base].append(constant)
         self._prefetched: Counter[AddressBase] = Counter()
         self.source = self._write(digits)
@@ -299,7 +299,8 @@ class LlvmEmitter(Emitter):
                 self._call("prefetch.p0", "void", [("ptr", target), ("i32", "0"), ("i32", "3"), ("i32", "1")])
 
     def load(self, access: Access) -> list[str]:
-        self._prefetch(access)
+        if self._next_row is not None:
+            self._prefetch(access)
         kind, parts = self.kind_of(access), 1 + self.is_complex(access.operand)
         _, term, row, constant = self._address(access)
         if term is None:

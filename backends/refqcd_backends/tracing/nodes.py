@@ -72,7 +72,10 @@ class Node:
             loops = [a for a in loops_of(*detail[0].entries, *detail[0].offsets) if isinstance(a, SumAxis)]
             self.loop = loops[0] if loops else None
         elif op != "sum":
-            self.loop = next((arg.loop for arg in args if isinstance(arg, Node) and arg.loop), None)
+            for arg in args:
+                if isinstance(arg, Node) and arg.loop:
+                    self.loop = arg.loop
+                    break
 
     def __neg__(self) -> Value:
         return self.args[0] if self.op == "neg" else node("neg", (self,), self.kind)
