@@ -1,5 +1,6 @@
 """Fixtures for all tests."""
 
+import gc
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ from hypothesis import HealthCheck, settings
 
 import refqcd
 from refqcd_backends import BACKENDS
+from sweeps import EXHAUSTIVE
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=25, database=None, suppress_health_check=list(HealthCheck)
@@ -16,6 +18,18 @@ settings.load_profile("seeded")
 
 # Uneven chunks along z and t, the second of which start at odd coordinates.
 CHUNKS = (None, None, (3, -1), (1, -1))
+# These hold the longest single tests. One that came last would leave the other worker idle.
+FIRST = ("test_matrix.py", "test_case_folders.py", "test_cluster.py", "test_production_examples.py", "test_tutorial.py")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in FIRST)
+
+
+def pytest_collection_finish():
+    """Tracing makes millions of objects, and each search for cycles would walk all modules and tests again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(params=list(BACKENDS))
@@ -27,6 +41,17 @@ def backend(request):
         pytest.skip(str(error))
     with refqcd.use_backend(chosen):
         yield chosen
+
+
+@pytest.fixture
+def verdicts_only(monkeypatch):
+    """Spare a test that reads no cause the search for one. An exhaustive run still makes it."""
+    from refqcd.validation.checking import sampled_diagnosis, verdict
+    from refqcd.validation.comparison.results import Cause
+    from refqcd.validation.diagnosis.findings import Diagnosis
+
+    for module in () if EXHAUSTIVE else (verdict, sampled_diagnosis):
+        monkeypatch.setattr(module, "diagnose", lambda *_, **__: Diagnosis((Cause("unexplained", "", None),)))
 
 
 @pytest.fixture

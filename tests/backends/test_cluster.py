@@ -24,6 +24,7 @@ from refqcd.validation.selftest.self_checks import GoldCheck
 from refqcd_backends import BACKENDS, repeat
 from refqcd_backends.blocked import checkpoints
 from refqcd_backends.memory import fast_strides
+from sweeps import EXHAUSTIVE
 
 EXTENTS = (4, 4, 4, 4)
 HALVES = (None, None, None, 2)
@@ -57,13 +58,13 @@ def test_everything_listens_on_loopback(client):
 
 @pytest.mark.parametrize("name", ["dask", "dask-fused", "dask-cupy"])
 def test_gold_passes_on_a_cluster(name, request):
-    """A sample, except on the GPU or with REFQCD_ALL_GOLD=1. Every check cuts the lattice along z and t."""
+    """A sample, except on the GPU or in an exhaustive run. Every check cuts the lattice along z and t."""
     try:
         refqcd.get_backend(name)
     except refqcd.BackendUnavailableError as error:
         pytest.skip(str(error))
     request.getfixturevalue("running")
-    everything = BACKENDS[name].library == "cupy" or os.environ.get("REFQCD_ALL_GOLD")
+    everything = BACKENDS[name].library == "cupy" or EXHAUSTIVE
     sample = ("stout_4d_1step", "wilson_m_phases", "blas_axpynorm", "plaquette")
     results = [
         check.run()

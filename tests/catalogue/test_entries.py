@@ -85,8 +85,11 @@ def test_every_pair_of_values_that_is_allowed_meets_in_a_variant(kernel):
     def pairs(rows):
         return {pair for row in rows for pair in itertools.combinations([(n, repr(v)) for n, v in row.items()], 2)}
 
-    generator = np.random.default_rng(0)
-    drawn = ({name: own[generator.integers(len(own))] for name, own in values.items()} for _ in range(1000))
+    places = np.random.default_rng(0).integers([len(own) for own in values.values()], size=(1000, len(values)))
+    drawn = (
+        {name: own[place] for (name, own), place in zip(values.items(), row, strict=True)}
+        for row in set(map(tuple, places.tolist()))
+    )
     allowed = pairs(row for row in drawn if not kernel.why_invalid(row, kernel.lattice))
     assert allowed - pairs(combinations_to_check(kernel, values, kernel.lattice)) == set()
 

@@ -1,7 +1,9 @@
-"""For every parameter of every kernel: a function that mishandles it fails the default variants."""
+"""For every parameter of every kernel: a function that mishandles it fails the default variants.
+
+The sample has each kernel's faults in a seeded order, until two are caught, or one if the kernel iterates.
+"""
 
 import functools
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,6 +17,7 @@ from refqcd.solvers import ConvergenceError
 from refqcd.validation.checking.diagnosis_budget import DiagnosisBudget
 from refqcd.validation.checking.user_function import plan_function_checks
 from stand_in_functions import right_function
+from sweeps import EXHAUSTIVE, remember_runs, representatives, shuffled
 
 SMALL, FOR_SOURCES = Lattice((4, 2, 2, 4)), Lattice((4, 2, 4, 4))
 
@@ -24,6 +27,12 @@ def give_up_early(monkeypatch):
     """Some wrong values make a system singular."""
     for module, name in ((measurements, "propagator"), (actions, "solve")):
         monkeypatch.setattr(module, name, functools.partial(getattr(module, name), max_iterations=600))
+
+
+@pytest.fixture(autouse=True)
+def bare_verdicts(monkeypatch):
+    monkeypatch.setattr(DiagnosisBudget, "explained", lambda _, failure, *__, **___: failure)
+    remember_runs(monkeypatch)
 
 
 def arithmetic(operation):
@@ -114,7 +123,7 @@ def own_parameters(kernel):
 def with_different_parameters():
     """Of the forces that differ in their operator alone, the first stands for all."""
     found = {}
-    for kernel in CATALOGUE.values():
+    for kernel in representatives(CATALOGUE.values()):
         if names := own_parameters(kernel):
             found.setdefault(kernel.name if len(names) == len(kernel.parameters) else tuple(names), kernel)
     return list(found.values())
@@ -123,8 +132,13 @@ def with_different_parameters():
 @pytest.mark.parametrize("kernel", with_different_parameters(), ids=lambda kernel: kernel.name)
 def test_a_mishandled_parameter_fails_unless_the_formula_cannot_tell(kernel):
     checks = plan_function_checks(kernel.name, precisions="single", extents=lattice_for(kernel).extents)
-    checks = [replace(check, budget=DiagnosisBudget(searches_left=0)) for check in checks]
     faults = [(name, *fault) for name in own_parameters(kernel) for fault in faults_in(kernel, name).items()]
-    missed = [(name, words, fault) for name, words, fault in faults if not is_caught(kernel, checks, name, fault)]
-    assert len(missed) < len(faults)
-    assert [f"{name} {words}" for name, words, fault in missed if formula_can_tell(kernel, name, fault)] == []
+    caught = 0
+    for name, words, fault in shuffled(faults, kernel.name):
+        if is_caught(kernel, checks, name, fault):
+            caught += 1
+        else:
+            assert not formula_can_tell(kernel, name, fault), f"{name} {words}"
+        if caught == (1 if kernel.accuracy == "iterative" else 2) and not EXHAUSTIVE:
+            break
+    assert caught

@@ -171,6 +171,7 @@ def test_a_starter_handles_ranks_reductions_and_the_other_byte_order(language, f
     ],
     ids=["all kinds of output", "norms, ranks and stages"],
 )
+@pytest.mark.usefixtures("verdicts_only")
 def test_an_unfilled_starter_writes_outputs_of_the_right_size_that_fail(language, folder, tmp_path, kernels, options):
     export(kernels, folder, extents=(4, 4, 2, 4), **options)
     compile_starter(language, folder)

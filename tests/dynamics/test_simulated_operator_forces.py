@@ -79,6 +79,7 @@ def test_an_undeclared_boundary_is_a_singular_operator():
     ("mu", "factor", "precision", "passes"),
     [(0.0, 0, "double", True), (0.0, 1, "single", True), (0.3, 1, "single", True), (0.3, 1.002, "single", False)],
 )
+@pytest.mark.usefixtures("verdicts_only")
 def test_the_exponentials_determinant_is_judged_by_the_terms_that_cancel(mu, factor, precision, passes):
     def function(links):
         make = functools.partial(TwistedClover, mass=0.1, mu=mu, csw=1.3, exponential=True, time_boundary=own)

@@ -5,14 +5,18 @@ import numpy as np
 from refqcd import get_backend
 from refqcd.catalogue import CATALOGUE
 from refqcd.catalogue.entry import Call
+from sweeps import EXHAUSTIVE
+
+_FEW_SITES = 256
 
 
 def right_function(kernel, precision="double"):
     """Compute a kernel on the CPU. Below double precision, inputs and outputs are stored in the format."""
     entry = CATALOGUE[kernel]
-    backend = get_backend("numpy-fused" if entry.family == "solve" else "numpy")
 
     def function(*fields, **given):
+        repays_compiling = entry.family == "solve" and (EXHAUSTIVE or np.prod(fields[0].shape[-6:-2]) > _FEW_SITES)
+        backend = get_backend("numpy-fused" if repays_compiling else "numpy")
         params = {name: own.default for name, own in entry.parameters.items() if not own.required} | given
         if precision == "double":
             return Call(entry, fields, params, backend).run()

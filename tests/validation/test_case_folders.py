@@ -22,6 +22,7 @@ from refqcd.validation.folders.cases import read_cases
 from refqcd.validation.folders.gold import packaged_gold
 
 SMALL = (4, 2, 2, 4)
+pytestmark = pytest.mark.usefixtures("verdicts_only")
 
 
 def filled(folder, kernels, **options):

@@ -5,6 +5,7 @@ import pytest
 
 import other_code as code
 from refqcd import ParameterError
+from refqcd.catalogue import CATALOGUE
 from refqcd.dirac import Wilson, WilsonHop
 from refqcd.gauge import random_gauge_transformation, random_links, stout, transform_links, wilson_flow
 from refqcd.lattice import random_spinor
@@ -13,8 +14,10 @@ from refqcd.validation import CaseFolderError, check_folder, check_kernel, compa
 from seed_sweep import LOWER_PRECISIONS, ROUNDING_KERNELS, link_types_of, sweep
 from seeded_cases import Setup
 from stand_in_functions import right_function
+from sweeps import EXHAUSTIVE, representatives, sample
 
 TINY = (4, 2, 2, 4)
+pytestmark = pytest.mark.usefixtures("verdicts_only")
 
 
 def verdict(function, kernel, precision="double", **options):
@@ -24,15 +27,17 @@ def verdict(function, kernel, precision="double", **options):
 
 
 @pytest.mark.parametrize("kernel", ["wilson_hop", "stout", "blas.axpyCGNorm", "topological_charge"])
-def test_single_precision_raises_no_false_alarm_over_100_seeds(kernel):
-    results = [one for links in link_types_of(kernel) for one in sweep(kernel, "single", links, range(100), TINY)]
+def test_single_precision_raises_no_false_alarm_over_many_seeds(kernel):
+    seeds = range(100 if EXHAUSTIVE else 10)
+    results = [one for links in link_types_of(kernel) for one in sweep(kernel, "single", links, seeds, TINY)]
     assert [str(result) for result in results if not result] == []
     assert max(result.error for result in results) > 0
 
 
-@pytest.mark.parametrize("kernel", ROUNDING_KERNELS)
+@pytest.mark.parametrize("kernel", [entry.name for entry in representatives(map(CATALOGUE.get, ROUNDING_KERNELS))])
 def test_no_kernel_raises_a_false_alarm_on_any_type_of_links(kernel):
-    results = [one for links in link_types_of(kernel) for one in sweep(kernel, "single", links, [0])]
+    """The sample has one type for each kernel."""
+    results = [one for links in sample(link_types_of(kernel), 1, kernel) for one in sweep(kernel, "single", links, [0])]
     assert [str(result) for result in results if not result] == []
 
 
@@ -134,7 +139,7 @@ def test_one_single_precision_step_among_twenty_fails_in_double():
     ],
 )
 def test_tolerances_follow_the_number_of_stages(kernel, params, want):
-    result = verdict(right_function(kernel), kernel, params=params)
+    result = verdict(right_function(kernel), kernel, params=params, extents=None if want == 0 else TINY)
     assert (result.status, result.tolerance) == ("pass", pytest.approx(want, rel=1e-9, abs=0))
 
 

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from refqcd.catalogue import CATALOGUE
-from refqcd.catalogue.entry import Call
 from refqcd.catalogue.roles import Role
 from refqcd.conventions.named import SELECTABLE
 from refqcd.validation import evaluate, export
@@ -22,9 +21,10 @@ from refqcd.validation.sampling.windowed_kernel import why_not_sampled
 from refqcd.validation.sampling.windows import sites_of_box
 from refqcd_backends import get_backend
 from sampled_codes import listed_sites, reals_by_site, verdict, whole_inputs, whole_kernel, whole_outputs, write_samples
+from sweeps import remember_runs, representatives
 
 NUMPY = get_backend("numpy")
-SAMPLED = [entry for entry in CATALOGUE.values() if entry.family == "blas" or not why_not_sampled(entry)]
+SAMPLED = representatives(one for one in CATALOGUE.values() if one.family == "blas" or not why_not_sampled(one))
 CONVENTIONS = ["refqcd", "tmlqcd", "quda", "milc", "grid", "openqcd", "chroma"]
 PHASES = [[0.6, 0.8], [0, -1], [-0.8, 0.6], [0.28, -0.96]]
 
@@ -38,16 +38,7 @@ def _without_diagnosis(monkeypatch):
 @pytest.fixture
 def _few_runs(monkeypatch):
     """Take only the clusters that are always there, and let the second verdict reuse the runs of the first."""
-    run, done = Call.run, {}
-
-    def remembered(call, inputs=None, **changes):
-        fields = call.inputs if inputs is None else inputs
-        key = call.entry.function, repr({**call.params, **changes}), *((x.shape, x.tobytes()) for x in fields)
-        if key not in done:
-            done[key] = run(call, inputs, **changes)
-        return done[key]
-
-    monkeypatch.setattr(Call, "run", remembered)
+    remember_runs(monkeypatch)
     monkeypatch.setattr(placement, "_MOST_CLUSTERS", 0)
 
 
