@@ -4,7 +4,6 @@ import ast
 import collections
 import functools
 import hashlib
-import itertools
 import json
 import signal
 import warnings
@@ -16,9 +15,9 @@ from .cases import VALUES, same, variants
 from .mutation import SOURCES, draw, sound
 
 HALVES = ("development", "unseen")
-"""Those of the even and of the odd seeds."""
+"""Those of the first and of the second half of the seeds. A change that was drawn before does not count again."""
 _STORE = Path(__file__).with_name("population.json")
-_MUTANTS, _CPU_SECONDS = 330, 60
+_SEEDS, _CPU_SECONDS = 2000, 60
 
 
 def kernels_digest():
@@ -30,7 +29,7 @@ def stored():
 
 
 def seeds_of(half):
-    return [seed for seed in map(int, stored()["variant of seed"]) if HALVES[seed % 2] == half]
+    return [seed for seed in map(int, stored()["variant of seed"]) if HALVES[2 * seed // _SEEDS] == half]
 
 
 def variant_of(mutant):
@@ -88,16 +87,14 @@ def _screened(mutant, earlier):
 
 
 def screen():
-    """Go through the seeds in order until there are enough mutants, and store the outcome."""
+    """Go through the seeds in order, and store the outcome."""
     signal.signal(signal.SIGVTALRM, _out_of_time)
     kept, set_aside, earlier = {}, collections.Counter(), set()
-    for mutant in map(draw, itertools.count()):
+    for mutant in map(draw, range(_SEEDS)):
         found = "repeats an earlier one" if ast.dump(mutant.definition) in earlier else _screened(mutant, earlier)
         if isinstance(found, str):
             set_aside[found] += 1
         else:
             kept[mutant.seed] = found
-        if len(kept) == _MUTANTS:
-            break
     population = {"kernels": kernels_digest(), "set aside": set_aside, "variant of seed": kept}
     _STORE.write_text(json.dumps(population) + "\n", "utf-8")

@@ -129,6 +129,10 @@ class _Account:
         unchanged = self.difference(run, set()) if is_product else self.rest
         for name in doubtful[:: 1 + len(doubtful) // _MOST_RERUNS]:
             if same(self.difference(run, {name} if is_product else self.named - {name}), unchanged, self.size):
+                # One term may enter again through another that is named too. In a sum that shows if it alone is left out.
+                is_sum = self.trial.mutant.kernel not in _NOT_LINEAR and not is_product
+                if is_sum and not same(self.difference(run, {name}), self.difference(run, set()), self.size):
+                    continue
                 return f"the mutation did not touch {name if isinstance(name, str) else spell(name)}"
         return None
 

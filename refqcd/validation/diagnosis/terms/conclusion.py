@@ -15,10 +15,11 @@ from . import overwriting, steps
 from .account import account_of, prefixed
 from .blocks import by_blocks
 from .chain_rule import of_chain_rule
-from .designs import simpler_calls
+from .designs import factor_of_step, simpler_calls
 from .inverses import of_inverse
 from .linear import QUICK_FITS, Fit, LinearFit
 from .matrices import Components
+from .neighbours import measured_tables
 from .readings import readings
 from .right_hand_sides import of_right_hand_sides
 from .sums import SumFit
@@ -47,12 +48,17 @@ def _of_field(problem: Problem) -> Iterator[Explanation]:
     yield from of_inverse(problem)
     yield from steps.of_integrator(problem)
     yield from _by_terms(problem)
+    yield from steps.of_null_step(problem)
     for words, simpler in simpler_calls(problem):
-        yield from (prefixed(words, found) for found in _by_terms(simpler))
+        if (factor := factor_of_step(simpler)) is None:
+            yield from (prefixed(words, found) for found in _by_terms(simpler))
+        else:
+            yield from steps.of_step_size(problem, factor)
 
 
 def _by_terms(problem: Problem) -> Iterator[Explanation]:
     later = []
+    yield from overwriting.of_sweeps(problem)
     for reading in readings(problem):
         linear = LinearFit(reading, ~by_site(~problem.finite).ravel())
         if linear.used and linear.wrong.size:
@@ -60,14 +66,18 @@ def _by_terms(problem: Problem) -> Iterator[Explanation]:
             later.append((linear, fits := linear.fits()))
             yield from (_told(problem, linear, fit) for fit in itertools.islice(fits, QUICK_FITS) if fit)
     yield from steps.of_link_functions(problem)
-    yield from (_told(problem, linear, fit) for linear, fits in later for fit in fits if fit)
+    yield from steps.of_projection(problem)
+    for linear, fits in later:
+        # A slip in one factor is plainer than a table that holds it on every site.
+        each = itertools.chain(itertools.islice(fits, 1), map(linear.through, measured_tables(problem, linear)), fits)
+        yield from (_told(problem, linear, fit) for fit in each if fit)
 
 
 def _told(problem: Problem, linear: LinearFit, fit: Fit) -> Explanation:
     reading, kind = linear.reading, problem.kind
-    slices = reading.got.shape[3] // problem.want.shape[-2] if reading.fields.matter else 1
+    slices = reading.got.shape[3] // problem.want.shape[-2] if reading.fields.matter and not reading.is_by_colour else 1
     parts = Components(
-        kind.has_spin or kind == CLOVER_TERM,
+        (kind.has_spin and not reading.is_by_colour) or kind == CLOVER_TERM,
         slices,
         kind.leading_axis,
         problem.call.value(Role.MASS),

@@ -1,7 +1,6 @@
 """Inputs that are designed to make a fault easy to measure, for a function that can be called again."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,10 +20,10 @@ _SEED = 1000
 class TiledCalls:
     """Calls on inputs that repeat one small cell. Its terms cost little to compute, and the extents stay the same."""
 
-    def __init__(self, problem: Problem, changes: Params | None = None) -> None:
+    def __init__(self, problem: Problem, changes: Params | None = None, lengths: Sequence[int] = (2, 3, 5)) -> None:
         self._changes = changes or {}
         self._problem, self._extents = problem, problem.call.inputs[0].shape[-6:-2][::-1]
-        self.cell = tuple(next((n for n in (2, 3, 5) if extent % n == 0), 1) for extent in self._extents)
+        self.cell = tuple(next((n for n in lengths if extent % n == 0), 1) for extent in self._extents)
         self._results: dict[tuple[int, bool], Values] = {}
 
     def inputs(self, number: int) -> list[Values]:
@@ -50,29 +49,39 @@ class TiledCalls:
         return self._results[number, of_user]
 
 
-def small_step(problem: Problem) -> float:
-    """Return a round number whose square lies well below the tolerance."""
-    return float(f"{math.sqrt(problem.tolerance) / 30:.0e}")
+def uniform_inputs(problem: Problem, site: int) -> list[Values]:
+    """Give all sites the values of one."""
+    fields = (x.reshape(*x.shape[:-6], 1, 1, 1, -1, *x.shape[-2:]) for x in problem.call.inputs)
+    return [x[..., [site], :, :] + 0 * whole for x, whole in zip(fields, problem.call.inputs, strict=True)]
 
 
-def _is_rescaled(step: Problem) -> bool:
-    """A step of another size may come of the paths, the integrator or the number of steps, and so names nothing."""
+def small_step(problem: Problem, order: int = 1) -> float:
+    """Return a round number whose powers beyond this order lie well below the tolerance."""
+    return float(f"{(problem.tolerance / 900) ** (1 / (order + 1)):.0e}")
+
+
+def called_with(problem: Problem, changes: Params, inputs: Sequence[Values] | None = None) -> Problem | None:
+    """Call the function with some other parameters, and perhaps on other inputs."""
+    again = problem.user.call_again
+    output = again(problem.call.inputs if inputs is None else inputs, changes) if again else None
+    return Problem(Reruns(output), problem.output, problem.tolerance) if output and problem.output in output.got else None
+
+
+def factor_of_step(step: Problem) -> complex | None:
+    """Return the factor by which a step is longer than the right one, if that is all."""
     got, want = (x[step.finite] - step.call.inputs[-1][step.finite] for x in (step.got, step.want))
-    return bool(np.abs(got - best_factor(want, got) * want).max() <= step.tolerance * step.scale)
+    factor = best_factor(want, got)
+    return factor if np.abs(got - factor * want).max(initial=0) <= step.tolerance * step.scale else None
 
 
 def simpler_calls(problem: Problem) -> Iterator[tuple[str, Problem]]:
     """Call a smearing or a flow for one step, and then for a step so small that it is linear in its paths."""
-    call, paths, again = problem.call, problem.call.entry.paths, problem.user.call_again
+    call, paths = problem.call, problem.call.entry.paths
     one_step = call.changes({Role.STEPS: 1})
     designs = {"in a single step": one_step} if call.value(Role.STEPS, 1) > 1 else {}
     if paths and paths.size:
         size = small_step(problem)
         designs[f"in a single step with {paths.size} = {size:g}"] = {**one_step, paths.size: size}
-    if again is None or problem.want.shape != call.inputs[-1].shape:
-        return
-    for words, changes in designs.items():
-        if (output := again(call.inputs, changes)) and problem.output in output.got:
-            simpler = Problem(Reruns(output), problem.output, problem.tolerance)
-            if simpler.wrong.any() and not _is_rescaled(simpler):
-                yield words, simpler
+    for words, changes in designs.items() if problem.want.shape == call.inputs[-1].shape else ():
+        if (simpler := called_with(problem, changes)) and simpler.wrong.any():
+            yield words, simpler

@@ -8,6 +8,7 @@ import numpy as np
 
 from ....gauge.paths import Path
 from ..fields import Values
+from .multiplying import dagger, times, times_with
 from .products import (
     CONJUGATED,
     TRANSPOSED,
@@ -22,7 +23,7 @@ from .products import (
     links_in,
     plain_offset,
 )
-from .routines import PRODUCT_SLIPS, dagger, neighbour_tables, times
+from .tables import Table
 
 _UNIT = np.eye(3)[:, :, None, None]
 
@@ -45,9 +46,9 @@ class Evaluator:
     def _site_index(self, offset: Path, table: str = "") -> Values:
         if not offset:
             return np.broadcast_to(self._sites, (len(self.family.directions), len(self._sites)))
-        neighbours = neighbour_tables(self.fields.extents)[table] if table else self.fields.neighbours
-        direction = self.family.placeholders[:, abs(offset[-1]), None]
-        return np.asarray(neighbours[int(offset[-1] < 0)][direction, self._index(offset[:-1], table)])
+        own = self.fields.tables[table] if table else Table(self.fields.neighbours)
+        direction, before = self.family.placeholders[:, abs(offset[-1]), None], offset[: -(own.length or 1)]
+        return np.asarray(own.sites[int(offset[-1] < 0)][direction, self._index(before, table)])
 
     def _read(self, name: str, values: Values, index: tuple[Values, ...]) -> Values:
         if not self.fields.overwritten or self.fields.overwritten[0] != name:
@@ -63,7 +64,7 @@ class Evaluator:
         if not chain:
             return _UNIT * np.ones(self._index(()).shape, complex)
         if isinstance(one := chain[0], Bracket):
-            multiply, left, right = PRODUCT_SLIPS[one.slip], self.chain(one.left), self.chain(one.right)
+            multiply, left, right = functools.partial(times_with, one.slip), self.chain(one.left), self.chain(one.right)
             return dagger(multiply(dagger(right), dagger(left))) if one.mirrored else multiply(left, right)
         index = self.family.placeholders[:, one.direction, None], self._index(one.offset, one.table)
         links = self._read(one.source, self.fields.links[one.source], index)
@@ -98,6 +99,9 @@ class Evaluator:
                 math.prod(map(self._link_phase, links_in(one.factors))) for one in (product, family.product)
             )
             phases = phases * wrong * np.conj(right)
+        if product.phases_follow == "table":
+            measured = np.asarray(self.fields.tables[product.table].phases)[int(family.path[0] < 0)]
+            phases = phases * measured[family.placeholders[:, 1:2], self._sites]
         return [matrix * phases]
 
     def _field(self, product: Product) -> Values:

@@ -1,6 +1,8 @@
-"""An inverse of blocks is linear in them near the unit matrix, where a function can be called again."""
+"""An inverse of blocks is a short series in them near the unit matrix, where a function can be called again."""
 
-from collections.abc import Iterator
+import itertools
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -10,9 +12,11 @@ from ..fields import Values
 from ..problem import Problem
 from ..wording import listed
 from .account import without_path
-from .designs import small_step
-from .regression import exact_fit
-from .weights import reweighted, written
+from .designs import called_with, small_step
+from .regression import drawn, exact_fit
+from .weights import reweighted, sum_of, written
+
+_MOST_CLAUSES = 3
 
 
 def _places(chosen: Values) -> str:
@@ -28,33 +32,77 @@ def _places(chosen: Values) -> str:
     return "the element " + listed(f"[{a}{b}]" for a, b in np.argwhere(chosen))
 
 
+def _terms_of_square(chosen: Values) -> str:
+    """Name some of the terms `[i, k, j]` of a product of blocks."""
+    i, k, j = np.indices(chosen.shape)
+    signs = {"<": np.less, "=": np.equal, ">": np.greater, "≤": np.less_equal, "≥": np.greater_equal, "≠": np.not_equal}
+    pairs = {"k {} i": (k, i), "k {} j": (k, j), "i {} j": (i, j)}
+    known = {words.format(sign): test(*pair) for words, pair in pairs.items() for sign, test in signs.items()}
+    known |= {f"{name} = {n}": index == n for name, index in zip("ikj", (i, k, j), strict=True) for n in range(len(i))}
+    for count in range(4):
+        for words in itertools.combinations([one for one in known if known[one][chosen].all()], count):
+            if np.array_equal(chosen, np.all([i >= 0, *(known[one] for one in words)], axis=0)):
+                return "each term X[ik]·X[kj]" + (f" with {listed(words)}" if words else "")
+    a, b, c = np.argwhere(chosen)[0]
+    return f"the term X[{a}{b}]·X[{b}{c}]" + f", like {chosen.sum() - 1} others," * bool(chosen.sum() > 1)
+
+
+def _extra(added: Values, names: Sequence[str], resolution: float) -> list[str]:
+    """Quote the first element to which `[term, element]` adds terms that do not belong there."""
+    if not (elements := np.flatnonzero((np.abs(added) > resolution).any(axis=0))).size:
+        return []
+    terms = np.flatnonzero(np.abs(added[:, elements[0]]) > resolution)
+    total = sum_of(((added[n, elements[0]], names[n]) for n in terms[:3]), resolution) + " + …" * (terms.size > 3)
+    i, j = divmod(elements[0], math.isqrt(added.shape[1]))
+    return [f"the element [{i}{j}] gets {total}" + f", and {elements.size - 1} more get extra terms" * (elements.size > 1)]
+
+
+def _of_order(problem: Problem, order: int) -> Explanation | None:
+    """Call the function on 1 + εX, with ε so small that no higher order shows, and fit the terms of this one."""
+    blocks, rank = problem.call.inputs[0], problem.want.shape[-1]
+    size = small_step(problem, order)
+    x = blocks - blocks.mean(axis=tuple(range(blocks.ndim - 2)))
+    x /= np.abs(x).max()
+    near = called_with(problem, {}, [np.eye(rank) + size * x])
+    if not near or not near.finite.all() or not near.wrong.any():
+        return None
+    flat, (i, k, j) = x.reshape(-1, rank**2), np.indices((rank,) * 3)
+    names = [f"X[{a}{b}]" for a, b in np.ndindex(rank, rank)]
+    monomials = list(itertools.combinations_with_replacement(range(rank**2), order))
+    rows = drawn(np.arange(len(flat)), int(1.3 * len(monomials)) + 24)
+    design = np.hstack([size**order * flat[rows][:, monomials].prod(axis=2), np.ones((len(rows), 2 - order))])
+    difference = (near.got - near.want).reshape(flat.shape)
+    if not (fit := exact_fit(design, difference[rows], problem.tolerance)):
+        return None
+    added, resolution = fit[0].copy(), 10 * fit[1]
+    left = np.abs(size**order * flat[:, monomials].prod(axis=2) @ added[: len(monomials)] + added[len(monomials) :].sum(0) - difference).max()
+    if order == 1:
+        own, name = (i[:, 0] * rank + j[:, 0],) * 2, _places
+    else:
+        place = np.zeros((rank**2,) * 2, int)
+        place[np.triu_indices(rank**2)] = range(len(monomials))
+        own, name = (np.maximum(place, place.T)[i * rank + k, k * rank + j], i * rank + j), _terms_of_square
+    factors, groups = 1 + (-1) ** order * added[own], dict[str, Values]()
+    added[own] = 0
+    texts = np.vectorize(lambda factor: reweighted(factor, resolution).text, [str])(factors)
+    for text in dict.fromkeys(texts[np.abs(factors - 1) > resolution].tolist()):
+        groups[f"{name(texts == text)}{' of εX' * (order == 1)} {text}"] = texts == text
+    starts = np.array([written(n, size) for n in added[len(monomials) :].sum(axis=0)]).reshape(rank, rank)
+    groups |= {f"{_places(starts == n)} has {n} added to it": starts == n for n in dict.fromkeys(starts.flat) if n != "0"}
+    extra = _extra(added[: len(monomials)], ["·".join(names[n] for n in one) for one in monomials], resolution)
+    clauses = [*groups, *extra]
+    if not clauses or left > problem.tolerance:
+        return None
+    series = "1 − εX" + " + ε²X²" * (order > 1)
+    text = "; ".join(clauses[:_MOST_CLAUSES] + ["more terms differ"] * (len(clauses) > _MOST_CLAUSES))
+    is_uniform = not extra and all(chosen.all() or np.array_equal(chosen, np.eye(rank)) for chosen in groups.values())
+    is_uniform = is_uniform and all(texts.ravel() == texts.flat[0])
+    return without_path(
+        f"in the inverse {series} of blocks 1 + εX with ε = {size:g}, {text}", left, "weight" if is_uniform else "colour"
+    )
+
+
 def of_inverse(problem: Problem) -> Iterator[Explanation]:
-    """Call the function on 1 + εX, and fit each element of its result to 1 and to the same element of εX."""
-    call, again = problem.call, problem.user.call_again
-    if again is None or [problem.kind, *call.input_kinds.values()] != [CLOVER_TERM] * 2:
-        return
-    unit, size = np.eye(problem.want.shape[-1]), small_step(problem)
-    small = size * call.inputs[0] / np.abs(call.inputs[0]).max()
-    if not (near := again([unit + small], {})):
-        return
-    got, want = near.got[problem.output], near.reference.outputs[problem.output]
-    groups: dict[str, Values] = {}
-    left = 0.0
-    for i, j in np.ndindex(unit.shape):
-        design = np.stack([np.ones(small[..., i, j].size), small[..., i, j].ravel()], axis=1)
-        results = np.stack([x[..., i, j].ravel() for x in (got, want)], axis=1)
-        if not (fit := exact_fit(design, results, problem.tolerance)):
-            return
-        (((new, old), (slope, right)), resolution), left = fit, max(left, np.abs(design @ fit[0] - results).max())
-        texts = [f"starts from {written(new, size)}, not {written(old, size)}"] * bool(abs(new - old) > size)
-        if abs(slope - right) > 10 * resolution and right:
-            texts.append(f"of εX {reweighted(slope / right, resolution / abs(right)).text}")
-        for text in texts:
-            groups.setdefault(text, np.zeros(unit.shape, bool))[i, j] = True
-    if groups:
-        clauses = "; ".join(f"{_places(chosen)} {text}" for text, chosen in groups.items())
-        yield without_path(
-            f"in the inverse 1 − εX of blocks 1 + εX with ε = {size:g}, {clauses}",
-            left,
-            "weight" if all(map(np.all, groups.values())) else "colour",
-        )
+    """Name the terms of the lowest order in which the inverse is wrong."""
+    if [problem.kind, *problem.call.input_kinds.values()] == [CLOVER_TERM] * 2:
+        yield from filter(None, (_of_order(problem, order) for order in (1, 2)))

@@ -1,8 +1,9 @@
 """The fit of a result that is linear in its terms: first their coefficients, and then wrong terms in their place."""
 
+import copy
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
@@ -17,6 +18,7 @@ from .pursuit import Pursuit, Shares
 from .readings import Reading
 from .regression import drawn, exact_fit
 from .shared_slips import of_elements, rounds
+from .tables import Table
 
 _Pieces: TypeAlias = dict[tuple[Family, Product, Region | None], Values]
 """Coefficients `[instance, coefficient, component]` of products in regions."""
@@ -191,7 +193,7 @@ class LinearFit:
         search.offer(weights, [None, *regions], singly=True)
         yield self._solved(search)
         for number, slips in enumerate(
-            itertools.islice(rounds(self.used, fields, search.best), None if everywhere else 1)
+            itertools.islice(rounds(self.used, fields, search), None if everywhere else 1)
         ):
             search.offer(
                 slips, [None, *regions[: is_confined and not number]], singly=not number or len(slips) < _FEW_SLIPS
@@ -201,6 +203,17 @@ class LinearFit:
                 colours = Pursuit(self.reading, search.right, self.difference, drawn(self.wrong, _SITES_OF_FEW_TERMS))
                 colours.offer([*weights, *of_elements(self.used)], [None, *regions[:is_confined]], singly=True)
                 yield self._solved(colours)
+
+    def through(self, tables: Mapping[str, Table]) -> Fit | None:
+        """Put measured tables of neighbours into the terms."""
+        other = copy.copy(self)
+        other.reading = replace(self.reading, fields=replace(self.reading.fields, measured=tables))
+        sites = np.concatenate([drawn(self.wrong, 4 * _SITES), drawn(self.active, _SITES)])
+        search = Pursuit(other.reading, {f: self.right[f] for f in self.used}, self.difference, sites)
+        for slips in rounds(self.used, other.reading.fields, search):
+            search.offer(slips, [None], singly=False)
+            return other._solved(search)
+        return None
 
     def _solved(self, search: Pursuit) -> Fit | None:
         found = search.solve()

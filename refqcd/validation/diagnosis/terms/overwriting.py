@@ -6,11 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from ....catalogue.roles import Role
+from ....lattice.kinds import LINKS
 from ..explanations import Explanation, Part
 from ..fields import Values
 from ..problem import Guess, Problem
 from .linear import LinearFit
 from .readings import flat_links, matter_of
+
+_MOST_RERUNS = 8
 
 
 def _orders(extents: tuple[int, ...], *, of_links: bool) -> Iterator[tuple[str, Values]]:
@@ -49,6 +52,26 @@ def of_neighbours(problem: Problem, linear: LinearFit) -> Iterator[Explanation]:
         for words, turns in _orders(fields.extents, of_links=is_links):
             if (left := linear.left_when_reading((name, new, turns))) <= 1:
                 yield _in_place(name, words, left * problem.tolerance)
+
+
+def of_sweeps(problem: Problem) -> Iterator[Explanation]:
+    """Rerun one step of any smearing with the user's result in place of the links that came earlier."""
+    call = problem.call
+    if [problem.kind] * len(call.inputs) != [LINKS] or call.value(Role.STEPS) != 1 or not problem.finite.all():
+        return
+    ((name, links),) = problem.inputs().items()
+    for words, turns in _orders(links.shape[-6:-2][::-1], of_links=True):
+        order, left = np.unique(turns, return_inverse=True)[1].reshape(*links.shape[:5], 1, 1), 0.0
+        if order.max() >= _MOST_RERUNS or problem.wrong[order[..., 0, 0] == 0].any():
+            continue
+        for turn in range(1, order.max() + 1):
+            mixed = np.where(order < turn, problem.got, links)
+            model = problem.model([Guess("in-place", "", reads={name: lambda _: mixed})])  # noqa: B023
+            errors = np.inf if model is None else problem.errors_of(problem.got, model)
+            if (left := max(left, float(np.max(np.where(order == turn, errors, 0))))) > problem.tolerance:
+                break
+        if left <= min(problem.tolerance, problem.error / 10):
+            yield _in_place(name, words, left)
 
 
 def _within_a_site(problem: Problem, linear: LinearFit, name: str) -> Iterator[Explanation]:

@@ -12,6 +12,7 @@ import numpy as np
 from ....gauge.paths import Path
 from ..fields import Values
 from ..wording import AXES
+from .tables import Table, neighbour_tables
 
 NEXT_AND_PREVIOUS, FIXED_DIRECTIONS = (5, 6, 7, 8), (9, 10, 11, 12)
 """Placeholders beyond μ, ν, ρ and σ, which only slips use: μ + 1, μ − 1, ν + 1 and ν − 1; and x, y, z and t."""
@@ -27,16 +28,18 @@ class Factor(NamedTuple):
     offset: Path = ()
     form: int = 0
     table: str = ""
-    """One of the wrong `neighbour_tables`, through which the steps are taken in turn."""
+    """One of the wrong `Fields.tables`, through which the steps are taken in turn."""
 
 
 class Bracket(NamedTuple):
-    """A colour product with one of the `PRODUCT_SLIPS`. If `mirrored`, the code computes it as (b†·a†)†."""
+    """A colour product with one of the `product_slips`. If `mirrored`, the code computes it as (b†·a†)†."""
 
     left: Chain
     right: Chain
     slip: str
     mirrored: bool = False
+    is_plain: bool = False
+    """Whether it is made by the routine for a·b, and not by one that takes an adjoint."""
 
 
 Chain = tuple[Factor | Bracket, ...]
@@ -53,7 +56,9 @@ class Product(NamedTuple):
     """(a, b, i, j) keeps only the product's element i, j, and puts it at a, b."""
     table: str = ""
     phases_follow: str = "path"
-    """Whether boundary phases and staggered signs are those of the right "path", or go with the "links" or "field"."""
+    """Whether boundary phases and staggered signs are those of the right "path", or go with the "links", the "field"
+    or the measured "table".
+    """
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +119,12 @@ class Fields:
     """The field that a code of half-volume arrays reads where its index leads to the wrong parity."""
     overwritten: tuple[str, Values, Values] | None = None
     """A field's name, its new values, and the turn `[4, site]` in which each was written."""
+    measured: Mapping[str, Table] = field(default_factory=dict)
+
+    @property
+    def tables(self) -> Mapping[str, Table]:
+        """The wrong tables of neighbours to try."""
+        return self.measured or neighbour_tables(self.extents)
 
     @property
     def has_phases(self) -> bool:

@@ -7,12 +7,14 @@ import numpy as np
 
 from ..fields import Values
 from .evaluator import Evaluator
+from .multiplying import product_slips
 from .products import Family, Product, Region, Slip
 from .readings import Reading
 from .regression import sparse_fit
 
 Shares: TypeAlias = dict[tuple[Family, int, Region | None], dict[Product, complex]]
 """For a term in a region, how many times each product is added with the term's coefficients."""
+_RANKED_SITES = 6
 
 
 class Pursuit:
@@ -24,6 +26,7 @@ class Pursuit:
         mixture = np.random.default_rng(0).normal(size=(directions, components, min(components, max(9 // rows, 1))))
         self.right, self._target = right, np.einsum("sdrm,dmk->krs", difference[sites], mixture).ravel()
         self._noise = reading.noise * float(np.abs(mixture).sum(axis=(0, 1)).max())
+        self._fields, self._sites = reading.fields, sites
         self._terms = {family: Evaluator(reading.fields, family, sites) for family in right}
         self._mixed = {f: own @ mixture[f.placeholders[:, 1] % directions] for f, own in right.items()}
         self._right = {family: self._terms[family].weighted(family.product, self._mixed[family]) for family in right}
@@ -45,6 +48,18 @@ class Pursuit:
                 column += self._added(family, product).sum(axis=2).ravel() if product != family.product else 0
         gains = np.abs(columns @ self._target.conj()) / np.maximum(np.linalg.norm(columns, axis=1), self._noise)
         return [int(k) for k in np.argsort(-gains, kind="stable")]
+
+    def misfits_of_products(self, slip: Slip) -> Values:
+        """Return the share of the difference that each slip in the 3×3 product leaves, on the first few sites."""
+        sites, count = self._sites[:_RANKED_SITES], len(product_slips())
+        target = self._target.reshape(-1, 1, len(self._sites))[..., : len(sites)]
+        added = np.zeros((len(target), count, len(sites)), complex)
+        for family, product in (pair for pair in slip.items() if pair[1] != pair[0].product):
+            values = Evaluator(self._fields, family, np.tile(sites, count)).weighted(product, self._mixed[family])
+            added += values.sum(axis=2).reshape(added.shape)
+            added -= self._right[family].sum(axis=2).reshape(len(target), 1, -1)[..., : len(sites)]
+        lengths = np.maximum(np.sqrt((np.abs(added) ** 2).sum(axis=(0, 2))), self._noise)
+        return np.asarray(1 - np.abs((added * target.conj()).sum(axis=(0, 2))) / lengths / np.linalg.norm(target))
 
     def offer(self, slips: Sequence[Slip], regions: Sequence[Region | None], *, singly: bool) -> None:
         """Add columns. A family's right product stands for a change of its weight."""

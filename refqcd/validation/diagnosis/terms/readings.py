@@ -1,7 +1,7 @@
 """Ways to read a result as a sum of terms: as it is, through its inverse, or after a logarithm."""
 
 import functools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from ....catalogue.even_odd_forms import DIAGONAL_INVERSE
 from ....catalogue.roles import Role
 from ....dirac.staggered_phases import PHASE_ORDERS
 from ....lattice.kinds import ALGEBRA_FIELD, CLOVER_TERM, LINKS, ArrayKind
-from ..fields import Values, halves_exchanged
+from ..fields import Values, halves_exchanged, site_parity
 from ..problem import Problem
 from . import dictionary
 from .products import Family, Fields, Product
@@ -34,6 +34,12 @@ class Reading:
     """What the right result's terms read, if that is something else."""
     is_relative: bool = False
     """Whether only the ratios of its weights mean something."""
+    rows_of: Callable[[Values, Sequence[Values]], Values] = lambda result, _: result
+    """Reads the result of a call on other inputs in the same way."""
+    is_multilinear: bool = False
+    """Whether that is a sum of its terms even on links outside the group."""
+    is_by_colour: bool = False
+    """Whether each colour is a component, with coefficients of its own."""
 
 
 def matter_of(array: Values, kind: ArrayKind) -> Values:
@@ -94,7 +100,8 @@ def _with_products(call: Call, fields: Fields, psi: str) -> Fields:
             matter[f"{words}·{psi}"] = matter_of(np.moveaxis(blocks @ halves, -7, -3).reshape(array.shape), kind)
     if call.value(Role.PARITY) is not None and call.entry.reads_other_parity(call.params) and array.shape[-3] % 2 == 0:
         fields = replace(fields, partner=f"{psi} at the half-volume index of ")
-        matter[str(fields.partner)] = matter_of(halves_exchanged(array), kind)
+        is_read = site_parity(array) != call.value(Role.PARITY)
+        matter[str(fields.partner)] = matter_of(np.where(is_read, array, halves_exchanged(array)), kind)
     return replace(fields, matter=matter)
 
 
@@ -119,9 +126,15 @@ def _of_matter(problem: Problem, fields: Fields, same: Mapping[str, Values], noi
     is_undeclared = call.entry.is_users and not kind.has_spin  # A user's reference has no role for its signs.
     for order in dict.fromkeys([fields.staggered, *(PHASE_ORDERS.values() if is_undeclared else ())]):
         signed = replace(fields, staggered=order)
-        yield Reading(got, want, signed, dictionary.operator_dictionaries(signed, psi, reach), noise)
+        reading = Reading(got, want, signed, dictionary.operator_dictionaries(signed, psi, reach), noise)
+        yield replace(reading, rows_of=lambda x, _: _rows(x, kind, is_matter=True), is_multilinear=True)
     matter = {name: matter_of(x, kind) for name, x in same.items()}
     yield Reading(got, want, Fields(fields.extents, {}, matter), [dictionary.site_terms(matter)], noise)
+    if not fields.links and not kind.leading and not kind.has_right_hand_sides:
+        flat = {name: x.reshape(len(got), 1, 1, -1) for name, x in same.items() if name != dictionary.RIGHT_RESULT}
+        got, want = (x.reshape(len(got), 1, 1, -1) for x in (problem.got, problem.want))
+        own = Fields(fields.extents, {}, flat)
+        yield Reading(got, want, own, [dictionary.site_terms(flat)], noise, is_by_colour=True)
 
 
 def _of_links(problem: Problem, fields: Fields, same: Mapping[str, Values], noise: float) -> Iterator[Reading]:
@@ -132,7 +145,8 @@ def _of_links(problem: Problem, fields: Fields, same: Mapping[str, Values], nois
     is_small = bool(np.abs(flat_links(problem.want) - links).max() ** 2 < noise)
     if kind == LINKS and call.value(Role.STEPS, 1) == 1 and (is_small or not paths or len(paths.stages) == 1):
         ratios = (flat_links(x) @ adjoint(links) for x in (problem.got, problem.want))
-        got, want = (_rows(_logarithm(x).reshape(problem.want.shape), kind) for x in ratios)
+        exponents = (x - np.eye(x.shape[-1]) if is_small else _logarithm(x) for x in ratios)
+        got, want = (_rows(x.reshape(problem.want.shape), kind) for x in exponents)
         yield Reading(
             got,
             want,
@@ -141,10 +155,13 @@ def _of_links(problem: Problem, fields: Fields, same: Mapping[str, Values], nois
             2 * noise,
             "" if is_small else "in the exponent",
             is_relative=is_small,
+            rows_of=lambda x, inputs: _rows(x @ adjoint(inputs[0]), kind),
+            is_multilinear=is_small,
         )
     got, want = (_rows(x - same.get(str(call.entry.addend), 0), kind) for x in (problem.got, problem.want))
     if not (paths and (paths.stages or paths.projection)):
-        yield Reading(got, want, fields, dictionaries(closed=kind == ALGEBRA_FIELD), noise)
+        reading = Reading(got, want, fields, dictionaries(closed=kind == ALGEBRA_FIELD), noise)
+        yield replace(reading, rows_of=lambda x, _: _rows(x, kind), is_multilinear=not call.entry.addend)
     copied = Fields(fields.extents, {name: flat_links(x) for name, x in same.items()})
     yield Reading(
         _rows(problem.got, kind), _rows(problem.want, kind), copied, [dictionary.copies(same)], noise, is_relative=True
@@ -166,4 +183,5 @@ def readings(problem: Problem) -> Iterator[Reading]:
     elif len(fields.links) == 1 and not fields.matter and (kind.is_matrices or kind == CLOVER_TERM):
         constant = Family(Product(()), (), ((),), "the constant term", "the constant term")
         families = [constant, *dictionary.loops(next(iter(fields.links)), dictionary.LEAVES, "leaf")]
-        yield Reading(_rows(problem.got, kind), _rows(problem.want, kind), fields, [families], noise)
+        reading = Reading(_rows(problem.got, kind), _rows(problem.want, kind), fields, [families], noise)
+        yield replace(reading, rows_of=lambda x, _: _rows(x, kind), is_multilinear=True)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ....gauge.paths import Path
 from ..wording import listed
+from .multiplying import OF_ALL_ELEMENTS
 from .products import Bracket, Chain, Factor, Product, links_in, plain_offset
 from .weights import Phrase, sum_of, written
 
@@ -33,10 +34,11 @@ def _field(product: Product) -> list[str]:
 def _instead(right: Product, wrong: Product, *, names_links: bool) -> Phrase:
     """Write the factors in which two products differ."""
     if slip := next((one.slip for one in wrong.factors if isinstance(one, Bracket)), None):
-        change = "link" if slip.startswith("gives") else "colour"
+        change = "link" if slip.startswith("gives") else "function" if slip in OF_ALL_ELEMENTS else "colour"
         return Phrase(f"a 3×3 product c[ij] = Σ_k a[ik]·b[kj] that {slip}", (change,))
     if table := wrong.table or next((one.table for one in links_in(wrong.factors)), ""):
-        return Phrase(f"a table of neighbours in which {table}", ("site",))
+        phases = ", with signs or phases of other sites" * (wrong.phases_follow == "table")
+        return Phrase(f"a table of neighbours in which {table}{phases}", ("site",))
     new, old = _links(wrong.factors, names_links), _links(right.factors, names_links)
     pairs = [pair for pair in zip(new, old, strict=False) if pair[0] != pair[1]]
     if len(new) != len(old) or len(pairs) > 2:

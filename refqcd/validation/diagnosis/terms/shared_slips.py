@@ -2,51 +2,111 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TypeAlias
+from typing import Protocol
 
 import numpy as np
 
 from ....gauge.paths import MU, NU, Path, backwards
-from .products import ADJOINT, TRANSPOSED, Bracket, Chain, Factor, Family, Fields, Product, Slip, links_in
-from .routines import PRODUCT_SLIPS, neighbour_tables
+from ..fields import Values
+from .multiplying import EACH_SLIP, product_slips
+from .products import (
+    ADJOINT,
+    FIXED_DIRECTIONS,
+    TRANSPOSED,
+    Bracket,
+    Chain,
+    Factor,
+    Family,
+    Fields,
+    Product,
+    Slip,
+    links_in,
+    plain_offset,
+)
 from .slips import SHORT, of_one_factor, of_several_factors
 
-Best: TypeAlias = Callable[[Sequence[Slip]], Sequence[int]]
-"""Ranks slips by how much of the difference each explains alone."""
 _LONG = 6
 """Longer paths are staples within staples, which take their slips from the plain ones."""
 _BEST = 3
 _MOST_SITES = 20_000
 """On a larger lattice the wrong tables would take too much memory."""
-_ROUTINES = ((0, 0), (0, ADJOINT), (ADJOINT, 0))
+_ROUTINES = ((False, False), (False, True), (True, False))
 """Codes have a routine each for a·b, a·b† and a†·b."""
+_SPLITS: tuple[Callable[[int], int], ...] = (lambda count: count - 1, lambda count: (count + 1) // 2, lambda _: 1)
+"""They multiply from the left, in two halves, or from the right."""
+_ORDERS: tuple[Callable[[Path], Sequence[int]], ...] = (
+    lambda path: path,
+    lambda path: sorted(path, key=abs),
+    lambda path: path[::-1],
+    lambda path: sorted(path, key=abs, reverse=True),
+)
+"""The steps to a link are taken as the path has them, μ first, or the other way round."""
+
+
+class Ranking(Protocol):
+    """Tells how much of the difference slips explain, each alone."""
+
+    def best(self, slips: Sequence[Slip]) -> Sequence[int]:
+        """Sort them, the best first."""
+
+    def misfits_of_products(self, slip: Slip) -> Values:
+        """Give a smaller number to the better of the `product_slips`, for which `EACH_SLIP` stands."""
 
 
 def _singly(slips: Iterable[Slip]) -> list[Slip]:
     return [{f: product} for slip in slips for f, product in slip.items() if len(f.product.factors) <= _LONG]
 
 
-def _through(family: Family, table: str, order: int) -> Product:
-    """Take the steps to each link in the order of the path (1), against it (−1), or by walking along it (0)."""
-    factors = []
+def _through(family: Family, table: str, order: Callable[[Path], Sequence[int]] | None) -> Product:
+    """Take the steps to each link in one of the `_ORDERS`, or else by walking along the path."""
+    factors, ordered = [], dict.fromkeys((order or _ORDERS[0])(family.path))
     for k, one in enumerate(links_in(family.product.factors)):
-        steps = tuple(step for step in dict.fromkeys(family.path) for _ in range(one.offset.count(step)))
-        is_walked = order == 0 and k < len(family.path) <= len(family.product.factors)
-        factors.append(
-            one._replace(offset=family.path[: k + bool(one.form)] if is_walked else steps[:: order or 1], table=table)
-        )
+        steps = tuple(step for step in ordered for _ in range(one.offset.count(step)))
+        is_walked = order is None and k < len(family.path) <= len(family.product.factors)
+        factors.append(one._replace(offset=family.path[: k + bool(one.form)] if is_walked else steps, table=table))
     return family.product._replace(factors=tuple(factors), table=table)
 
 
-def _of_tables(families: Sequence[Family], fields: Fields, best: Best) -> list[Slip]:
+def through_tables(families: Sequence[Family], fields: Fields, names: Sequence[str]) -> list[Slip]:
     """A wrong table moves all terms. Its steps do not commute, so each order of them is tried."""
     moving = [f for f in families if f.product.offset or any(one.offset for one in links_in(f.product.factors))]
-    if not moving or np.prod(fields.extents) > _MOST_SITES:
-        return []
-    tables = list(neighbour_tables(fields.extents))[1:]
-    ranked = best([{family: _through(family, table, 1) for family in moving[:2]} for table in tables])[:_BEST]
-    slips = [{family: _through(family, tables[k], order) for family in moving} for k in ranked for order in (1, -1, 0)]
+    slips = []
+    for name, order in itertools.product(names, (*_ORDERS, None)):
+        length = fields.tables[name].length
+        slips.append({f: _through(f, name, order) for f in moving if length in (None, len(f.product.offset) or 1)})
+    return [dict(items) for items in dict.fromkeys(tuple(slip.items()) for slip in slips if slip)]
+
+
+def _of_tables(families: Sequence[Family], fields: Fields, ranking: Ranking) -> list[Slip]:
+    names = list(filter(None, fields.tables)) if np.prod(fields.extents) <= _MOST_SITES else []
+    moving = next(iter(through_tables(families, fields, names[:1])), {})
+    if not fields.measured:
+        ranked = ranking.best([{f: _through(f, name, _ORDERS[0]) for f in list(moving)[:2]} for name in names])
+        names = [names[k] for k in ranked[: _BEST * bool(moving)]]
+    slips = through_tables(families, fields, names)
     return slips + _singly(slips)
+
+
+def _of_walks(families: Sequence[Family]) -> list[Slip]:
+    """A routine that walks along any path may move its position by the wrong step, forwards or backwards."""
+    moves: tuple[Callable[[Path, int], Path], ...] = (
+        lambda path, _: path[:1],
+        lambda path, n: path[n - 1 : n],
+        lambda _, n: (FIXED_DIRECTIONS[n % 4] * (1 if n % 8 < 4 else -1),),
+        lambda path, n: (-path[n],),
+        lambda *_: (),
+    )
+
+    def walked(family: Family, sense: int, move: Callable[[Path, int], Path]) -> Product:
+        path, factors = family.path, links_in(family.product.factors)
+        steps = [move(path, n) if n and step * sense > 0 else (step,) for n, step in enumerate(path)]
+        for n, step in enumerate(path):
+            factors[n] = factors[n]._replace(offset=plain_offset(sum(steps[: n + (step < 0)], ())))
+        return family.product._replace(factors=tuple(factors))
+
+    walks = [family for family in families if 2 < len(family.path) <= min(len(family.product.factors), _LONG)]
+    groups = dict.fromkeys([tuple(walks), tuple(f for f in walks if len(f.product.factors) > SHORT)])
+    return [{f: walked(f, *way) for f in own} for own in groups for way in itertools.product((1, -1), moves)]
 
 
 def _bracketed(factors: Chain, slip: str) -> Iterator[Chain]:
@@ -59,26 +119,44 @@ def _bracketed(factors: Chain, slip: str) -> Iterator[Chain]:
             yield from [(Bracket(left, right, slip, True),)] * (len(factors) == 2)
 
 
-def _in_routine(family: Family, slip: str, *routines: tuple[int, int]) -> Product:
-    """Multiply from the left, with the slip in some of the `_ROUTINES`."""
-    first, *rest = links_in(family.product.factors)
-    chain: Chain = (first,)
-    for one in rest:
-        forms = (first.form * (chain == (first,) and not one.form), one.form)
-        chain = (Bracket(chain, (one,), slip),) if forms in routines else (*chain, one)
-    return family.product._replace(factors=chain)
+def _in_routine(family: Family, slip: str, routine: tuple[bool, bool], split: int, adjoint_first: bool) -> Product:
+    """Multiply in the order of one of the `_SPLITS`, with the slip in one of the `_ROUTINES`.
+
+    A code with no routine for a†·b takes the adjoint first. None has one for a†·b†, which is (b·a)†.
+    """
+
+    def multiplied(factors: Sequence[Factor], is_first: bool) -> tuple[Chain, bool]:
+        if len(factors) == 1:
+            return tuple(factors), factors[0].form == ADJOINT and not (is_first and adjoint_first)
+        k = _SPLITS[split](len(factors))
+        (left, first), (right, second) = multiplied(factors[:k], is_first), multiplied(factors[k:], False)
+        both = first and second
+        is_used = routine == ((False, False) if both else (first, second))
+        return (Bracket(left, right, slip, both, not any(routine)),) if is_used else left + right, both
+
+    return family.product._replace(factors=multiplied(links_in(family.product.factors), True)[0])
 
 
-def _of_products(families: Sequence[Family], best: Best) -> list[Slip]:
+def _of_products(families: Sequence[Family], ranking: Ranking, *, are_summed: bool) -> list[Slip]:
+    """Rank the slips in each routine, and offer the best in each order of multiplying.
+
+    A sum gives too few numbers to rank what is nearly right, so there each order is ranked too.
+    """
     long = [family for family in families if len(family.product.factors) > 1]
     short = [family for family in long if len(family.product.factors) <= SHORT]
     if not short:
         return []
-    options = list(itertools.product(PRODUCT_SLIPS, _ROUTINES))
-    ranked = [options[k] for k in best([{f: _in_routine(f, *one) for f in short[:4]} for one in options])[:_BEST]]
-    slips = [{family: _in_routine(family, *one) for family in long} for one in ranked]
-    # Some codes have no routine for a†·b, and take the adjoint first.
-    slips.append({family: _in_routine(family, *ranked[0], (ADJOINT, 0)) for family in long})
+    orders = list(itertools.product(range(len(_SPLITS)), (False, True)))
+    ways = list(itertools.product(_ROUTINES, orders[: None if are_summed else 1]))
+    sample = long if are_summed else short[:4]
+    misfits = [
+        ranking.misfits_of_products({f: _in_routine(f, EACH_SLIP, routine, *order) for f in sample})
+        for routine, order in ways
+    ]
+    best = zip(*np.unravel_index(np.argsort(misfits, None, "stable")[: 4 * _BEST], np.shape(misfits)), strict=True)
+    ranked = list(dict.fromkeys((product_slips()[k], ways[way][0]) for way, k in best))[: _BEST * (1 + are_summed)]
+    each = [(one, order) for order in orders for one in ranked[: _BEST * 2 if are_summed or not order[0] else 1]]
+    slips = [{family: _in_routine(family, *one, *order) for family in long} for one, order in each]
     slips += _singly(slips) + [{family: slip[family] for family in short[:2]} for slip in slips]
     for (slip, _), family in itertools.product(ranked[:2], short):
         slips += [
@@ -127,28 +205,28 @@ def _nested(path: Path, staples: Mapping[int, Chain], middle: Factor) -> Chain:
     return _substituted(staples[path[0] // side], placed)
 
 
-def _through_nesting(slips: Sequence[Slip], families: Sequence[Family], best: Best) -> list[Slip]:
+def _through_nesting(slips: Sequence[Slip], families: Sequence[Family], ranking: Ranking) -> list[Slip]:
     """Put the best slips of the plain staples into all staples within staples."""
     ways_out = {family: family.path[: len(family.path) // 2] for family in families if not family.is_closed}
     nested = [family for family, out in ways_out.items() if out and family.path == (*out, MU, *backwards(out))]
     plain = {family.path[0] // NU: family for family in nested if len(family.path) == 3}
     slips = [slip for slip in slips if slip.keys() <= set(plain.values()) and len(plain) == 2 < len(nested)]
     found = []
-    for k in best(slips)[: 2 * _BEST] if slips else ():
+    for k in ranking.best(slips)[: 2 * _BEST] if slips else ():
         staples = {sign: slips[k].get(family, family.product).factors for sign, family in plain.items()}
         middle = Factor(links_in(nested[0].product.factors)[0].source, MU)
         found.append({family: Product(_nested(family.path, staples, middle)) for family in nested})
     return found
 
 
-def _of_long_paths(families: Sequence[Family], fields: Fields, best: Best) -> list[Slip]:
+def _of_long_paths(families: Sequence[Family], fields: Fields, ranking: Ranking) -> list[Slip]:
     """Try all slips on the path that seems most wrong, and make the best of them in the other paths too."""
     if not families:
         return []
-    first = families[best([{family: family.product._replace(factors=())} for family in families])[0]]
+    first = families[ranking.best([{family: family.product._replace(factors=())} for family in families])[0]]
     each = {family: [*of_one_factor(family, fields), *of_several_factors(family)] for family in families}
     distinct = list(dict.fromkeys(each[first]))
-    chosen = [distinct[k] for k in best([{first: product} for product in distinct])[: 3 * _BEST]]
+    chosen = [distinct[k] for k in ranking.best([{first: product} for product in distinct])[: 3 * _BEST]]
     ranked = [k for product in chosen for k, own in enumerate(each[first]) if own == product]
     return [{family: own[k]} for k in ranked for family, own in each.items() if len(own) == len(each[first])]
 
@@ -159,24 +237,27 @@ def _with_indices(slip: Slip, fields: Fields) -> Iterator[Slip]:
     if fields.partner and all(p.field and (p.offset != f.product.offset or p.table) for f, p in slip.items()):
         ways.append({family: product._replace(field=fields.partner) for family, product in slip.items()})
     yield from ways
-    for follow, way in itertools.product(("links", "field") if fields.has_phases else (), ways):
+    is_measured = all(p.table and fields.tables[p.table].phases is not None for p in slip.values())
+    for follow, way in itertools.product(("links", "field", "table")[: (2 + is_measured) * fields.has_phases], ways):
         if all(f.path and not f.is_closed and (f.product.field or follow == "links") for f in way):
             yield {family: product._replace(phases_follow=follow) for family, product in way.items()}
 
 
-def rounds(families: Sequence[Family], fields: Fields, best: Best, *, in_cells: bool = False) -> Iterator[list[Slip]]:
-    """Yield ever less likely slips. A small cell has no use for the lattice's tables."""
+def rounds(
+    families: Sequence[Family], fields: Fields, ranking: Ranking, *, in_cells: bool = False
+) -> Iterator[list[Slip]]:
+    """Yield ever less likely slips, or only those of the measured tables. A small cell has no use for tables."""
     short = [family for family in families if len(family.product.factors) <= SHORT]
     long = [family for family in families if SHORT < len(family.product.factors) <= _LONG]
     makers: list[Callable[[], list[Slip]]] = [
         lambda: [{family: product} for family in short for product in dict.fromkeys(of_one_factor(family, fields))],
-        lambda: [] if in_cells else _of_tables(families, fields, best),
-        lambda: _of_products(families, best),
+        lambda: _of_walks(families) + ([] if in_cells else _of_tables(families, fields, ranking)),
+        lambda: _of_products(families, ranking, are_summed=in_cells),
         lambda: [{family: product} for family in short for product in dict.fromkeys(of_several_factors(family))],
-        lambda: _of_long_paths(long, fields, best),
+        lambda: _of_long_paths(long, fields, ranking),
     ]
-    for make in makers:
+    for make in [lambda: _of_tables(families, fields, ranking)] if fields.measured else makers:
         changed = ({f: product for f, product in slip.items() if product != f.product} for slip in make())
-        if slips := list(filter(None, changed)):
-            slips += _through_nesting(slips, families, best)
+        if slips := [dict(items) for items in dict.fromkeys(tuple(slip.items()) for slip in changed if slip)]:
+            slips += _through_nesting(slips, families, ranking)
             yield [way for slip in slips for way in _with_indices(slip, fields)]

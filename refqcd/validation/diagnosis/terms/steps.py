@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 
@@ -11,17 +12,19 @@ from ....catalogue.entry import Params
 from ....catalogue.roles import Role
 from ....gauge.path_sums import sum_paths
 from ....gauge.stout import generators
-from ..explanations import Explanation
+from ..explanations import Explanation, verified
 from ..fields import Values
-from ..problem import Problem
-from ..wording import listed
+from ..problem import Guess, Problem
+from ..wording import AXES, listed
 from .account import without_path
-from .designs import TiledCalls
-from .weights import written
+from .designs import TiledCalls, called_with
+from .regression import exact_fit
+from .weights import sum_of, written
 
 _MOST_WEIGHTS, _NUDGE = 3, 1e-5
 _LARGE_STEP = 0.05
 _REDUCTION = 100
+_LARGEST_DENOMINATOR = 1000
 
 
 def _is_step(problem: Problem) -> bool:
@@ -60,6 +63,72 @@ def of_link_functions(problem: Problem) -> Iterator[Explanation]:
             "{} is right, but another function of it stands for its {}".format(*words), left, "function"
         )
         yield replace(found, changes=3)  # A free function is less plain than a parameter and a factor together.
+
+
+def of_step_size(problem: Problem, factor: complex) -> Iterator[Explanation]:
+    """A small step that is longer by a factor may come of its size, the integrator or the number of steps."""
+    call, paths = problem.call, problem.call.entry.paths
+    if paths and paths.size in problem.user.params:
+        name, stated = str(paths.size), call.params[paths.size]
+        size = stated * float(Fraction(factor.real).limit_denominator(_LARGEST_DENOMINATOR))
+        guess = Guess("parameter", f"the parameter {name} is {size:.12g}, not {stated:.12g}", 0.3, name, {name: size})
+        if (model := problem.model([guess])) is not None:
+            yield from filter(None, [verified(problem, [guess], model)])
+
+
+def of_projection(problem: Problem) -> Iterator[Explanation]:
+    """A step of size 0 is the function's projection alone. Give it the right sum of paths."""
+    call, paths = problem.call, problem.call.entry.paths
+    if not paths or not paths.projection or not paths.size or not _is_step(problem) or call.value(Role.STEPS, 1) != 1:
+        return
+    is_smeared = np.isin(np.arange(4), call.value(Role.DIRECTIONS, range(4)))
+    sums = np.where(is_smeared.reshape(4, *[1] * 6), _sum_of_paths(problem), call.inputs[0])
+    alone = called_with(problem, {paths.size: 0.0}, [sums])
+    if not alone or not alone.finite.all():
+        return
+    left = float(np.abs(alone.got - problem.got).max() / np.abs(problem.got).max())
+    if left <= min(problem.tolerance, problem.error / _REDUCTION):
+        got = problem.got[is_smeared]
+        departures = {
+            "is not unitary": np.abs(got @ adjoint(got) - np.eye(got.shape[-1])).max(),
+            "has a determinant other than 1": np.abs(np.linalg.det(got) - 1).max(),
+            "is another matrix of the group than the formula's": problem.error,
+        }
+        words, size = next(pair for pair in departures.items() if pair[1] > min(problem.error, 1) / _REDUCTION)
+        text = f"the sum of paths is right, and its projection is wrong: the result {words}, by up to {size:.2g}"
+        yield replace(without_path(text, left, "function"), changes=2)
+
+
+def of_null_step(problem: Problem) -> Iterator[Explanation]:
+    """In a step of size 0 no path enters. Fit what becomes of each link to its own elements."""
+    call, paths = problem.call, problem.call.entry.paths
+    if not paths or not paths.stages or not paths.size or problem.want.shape != call.inputs[0].shape:
+        return
+    null = called_with(problem, {**call.changes({Role.STEPS: 1}), paths.size: 0.0})
+    if not null or not null.wrong.any() or not null.finite.all():
+        return
+    colours = null.got.shape[-1]
+    names = [f"U[{a}{b}]{star}" for star in ("", "*") for a, b in np.ndindex(colours, colours)] + ["1"]
+    groups, changes, left = dict[str, list[str]](), "function", 0.0
+    for axis, links, got in zip(AXES, *(x.reshape(4, -1, colours**2) for x in (call.inputs[0], null.got)), strict=True):
+        design = np.hstack([links, links.conj(), np.ones((len(links), 1))])
+        noise = null.tolerance * max(1.0, np.abs(got).max())
+        if not (fit := exact_fit(design, got, noise)):
+            return
+        (weights, resolution), unit = fit, np.eye(*fit[0].shape)
+        left = max(left, float(np.abs(design @ weights - got).max() / noise * null.tolerance))
+        if not (wrong := np.flatnonzero((np.abs(weights - unit) > 10 * resolution).any(axis=0))).size:
+            continue
+        if np.abs(weights - weights[0, 0] * unit).max() <= 10 * resolution:
+            words = f"come out times {written(weights[0, 0], resolution)}" if weights.any() else "come out as zero"
+        else:
+            instead = sum_of(zip(weights[:, wrong[0]], names, strict=True), resolution)
+            words = f"have a slip in their colour indices: {names[wrong[0]]} becomes {instead}"
+            words, changes = words + f", and {wrong.size - 1} more elements are wrong" * (wrong.size > 1), "colour"
+        groups.setdefault(words, []).append(axis)
+    if clauses := [f"the {listed(axes) if len(axes) < 4 else ''} links {words}" for words, axes in groups.items()]:
+        text = f"the exponential or its product with the link is wrong: with {paths.size} = 0, {'; '.join(clauses)}"
+        yield without_path(" ".join(text.split()), left, changes)
 
 
 def _sum_of_paths(problem: Problem) -> Values:

@@ -14,18 +14,20 @@ from ..fields import Values
 from ..problem import Problem
 from ..wording import AXES, listed
 from .account import Change, account_of
-from .designs import TiledCalls
+from .designs import TiledCalls, called_with, uniform_inputs
 from .matrices import Components
+from .multiplying import product_slips
 from .products import Family, Slip
 from .readings import fields_of
 from .regression import drawn, exact_fit
-from .shared_slips import rounds
+from .shared_slips import rounds, through_tables
 from .summands import SummandsOnSites, dictionaries_of_summands
 from .weights import reweighted, written
 
 _COINCIDENCE = 1e-3
 """The largest accepted chance that one of the candidates matches by luck."""
 _MOST_CONFIRMED = 60
+_SAMPLED_SITES, _MOST_SITES, _DEVIATIONS = 96, 20_000, 5
 _ONE = np.ones((1, 1))
 
 
@@ -45,6 +47,7 @@ class SumFit:
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.fields, self.calls = problem, fields_of(problem.call), TiledCalls(problem)
+        self._uniform_calls = TiledCalls(problem, lengths=())
         self.is_density, self.volume = problem.kind == DENSITY, math.prod(self.fields.extents)
         self.known = np.flatnonzero(problem.finite) if self.is_density else np.arange(self.volume)
         self.noise = 10 * problem.tolerance * float(np.max(problem.scale))
@@ -57,6 +60,7 @@ class SumFit:
                 yield from () if self.is_density else self._subsets()
                 can_measure = self.is_density or np.isfinite(self.calls.result(0, of_user=True)).all()
                 yield from self._other_weights() if can_measure else self._one_other_weight()
+                yield from self._imaginary_parts()
                 yield from self._wrong_loops() if can_measure else ()
                 return
 
@@ -185,6 +189,54 @@ class SumFit:
                     (Part(cause, text),), left, where={**self._records([], "weight"), "terms_region": text}
                 )
 
+    def _imaginary_parts(self) -> Iterator[Explanation]:
+        members = [member for j in np.flatnonzero(self.right[:-1].any(axis=1)) for member in self.summands.members[j]]
+        turned = self.whole.values({family: family.product for family, _ in members}, -1j)
+        if members and (left := self._left(self._rows(turned, 1) @ self.right, 1)) is not None:
+            part = Part("term", "each loop enters with the imaginary part of its trace, where the real part belongs")
+            yield Explanation((part,), left, where=self._records(members, "function"))
+
+    def _wrong_tables(self, families: Sequence[Family]) -> Iterator[Slip]:
+        """If a function is right on uniform fields, try the tables that give about its number on a sample of sites."""
+        uniform = not self.is_density and called_with(self.problem, {}, uniform_inputs(self.problem, 0))
+        if not uniform or uniform.wrong.any() or not uniform.finite.all() or self.volume > _MOST_SITES:
+            return
+        sample = SummandsOnSites(self.summands, self.fields, drawn(self.known, _SAMPLED_SITES))
+        names = [name for name, table in self.fields.tables.items() if name and not table.is_partial]
+
+        def deviation(slip: Slip) -> float:
+            each = self.volume * sample.values(slip).sum(axis=2).T @ self.right
+            errors = each.std(axis=0) / math.sqrt(len(each)) + self.noise
+            return float((np.abs(each.mean(axis=0) - self.problem.got.ravel()) / errors).max())
+
+        each = {name: through_tables(families, self.fields, [name]) for name in names}
+        deviations = {name: deviation(slips[0]) for name, slips in each.items() if slips}
+        near = sorted((name for name in deviations if deviations[name] < _DEVIATIONS), key=deviations.__getitem__)
+        for order in range(2):
+            yield from (slip for name in near for slip in each[name][order : order + 1])
+
+    def best(self, slips: Sequence[Slip]) -> list[int]:
+        return sorted(range(len(slips)), key=lambda k: self._misfit(slips[k]))
+
+    def misfits_of_products(self, slip: Slip) -> Values:
+        """A cell of one site shows a slip in colour as well as any."""
+        count = len(product_slips())
+        if self.is_density:
+            fields, sites = self.fields, drawn(self.known, 4)
+            got = self.problem.got.reshape(-1, 1)[sites]
+        else:
+            fields, sites = self._uniform_calls.cells(2), np.arange(2)
+            got = np.reshape([self._uniform_calls.result(n, of_user=True) for n in range(2)], (2, -1)) / self.volume
+        sample = SummandsOnSites(self.summands, fields, np.tile(sites, count))
+        values = (sample.values(slip, everywhere=own).sum(axis=2).T for own in {False, sample.has_products})
+        return np.asarray(
+            np.min([np.abs((x @ self.right).reshape(count, *got.shape) - got).max(axis=(1, 2)) for x in values], axis=0)
+        )
+
+    def _misfit(self, slip: Slip, weight: float = 1.0, everywhere: bool = False) -> float:
+        sample, got = self._sample
+        return float(np.abs(self._rows(sample.values(slip, weight, everywhere=everywhere), 1) @ self.right - got).max())
+
     def _wrong_loops(self) -> Iterator[Explanation]:
         """Try each wrong or reweighted loop on a few sites or cells, and those that pass on the whole lattice."""
         used: dict[Family, set[int]] = {}
@@ -193,22 +245,17 @@ class SumFit:
                 used.setdefault(family, set()).add(k)
         if not used:
             return
-        count = 4 if self.is_density else 1
-        sample, got = self._evidence(count, of_user=True)
-
-        def misfit(slip: Slip, weight: float = 1.0) -> float:
-            return float(np.abs(self._rows(sample.values(slip, weight), count) @ self.right - got).max())
-
-        def best(slips: Sequence[Slip]) -> list[int]:
-            return sorted(range(len(slips)), key=lambda k: misfit(slips[k]))
-
-        wrong = itertools.chain.from_iterable(rounds(list(used), self.fields, best, in_cells=not self.is_density))
-        reweighting = (({family: family.product}, weight) for family in used for weight in (0.0, -1.0, 2.0))
-        candidates = itertools.chain(reweighting, ((slip, 1.0) for slip in wrong))
-        for slip, weight in itertools.islice(
-            (one for one in candidates if misfit(*one) <= self.noise), _MOST_CONFIRMED
-        ):
-            if (left := self._left(self._rows(self.whole.values(slip, weight), 1) @ self.right, 1)) is not None:
+        self._sample = self._evidence(4 if self.is_density else 1, of_user=True)
+        wrong = itertools.chain.from_iterable(rounds(list(used), self.fields, self, in_cells=not self.is_density))
+        candidates = itertools.chain(
+            (({family: family.product}, weight, False) for family in used for weight in (0.0, -1.0, 2.0)),
+            ((slip, 1.0, own) for slip in wrong for own in (False, True)[: 1 + self.whole.is_shared(slip)]),
+        )
+        passing = itertools.islice((one for one in candidates if self._misfit(*one) <= self.noise), _MOST_CONFIRMED)
+        tables = itertools.islice(((slip, 1.0, False) for slip in self._wrong_tables(list(used))), _MOST_CONFIRMED)
+        for slip, weight, everywhere in itertools.chain(passing, tables):
+            values = self.whole.values(slip, weight, everywhere=everywhere)
+            if (left := self._left(self._rows(values, 1) @ self.right, _MOST_CONFIRMED)) is not None:
                 shares = {
                     f: {f.product: weight - 1} if p == f.product else {f.product: -1, p: 1} for f, p in slip.items()
                 }
@@ -216,6 +263,8 @@ class SumFit:
                     Change(f, k, _ONE, shares=own)
                     for f, own in shares.items()
                     for k in sorted(used[f])
-                    if any(own.values())
+                    if any(own.values()) and self.whole.differs(f, k, slip[f], weight)
                 ]
-                yield account_of(changes, used, Components(is_relative=True), left)
+                found = account_of(changes, used, Components(is_relative=True), left)
+                also = "; so does the product of the field strengths" * everywhere
+                yield replace(found, parts=(found.parts[0]._replace(text=found.parts[0].text + also),))

@@ -6,9 +6,9 @@ import numpy as np
 
 from ....gauge.fields import random_gauge_transformation
 from ....lattice.kinds import CLOVER_TERM, ArrayKind
-from ...comparison.user_output import UserOutput
 from ..fields import Values
-from ..problem import Problem, Reruns
+from ..problem import Problem
+from .designs import called_with, uniform_inputs
 
 _CLEAR = 100
 
@@ -32,19 +32,12 @@ def broken_symmetries(problem: Problem) -> Iterator[str]:
     if again is None or not call.entry.takes_links or not has_colours or call.entry.inverts or not problem.finite.all():
         return
 
-    def examined(output: UserOutput | None) -> Problem | None:
-        return (
-            Problem(Reruns(output), problem.output, problem.tolerance)
-            if output and problem.output in output.got
-            else None
-        )
-
-    uniform = examined(again([np.broadcast_to(x[..., :1, :1, :1, :1, :, :], x.shape).copy() for x in call.inputs], {}))
+    uniform = called_with(problem, {}, uniform_inputs(problem, 0))
     if uniform and uniform.finite.all() and not uniform.wrong.any() and problem.error > _CLEAR * problem.tolerance:
         yield "it is right on fields that are the same on all sites, so look at the indices of sites and neighbours"
         return
     rotation = np.asarray(random_gauge_transformation((1, 1, 1, 1), seed=1))[0, 0, 0, 0]
-    if turned := examined(again([_rotated(x, kind, rotation) for x, kind in zip(call.inputs, kinds, strict=True)], {})):
+    if turned := called_with(problem, {}, [_rotated(x, kind, rotation) for x, kind in zip(call.inputs, kinds, strict=True)]):
         right, own = (
             np.abs(new - _rotated(old, problem.kind, rotation)).max()
             for new, old in ((turned.want, problem.want), (turned.got, problem.got))
