@@ -23,6 +23,7 @@ from .neighbours import measured_tables
 from .readings import readings
 from .right_hand_sides import of_right_hand_sides
 from .sums import SumFit
+from .symmetries import symmetries_of
 
 _LOCAL = "on the wrong sites only"
 
@@ -60,7 +61,7 @@ def _by_terms(problem: Problem) -> Iterator[Explanation]:
     later = []
     yield from overwriting.of_sweeps(problem)
     for reading in readings(problem):
-        linear = LinearFit(reading, ~by_site(~problem.finite).ravel())
+        linear = LinearFit(reading, ~by_site(~problem.finite).ravel(), symmetries_of(problem))
         if linear.used and linear.wrong.size:
             yield from overwriting.of_neighbours(problem, linear)
             later.append((linear, fits := linear.fits()))

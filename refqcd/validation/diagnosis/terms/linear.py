@@ -18,6 +18,7 @@ from .pursuit import Pursuit, Shares
 from .readings import Reading
 from .regression import drawn, exact_fit
 from .shared_slips import of_elements, rounds
+from .symmetries import Symmetries
 from .tables import Table
 
 _Pieces: TypeAlias = dict[tuple[Family, Product, Region | None], Values]
@@ -69,8 +70,8 @@ def _cost(pieces: _Pieces) -> int:
 class LinearFit:
     """Explains one reading, if the right result is a sum of the terms in one of its dictionaries."""
 
-    def __init__(self, reading: Reading, known: Values) -> None:
-        self.reading, self.known = reading, np.flatnonzero(known)
+    def __init__(self, reading: Reading, known: Values, symmetries: Symmetries) -> None:
+        self.reading, self.known, self.symmetries = reading, np.flatnonzero(known), symmetries
         self.active = np.flatnonzero(reading.want.any(axis=(1, 2, 3)) & known)
         fields = reading.right_fields or reading.fields
         self._dictionaries = iter(reading.dictionaries)
@@ -166,7 +167,8 @@ class LinearFit:
             for sites, region in zip(alone, self._slices, strict=True)
             if sites.size
         )
-        return self._confirmed([change for changes in each for change in changes])
+        found = list(itertools.takewhile(bool, each))
+        return self._confirmed([change for changes in found for change in changes])
 
     def _regions(self) -> list[Region]:
         """List where a term alone may differ, given where the wrong sites lie."""
@@ -191,15 +193,17 @@ class LinearFit:
         weights = [{family: family.product} for family in self.used]
         search = Pursuit(self.reading, {f: self.right[f] for f in self.used}, self.difference, np.concatenate(sites))
         search.offer(weights, [None, *regions], singly=True)
+        has_tried_colours = False
         yield self._solved(search)
         for number, slips in enumerate(
-            itertools.islice(rounds(self.used, fields, search), None if everywhere else 1)
+            itertools.islice(rounds(self.used, fields, search, self.symmetries), None if everywhere else 1)
         ):
             search.offer(
                 slips, [None, *regions[: is_confined and not number]], singly=not number or len(slips) < _FEW_SLIPS
             )
             yield self._solved(search)
-            if number == 1 - few:  # Single elements would go into any sum, and so are tried by themselves.
+            if not has_tried_colours and not self.symmetries.treats_colours_alike:
+                has_tried_colours = True  # Single elements would go into any sum, and so are tried by themselves.
                 colours = Pursuit(self.reading, search.right, self.difference, drawn(self.wrong, _SITES_OF_FEW_TERMS))
                 colours.offer([*weights, *of_elements(self.used)], [None, *regions[:is_confined]], singly=True)
                 yield self._solved(colours)
@@ -210,7 +214,7 @@ class LinearFit:
         other.reading = replace(self.reading, fields=replace(self.reading.fields, measured=tables))
         sites = np.concatenate([drawn(self.wrong, 4 * _SITES), drawn(self.active, _SITES)])
         search = Pursuit(other.reading, {f: self.right[f] for f in self.used}, self.difference, sites)
-        for slips in rounds(self.used, other.reading.fields, search):
+        for slips in rounds(self.used, other.reading.fields, search, self.symmetries):
             search.offer(slips, [None], singly=False)
             return other._solved(search)
         return None

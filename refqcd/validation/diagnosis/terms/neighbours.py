@@ -123,6 +123,8 @@ def measured_tables(problem: Problem, linear: LinearFit) -> Iterator[dict[str, T
     is_hop = any(family.product.offset for family in linear.used)
     if not is_hop and (reading.fields.matter or not any(len(family.path) > 1 for family in linear.used)):
         return
+    if not linear.symmetries.may_be_in_sites(has_phases=is_hop and reading.fields.has_phases):
+        return
     # Half a field does not show which of two sites its index meant.
     for changes in ({}, call.changes({Role.PARITY: None}))[: 1 + (call.value(Role.PARITY) is not None)]:
         found = {}

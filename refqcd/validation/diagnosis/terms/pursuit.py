@@ -1,5 +1,6 @@
 """The search among many wrong terms, on a few sites, for those that make up a difference."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
@@ -14,7 +15,9 @@ from .regression import sparse_fit
 
 Shares: TypeAlias = dict[tuple[Family, int, Region | None], dict[Product, complex]]
 """For a term in a region, how many times each product is added with the term's coefficients."""
-_RANKED_SITES = 6
+_RANKED_SITES = 4
+_FEW = 12
+"""Only so many instances of a family are each tried in each region."""
 
 
 class Pursuit:
@@ -50,8 +53,11 @@ class Pursuit:
         return [int(k) for k in np.argsort(-gains, kind="stable")]
 
     def misfits_of_products(self, slip: Slip) -> Values:
-        """Return the share of the difference that each slip in the 3×3 product leaves, on the first few sites."""
-        sites, count = self._sites[:_RANKED_SITES], len(product_slips())
+        """Return the share of the difference that each slip in the 3×3 product leaves, on the first few sites.
+
+        It takes more of them if the slip changes terms that are not given.
+        """
+        sites, count = self._sites[: _RANKED_SITES * (1 if len(slip) == len(self.right) else 4)], len(product_slips())
         target = self._target.reshape(-1, 1, len(self._sites))[..., : len(sites)]
         added = np.zeros((len(target), count, len(sites)), complex)
         for family, product in (pair for pair in slip.items() if pair[1] != pair[0].product):
@@ -72,7 +78,7 @@ class Pursuit:
                 masked = [own * self._terms[f].mask(region) if region else own for f, own in added.items()]
                 self._candidates.append((slip, None, region))
                 self._columns.append(np.concatenate(masked, axis=2).sum(axis=2).reshape(1, -1))
-                if singly and len(slip) == 1 and (count := masked[0].shape[2]) > 1:
+                if singly and len(slip) == 1 and 1 < (count := masked[0].shape[2]) <= (_FEW if region else math.inf):
                     self._candidates += [(slip, k, region) for k in range(count)]
                     self._columns.append(np.moveaxis(masked[0], 2, 0).reshape(count, -1))
 

@@ -162,7 +162,7 @@ def _of_links(problem: Problem, fields: Fields, same: Mapping[str, Values], nois
     if not (paths and (paths.stages or paths.projection)):
         reading = Reading(got, want, fields, dictionaries(closed=kind == ALGEBRA_FIELD), noise)
         yield replace(reading, rows_of=lambda x, _: _rows(x, kind), is_multilinear=not call.entry.addend)
-    copied = Fields(fields.extents, {name: flat_links(x) for name, x in same.items()})
+    copied = Fields(fields.extents, {name: flat_links(x) for name, x in same.items()}, staggered=fields.staggered)
     yield Reading(
         _rows(problem.got, kind), _rows(problem.want, kind), copied, [dictionary.copies(same)], noise, is_relative=True
     )

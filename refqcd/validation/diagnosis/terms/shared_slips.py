@@ -24,6 +24,7 @@ from .products import (
     plain_offset,
 )
 from .slips import SHORT, of_one_factor, of_several_factors
+from .symmetries import Symmetries
 
 _LONG = 6
 """Longer paths are staples within staples, which take their slips from the plain ones."""
@@ -107,6 +108,11 @@ def _of_walks(families: Sequence[Family]) -> list[Slip]:
     walks = [family for family in families if 2 < len(family.path) <= min(len(family.product.factors), _LONG)]
     groups = dict.fromkeys([tuple(walks), tuple(f for f in walks if len(f.product.factors) > SHORT)])
     return [{f: walked(f, *way) for f in own} for own in groups for way in itertools.product((1, -1), moves)]
+
+
+def _of_indices(families: Sequence[Family], fields: Fields, ranking: Ranking, *, in_cells: bool) -> list[Slip]:
+    """A small cell has no use for the lattice's tables."""
+    return _of_walks(families) + ([] if in_cells else _of_tables(families, fields, ranking))
 
 
 def _bracketed(factors: Chain, slip: str) -> Iterator[Chain]:
@@ -244,15 +250,15 @@ def _with_indices(slip: Slip, fields: Fields) -> Iterator[Slip]:
 
 
 def rounds(
-    families: Sequence[Family], fields: Fields, ranking: Ranking, *, in_cells: bool = False
+    families: Sequence[Family], fields: Fields, ranking: Ranking, known: Symmetries, *, in_cells: bool = False
 ) -> Iterator[list[Slip]]:
-    """Yield ever less likely slips, or only those of the measured tables. A small cell has no use for tables."""
+    """Yield ever less likely slips, or only those of the measured tables."""
     short = [family for family in families if len(family.product.factors) <= SHORT]
     long = [family for family in families if SHORT < len(family.product.factors) <= _LONG]
     makers: list[Callable[[], list[Slip]]] = [
         lambda: [{family: product} for family in short for product in dict.fromkeys(of_one_factor(family, fields))],
-        lambda: _of_walks(families) + ([] if in_cells else _of_tables(families, fields, ranking)),
-        lambda: _of_products(families, ranking, are_summed=in_cells),
+        lambda: _of_indices(families, fields, ranking, in_cells=in_cells) if known.may_be_in_sites(has_phases=fields.has_phases) else [],
+        lambda: [] if known.is_right_on_uniform_fields else _of_products(families, ranking, are_summed=in_cells),
         lambda: [{family: product} for family in short for product in dict.fromkeys(of_several_factors(family))],
         lambda: _of_long_paths(long, fields, ranking),
     ]

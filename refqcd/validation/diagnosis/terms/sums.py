@@ -14,7 +14,7 @@ from ..fields import Values
 from ..problem import Problem
 from ..wording import AXES, listed
 from .account import Change, account_of
-from .designs import TiledCalls, called_with, uniform_inputs
+from .designs import TiledCalls
 from .matrices import Components
 from .multiplying import product_slips
 from .products import Family, Slip
@@ -22,6 +22,7 @@ from .readings import fields_of
 from .regression import drawn, exact_fit
 from .shared_slips import rounds, through_tables
 from .summands import SummandsOnSites, dictionaries_of_summands
+from .symmetries import symmetries_of
 from .weights import reweighted, written
 
 _COINCIDENCE = 1e-3
@@ -198,8 +199,7 @@ class SumFit:
 
     def _wrong_tables(self, families: Sequence[Family]) -> Iterator[Slip]:
         """If a function is right on uniform fields, try the tables that give about its number on a sample of sites."""
-        uniform = not self.is_density and called_with(self.problem, {}, uniform_inputs(self.problem, 0))
-        if not uniform or uniform.wrong.any() or not uniform.finite.all() or self.volume > _MOST_SITES:
+        if self.is_density or not symmetries_of(self.problem).is_right_on_uniform_fields or self.volume > _MOST_SITES:
             return
         sample = SummandsOnSites(self.summands, self.fields, drawn(self.known, _SAMPLED_SITES))
         names = [name for name, table in self.fields.tables.items() if name and not table.is_partial]
@@ -246,7 +246,7 @@ class SumFit:
         if not used:
             return
         self._sample = self._evidence(4 if self.is_density else 1, of_user=True)
-        wrong = itertools.chain.from_iterable(rounds(list(used), self.fields, self, in_cells=not self.is_density))
+        wrong = itertools.chain.from_iterable(rounds(list(used), self.fields, self, symmetries_of(self.problem), in_cells=not self.is_density))
         candidates = itertools.chain(
             (({family: family.product}, weight, False) for family in used for weight in (0.0, -1.0, 2.0)),
             ((slip, 1.0, own) for slip in wrong for own in (False, True)[: 1 + self.whole.is_shared(slip)]),
