@@ -25,7 +25,7 @@ _Pieces: TypeAlias = dict[tuple[Family, Product, Region | None], Values]
 """Coefficients `[instance, coefficient, component]` of products in regions."""
 _CHUNK = 3072
 _SITES, _SITES_OF_FEW_TERMS = 16, 64
-_FEW_SLIPS = 800
+_FEW_SLIPS, _FEW_FAMILIES = 800, 10
 _REDUCTION = 10
 QUICK_FITS = 3
 
@@ -248,7 +248,12 @@ class LinearFit:
         can_slip = np.isin(self.wrong, self.active).all()
         slips = self._slips(everywhere=True) if can_slip else iter(())
         yield coefficients if coefficients and not coefficients.local else next(slips, None)
-        yield None if coefficients else next(filter(None, map(self._coefficients, self._dictionaries)), None)
+        # Among staples within staples, the larger dictionary costs more than two calls of the function.
+        is_futile = len(self.used) > _FEW_FAMILIES and (
+            self.symmetries.is_right_on_uniform_fields or self.symmetries.treats_colours_alike is False
+        )
+        larger = () if coefficients or is_futile else self._dictionaries
+        yield next(filter(None, map(self._coefficients, larger)), None)
         yield None if coefficients else self._coefficients_by_slice()
         yield from itertools.islice(slips, 1 if coefficients else None)
         yield coefficients

@@ -85,19 +85,29 @@ def _unrolled(statement: _Statement) -> tuple[Values, Values]:
     return operands, weights
 
 
-def _run(operands: Values, weights: Values, a: Values, b: Values) -> Values:
-    """Take `[slip, operand, step]` and `[slip, element, step]`."""
+def _run_one(operands: Values, weights: Values, a: Values, b: Values) -> Values:
+    """Go step by step, which keeps large arrays in the cache."""
+    result = np.zeros(a.shape, complex)
+    read = set((operands // 9).ravel().tolist())
+    matrices = [a, b, *(x.conj() if n + 2 in read else x for n, x in enumerate((a, b))), np.ones((3, 3)), result]
+    cells, term = [x[i, j] for x in matrices for i, j in np.ndindex(3, 3)], np.empty_like(result[0, 0])
+    for step, target in np.argwhere(weights.T).tolist():
+        np.multiply(cells[operands[0, step]], cells[operands[1, step]], out=term)
+        cells[target - 9] += term if weights[target, step] == 1 else weights[target, step] * term
+    return result
+
+
+def _run_all(operands: Values, weights: Values, a: Values, b: Values) -> Values:
+    """Take `[slip, operand, step]` and `[slip, element, step]`, and do all steps at once."""
     count, shape = len(operands), a.shape
     memory = np.empty((count, len(_MATRICES), 9, a.size // (9 * shape[-1]), shape[-1] // count), complex)
-    read = set((operands // 9).ravel().tolist())
     for n, matrix in enumerate((a, b)):
         memory[:, n] = np.moveaxis(matrix.reshape(9, -1, count, shape[-1] // count), 2, 0)
-        if n + 2 in read:
-            np.conj(memory[:, n], out=memory[:, n + 2])
-    memory[:, -2], memory[:, -1] = 1, 0
-    cells, slips = memory.reshape(count, 9 * len(_MATRICES), -1), np.arange(count)[:, None]
-    for _ in range(1 + (len(_MATRICES) - 1 in read)):  # A step may read a part of the result that is finished.
-        cells[:, -9:] = weights @ (cells[slips, operands[:, 0]] * cells[slips, operands[:, 1]])
+    memory[:, 2:4], memory[:, -2], memory[:, -1] = memory[:, :2].conj(), 1, 0
+    cells = memory.reshape(count, 9 * len(_MATRICES), -1)
+    rereading = np.flatnonzero((operands // 9 == len(_MATRICES) - 1).any(axis=(1, 2)))
+    for own in (np.arange(count), rereading):  # A step may read a part of the result that is finished.
+        cells[own, -9:] = weights[own] @ (cells[own[:, None], operands[own, 0]] * cells[own[:, None], operands[own, 1]])
     return np.moveaxis(memory[:, -1], 0, 2).reshape(shape)
 
 
@@ -107,7 +117,7 @@ def _programs() -> tuple[list[str], Values, Values]:
     names, statements = zip(("", _Statement()), *_statements(), strict=True)
     operands, weights = map(np.array, zip(*map(_unrolled, statements), strict=True))
     a, b = np.random.default_rng(0).normal(size=(2, 3, 3, 2)).view(complex) * np.ones(len(names))
-    results = _run(operands, weights, a, b).reshape(9, -1).T.round(9)
+    results = _run_all(operands, weights, a, b).reshape(9, -1).T.round(9)
     kept = np.sort(np.unique(results, axis=0, return_index=True)[1])[1:]
     return [names[n] for n in kept], operands[kept], weights[kept]
 
@@ -120,5 +130,6 @@ def product_slips() -> list[str]:
 def times_with(slip: str, left: Values, right: Values) -> Values:
     """Multiply with one of the `product_slips`, or with `EACH_SLIP`."""
     names, operands, weights = _programs()
-    chosen = slice(None) if slip == EACH_SLIP else [names.index(slip)]
-    return _run(operands[chosen], weights[chosen], left, right)
+    if slip == EACH_SLIP:
+        return _run_all(operands, weights, left, right)
+    return _run_one(operands[names.index(slip)], weights[names.index(slip)], left, right)
