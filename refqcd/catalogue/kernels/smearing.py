@@ -70,7 +70,9 @@ def stout(links: Links, *, rho: Real, steps: Count = 1, directions: Integers = D
     lambda _: {"rho": 0.06, "epsilon": -0.25},
     uses=[glossary.SMEARING_STEP, glossary.RHO, glossary.STAPLES, glossary.TA, glossary.EPSILON, glossary.RECTANGLES],
     settings={"rho": Role.COUPLING(0.06, -0.04), "epsilon": Role.COUPLING(-0.25, 0.4), **_OPTIONS},
-    paths=PathFormula(lambda rho, epsilon, **_: staple_table(*over_improved_weights(rho, epsilon)), stages=[[1]], size="rho"),
+    paths=PathFormula(
+        lambda rho, epsilon, **_: staple_table(*over_improved_weights(rho, epsilon)), stages=[[1]], size="rho"
+    ),
     reach=Reach(2),
 )
 def over_improved_stout(

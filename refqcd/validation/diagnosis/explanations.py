@@ -88,7 +88,8 @@ def unwritten(problem: Problem) -> Iterator[Explanation]:
     if got.size < 2 and (wrong.all() or got.any()):
         return
     held = f"all hold {got[0]:g}" if got.any() else "are all zero"
-    models = {f"{held}, as if they had never been written": np.full_like(got, got[0])}
+    # Numbers that were computed differ, however small they are.
+    models = {f"{held}, as if they had never been written": got} if np.all(got == got[0]) else {}
     for name, x in problem.inputs().items():
         if x.shape == wrong.shape:
             models[f"equal the input {name}, as if they had been left untouched"] = x[wrong]

@@ -119,6 +119,8 @@ class Search:
         )
         if not unknowns:
             return self.attempt(fixed)
+        if sum(unknown.stated.size for unknown in unknowns) >= self.problem.got.view(float).size:
+            return np.inf  # So few numbers would fit anything.
         target, ends = self._views[()], np.cumsum([unknown.stated.size for unknown in unknowns])[:-1]
 
         # Once a factor alone explains all, a parameter that is a factor can only show without a free one.

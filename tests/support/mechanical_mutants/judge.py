@@ -38,6 +38,7 @@ def _account(causes):
 
 def _passes_with_override(trial, text):
     overrides = dict(re.findall(r"(\w+)=([^\s`'\";]*[^\s`'\";,.)])", text))
+    overrides.pop("convention", None)
     try:
         return bool(
             overrides and check(trial.mutant.program, trial.params, convention=get_convention("refqcd", **overrides))

@@ -8,9 +8,10 @@ import ast
 
 import numpy as np
 
-from .cases import LINK_FIELDS, same, special_unitary
+from .cases import LINK_FIELDS, SITES, same, special_unitary
 from .causes import kernels_with
 from .ledger import read_path, reverse, spell
+from .mutation import sound
 from .trial import in_span
 
 _MOST_RERUNS = 12
@@ -71,6 +72,8 @@ def why_false(trial, claims, region, other_causes, text):
             return None if all(claim["component"] is not None for claim in claims) else "it names no operand or number"
         if _is_outside_the_terms(trial, right, found):
             return None
+        if changes == {"function"} and not same(*(trial.values(run, terms) for run in (trial.faulty, trial.plain))):
+            return None  # A routine that the terms share with what follows them is wrong there too.
         if "constant" in changes:
             return "the mutation changed terms, and not a constant"
         named.update(terms)
@@ -129,9 +132,7 @@ class _Account:
         unchanged = self.difference(run, set()) if is_product else self.rest
         for name in doubtful[:: 1 + len(doubtful) // _MOST_RERUNS]:
             if same(self.difference(run, {name} if is_product else self.named - {name}), unchanged, self.size):
-                # One term may enter again through another that is named too. In a sum that shows if it alone is left out.
-                is_sum = self.trial.mutant.kernel not in _NOT_LINEAR and not is_product
-                if is_sum and not same(self.difference(run, {name}), self.difference(run, set()), self.size):
+                if self.changes <= {"missing", "weight", "spin"} and _hop_differs(self.trial, name):
                     continue
                 return f"the mutation did not touch {name if isinstance(name, str) else spell(name)}"
         return None
@@ -147,6 +148,19 @@ class _Account:
             return None
         parts = [trial.values(trial.plain, self.named - {name}) - without for name in self.named]
         return None if same(in_span(got - without, parts), got - without, self.size) else "no weights give the result"
+
+
+def _hop_differs(trial, path):
+    """Another statement may add to a hop whose own is right. A point source shows the hop as the formula has it."""
+    if len(path) != 1 or isinstance(path, str) or "psi" not in trial.inputs():
+        return False
+    params = trial.params | ({"parity": None} if "parity" in trial.params else {})
+    fields = sound(trial.mutant.kernel).inputs(params)
+    source = np.zeros(SITES)
+    source[(2,) * 4] = 1
+    reached = np.roll(source, -1 if path[0] < 4 else 1, 3 - path[0] % 4)[..., None, None]
+    fields["psi"] = fields["psi"] * source[..., None, None]
+    return not same(reached * trial.faulty(fields, params), reached * trial.plain(fields, params), 1.0)
 
 
 def _is_outside_the_terms(trial, right, found):

@@ -135,7 +135,11 @@ def account_of(
         phrases = [shared] * len(changes)
     for one, phrase in sorted(
         zip(changes, phrases, strict=True),
-        key=lambda pair: (pair[1].id == "term", bool(pair[0].shares) and "extra" in pair[1].changes),
+        key=lambda pair: (
+            pair[1].id == "term",
+            "missing" not in pair[1].changes,
+            bool(pair[0].shares) and "extra" in pair[1].changes,
+        ),
     ):
         groups.setdefault(phrase.text + (one.region.words if one.region else ""), []).append(one)
         records.append(one.record(phrase.changes, one.family.directions[one.instance][0] if is_on_links else None))

@@ -16,6 +16,7 @@ from .account import account_of, prefixed
 from .blocks import by_blocks
 from .chain_rule import of_chain_rule
 from .designs import factor_of_step, simpler_calls
+from .integrator import of_integrator
 from .inverses import of_inverse
 from .linear import QUICK_FITS, Fit, LinearFit
 from .matrices import Components
@@ -24,6 +25,7 @@ from .readings import readings
 from .right_hand_sides import of_right_hand_sides
 from .sums import SumFit
 from .symmetries import symmetries_of
+from .wrong_loops import WrongLoops
 
 _LOCAL = "on the wrong sites only"
 
@@ -37,8 +39,13 @@ def fit_terms(problem: Problem) -> list[Explanation]:
             if problem.kind not in (NUMBERS, DENSITY):
                 found = next(_of_field(problem), None)
             elif problem.is_real and not call.right_hand_sides:
-                found = next(SumFit(problem).explanations(), None)
+                found = next(_of_sum(SumFit(problem)), None)
     return [found] if found else []
+
+
+def _of_sum(fit: SumFit) -> Iterator[Explanation]:
+    yield from fit.explanations()
+    yield from WrongLoops(fit).explanations() if fit.can_measure else ()
 
 
 def _of_field(problem: Problem) -> Iterator[Explanation]:
@@ -47,14 +54,24 @@ def _of_field(problem: Problem) -> Iterator[Explanation]:
     yield from by_blocks(problem)
     yield from of_chain_rule(problem)
     yield from of_inverse(problem)
-    yield from steps.of_integrator(problem)
-    yield from _by_terms(problem)
     yield from steps.of_null_step(problem)
+    yield from of_integrator(problem)
+    yield from _by_terms(problem)
     for words, simpler in simpler_calls(problem):
         if (factor := factor_of_step(simpler)) is None:
-            yield from (prefixed(words, found) for found in _by_terms(simpler))
+            yield from (_with_rest(problem, simpler, prefixed(words, found)) for found in _by_terms(simpler))
         else:
             yield from steps.of_step_size(problem, factor)
+
+
+def _with_rest(problem: Problem, simpler: Problem, found: Explanation) -> Explanation:
+    """A small step hides what is of higher order. Say so if that has a fault in colour."""
+    if symmetries_of(problem).treats_colours_alike is not False or not symmetries_of(simpler).treats_colours_alike:
+        return found
+    rest = "; what stands there in a larger step changes under a rotation of all colours"
+    records = [{**record, "changes": [*record["changes"], "colour"]} for record in found.where["terms"]]
+    parts = (*found.parts[:-1], found.parts[-1]._replace(text=found.parts[-1].text + rest))
+    return replace(found, parts=parts, where={**found.where, "terms": records})
 
 
 def _by_terms(problem: Problem) -> Iterator[Explanation]:

@@ -64,7 +64,9 @@ def called_with(problem: Problem, changes: Params, inputs: Sequence[Values] | No
     """Call the function with some other parameters, and perhaps on other inputs."""
     again = problem.user.call_again
     output = again(problem.call.inputs if inputs is None else inputs, changes) if again else None
-    return Problem(Reruns(output), problem.output, problem.tolerance) if output and problem.output in output.got else None
+    return (
+        Problem(Reruns(output), problem.output, problem.tolerance) if output and problem.output in output.got else None
+    )
 
 
 def factor_of_step(step: Problem) -> complex | None:

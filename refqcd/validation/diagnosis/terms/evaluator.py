@@ -135,7 +135,11 @@ class Evaluator:
             mixed = np.einsum("crnis,iknm->kcmris", self._field(product), each)
             self._mixed_fields[key] = np.ascontiguousarray(mixed).reshape(*mixed.shape[:2], -1, *mixed.shape[4:])
         psi = self._mixed_fields[key]
-        total = sum(times(matrices[k], psi[k]) if product.factors or product.element else psi[k] for k in used)
+        if product.element:
+            (a, b), total = product.element[:2], np.zeros_like(psi[0])
+            total[a] = sum(matrices[k][a, b] * psi[k][b] for k in used)
+        else:
+            total = sum(times(matrices[k], psi[k]) if product.factors else psi[k] for k in used)
         shape = (each.shape[3], -1, *psi.shape[3:])
         return np.reshape(total, (len(psi[0]), *shape)).swapaxes(0, 1).reshape(shape)
 

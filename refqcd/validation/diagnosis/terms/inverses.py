@@ -38,7 +38,9 @@ def _terms_of_square(chosen: Values) -> str:
     signs = {"<": np.less, "=": np.equal, ">": np.greater, "≤": np.less_equal, "≥": np.greater_equal, "≠": np.not_equal}
     pairs = {"k {} i": (k, i), "k {} j": (k, j), "i {} j": (i, j)}
     known = {words.format(sign): test(*pair) for words, pair in pairs.items() for sign, test in signs.items()}
-    known |= {f"{name} = {n}": index == n for name, index in zip("ikj", (i, k, j), strict=True) for n in range(len(i))}
+    known |= {
+        f"{name} = {n}": index == n for name, index in {"i": i, "k": k, "j": j}.items() for n in range(len(chosen))
+    }
     for count in range(4):
         for words in itertools.combinations([one for one in known if known[one][chosen].all()], count):
             if np.array_equal(chosen, np.all([i >= 0, *(known[one] for one in words)], axis=0)):
@@ -54,7 +56,9 @@ def _extra(added: Values, names: Sequence[str], resolution: float) -> list[str]:
     terms = np.flatnonzero(np.abs(added[:, elements[0]]) > resolution)
     total = sum_of(((added[n, elements[0]], names[n]) for n in terms[:3]), resolution) + " + …" * (terms.size > 3)
     i, j = divmod(elements[0], math.isqrt(added.shape[1]))
-    return [f"the element [{i}{j}] gets {total}" + f", and {elements.size - 1} more get extra terms" * (elements.size > 1)]
+    return [
+        f"the element [{i}{j}] gets {total}" + f", and {elements.size - 1} more get extra terms" * (elements.size > 1)
+    ]
 
 
 def _of_order(problem: Problem, order: int) -> Explanation | None:
@@ -75,7 +79,11 @@ def _of_order(problem: Problem, order: int) -> Explanation | None:
     if not (fit := exact_fit(design, difference[rows], problem.tolerance)):
         return None
     added, resolution = fit[0].copy(), 10 * fit[1]
-    left = np.abs(size**order * flat[:, monomials].prod(axis=2) @ added[: len(monomials)] + added[len(monomials) :].sum(0) - difference).max()
+    left = np.abs(
+        size**order * flat[:, monomials].prod(axis=2) @ added[: len(monomials)]
+        + added[len(monomials) :].sum(0)
+        - difference
+    ).max()
     if order == 1:
         own, name = (i[:, 0] * rank + j[:, 0],) * 2, _places
     else:
@@ -88,7 +96,9 @@ def _of_order(problem: Problem, order: int) -> Explanation | None:
     for text in dict.fromkeys(texts[np.abs(factors - 1) > resolution].tolist()):
         groups[f"{name(texts == text)}{' of εX' * (order == 1)} {text}"] = texts == text
     starts = np.array([written(n, size) for n in added[len(monomials) :].sum(axis=0)]).reshape(rank, rank)
-    groups |= {f"{_places(starts == n)} has {n} added to it": starts == n for n in dict.fromkeys(starts.flat) if n != "0"}
+    groups |= {
+        f"{_places(starts == n)} has {n} added to it": starts == n for n in dict.fromkeys(starts.flat) if n != "0"
+    }
     extra = _extra(added[: len(monomials)], ["·".join(names[n] for n in one) for one in monomials], resolution)
     clauses = [*groups, *extra]
     if not clauses or left > problem.tolerance:
@@ -98,7 +108,9 @@ def _of_order(problem: Problem, order: int) -> Explanation | None:
     is_uniform = not extra and all(chosen.all() or np.array_equal(chosen, np.eye(rank)) for chosen in groups.values())
     is_uniform = is_uniform and all(texts.ravel() == texts.flat[0])
     return without_path(
-        f"in the inverse {series} of blocks 1 + εX with ε = {size:g}, {text}", left, "weight" if is_uniform else "colour"
+        f"in the inverse {series} of blocks 1 + εX with ε = {size:g}, {text}",
+        left,
+        "function" if is_uniform else "colour",
     )
 
 

@@ -3,6 +3,7 @@
 import copy
 import functools
 import itertools
+import operator
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeAlias
@@ -27,6 +28,7 @@ _CHUNK = 3072
 _SITES, _SITES_OF_FEW_TERMS = 16, 64
 _FEW_SLIPS, _FEW_FAMILIES = 800, 10
 _REDUCTION = 10
+_MOST_COLUMNS = 1000
 QUICK_FITS = 3
 
 
@@ -96,8 +98,9 @@ class LinearFit:
             goes_to = (some.placeholders[:, 1] % total.shape[1] == np.arange(total.shape[1])[:, None]) + 0j
             for start in range(0, len(sites), chunk := _CHUNK // len(used)):
                 terms = Evaluator(fields, some, sites[start : start + chunk])
-                values = sum(
-                    terms.weighted(product, x[used]) * terms.mask(region) for (product, region), x in own.items()
+                each = ((terms.weighted(product, x[used]), region) for (product, region), x in own.items())
+                values = functools.reduce(
+                    operator.iadd, (x * terms.mask(region) if region else x for x, region in each)
                 )
                 total[start : start + chunk] += (goes_to @ values).transpose(3, 2, 1, 0)
         return total
@@ -147,6 +150,13 @@ class LinearFit:
     def _coefficients(self, families: Sequence[Family]) -> Fit | None:
         """Look for other coefficients of a dictionary's terms, on the wrong sites."""
         return self._confirmed(self._refitted(families, self.wrong))
+
+    def _is_affordable(self, families: Sequence[Family]) -> bool:
+        _, directions, _, components = self.reading.got.shape
+        each = (
+            len(f.directions) * (4 if f.is_closed else 1) * (components if f.product.field else 1) for f in families
+        )
+        return sum(each) <= _MOST_COLUMNS * directions
 
     @functools.cached_property
     def _slices(self) -> list[Region]:
@@ -252,7 +262,7 @@ class LinearFit:
         is_futile = len(self.used) > _FEW_FAMILIES and (
             self.symmetries.is_right_on_uniform_fields or self.symmetries.treats_colours_alike is False
         )
-        larger = () if coefficients or is_futile else self._dictionaries
+        larger = () if coefficients or is_futile else filter(self._is_affordable, self._dictionaries)
         yield next(filter(None, map(self._coefficients, larger)), None)
         yield None if coefficients else self._coefficients_by_slice()
         yield from itertools.islice(slips, 1 if coefficients else None)

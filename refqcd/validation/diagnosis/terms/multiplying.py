@@ -30,13 +30,13 @@ def dagger(matrices: Values) -> Values:
 
 
 class _Statement(NamedTuple):
-    """The body of the loops over i, j and k. It differs from the right one only where the `index` has `values`."""
+    """The body of the loops over i, j and k. It differs from the right one only where one `loop` has `values`."""
 
     target: str = "cij"
     left: str = "aik"
     right: str = "bkj"
     weight: float = 1.0
-    index: str = "k"
+    loop: str = "k"
     values: Sequence[int] = (0, 1, 2)
     assigns: bool = False
     """Whether the sum over k replaces what the target held."""
@@ -45,7 +45,7 @@ class _Statement(NamedTuple):
 def _statements() -> Iterator[tuple[str, _Statement]]:
     for index, left_out in itertools.product("kij", ((0,), (1,), (2,), (0, 1), (1, 2))):
         words = f"leaves out {index} = {' and '.join(map(str, left_out))}"
-        yield words, _Statement(weight=0, index=index, values=left_out)
+        yield words, _Statement(weight=0, loop=index, values=left_out)
     yield from ((words, _Statement(weight=weight)) for words, weight in OF_ALL_ELEMENTS.items())
     for mark, star, order in (("", "", 1), ("†", "*", -1), ("*", "*", 1), ("ᵀ", "", -1)):
         whole, left, right = (star + indices[::order] for indices in ("ij", "ik", "kj"))
@@ -65,7 +65,7 @@ def _statements() -> Iterator[tuple[str, _Statement]]:
             yield words, _Statement("cij", left, right, values=values, assigns=True)
     yield from ((f"subtracts its term k = {k}", _Statement(weight=-1, values=(k,))) for k in range(3))
     for index, value in itertools.product("kij", (0, 2)):
-        yield f"counts {index} = {value} twice", _Statement(weight=2, index=index, values=(value,))
+        yield f"counts {index} = {value} twice", _Statement(weight=2, loop=index, values=(value,))
     for target in map("".join, itertools.product("ijk", repeat=2)):
         yield f"adds to c[{target}]", _Statement(f"c{target}")
         yield from [(f"writes to c[{target}]", _Statement(f"c{target}", assigns=True))] * ("k" not in target)
@@ -75,7 +75,7 @@ def _unrolled(statement: _Statement) -> tuple[Values, Values]:
     """Return the two elements that each of the 27 steps multiplies, and its weight in each element of the result."""
     operands, weights, written = np.zeros((2, len(_LOOP)), int), np.zeros((9, len(_LOOP)), complex), set()
     for n, at in enumerate(_LOOP):
-        own = statement if at[statement.index] in statement.values else _Statement()
+        own = statement if at[statement.loop] in statement.values else _Statement()
         target, *read = (9 * _MATRICES.index(x[:-2]) + 3 * at[x[-2]] + at[x[-1]] for x in own[:3])
         if statement.assigns and at["k"] == 0:
             weights[target % 9] = 0

@@ -40,7 +40,7 @@ def _step_of(family: Family, instance: int, probed: int | None) -> tuple[int, in
 def _ratios(
     problem: Problem, linear: LinearFit, probed: int | None, growth: Values, changes: Params
 ) -> dict[tuple[Family, int], Values] | None:
-    """Probe the links of one direction, or else the field that hops. Divide each term's coefficient by the right one."""
+    """Probe the links of one direction, or else the field that hops. Compare each term's coefficient."""
     call, reading, again = problem.call, linear.reading, problem.user.call_again
     assert again is not None
     _, directions, rows, components = reading.got.shape

@@ -29,7 +29,7 @@ from .symmetries import Symmetries
 _LONG = 6
 """Longer paths are staples within staples, which take their slips from the plain ones."""
 _BEST = 3
-_MOST_SITES = 20_000
+MOST_SITES = 20_000
 """On a larger lattice the wrong tables would take too much memory."""
 _ROUTINES = ((False, False), (False, True), (True, False))
 """Codes have a routine each for a·b, a·b† and a†·b."""
@@ -79,7 +79,7 @@ def through_tables(families: Sequence[Family], fields: Fields, names: Sequence[s
 
 
 def _of_tables(families: Sequence[Family], fields: Fields, ranking: Ranking) -> list[Slip]:
-    names = list(filter(None, fields.tables)) if np.prod(fields.extents) <= _MOST_SITES else []
+    names = list(filter(None, fields.tables)) if np.prod(fields.extents) <= MOST_SITES else []
     moving = next(iter(through_tables(families, fields, names[:1])), {})
     if not fields.measured:
         ranked = ranking.best([{f: _through(f, name, _ORDERS[0]) for f in list(moving)[:2]} for name in names])
@@ -237,6 +237,10 @@ def _of_long_paths(families: Sequence[Family], fields: Fields, ranking: Ranking)
     return [{family: own[k]} for k in ranked for family, own in each.items() if len(own) == len(each[first])]
 
 
+def _each_of(families: Sequence[Family], fields: Fields) -> list[Slip]:
+    return [{f: product} for f in families for product in (*of_one_factor(f, fields), *of_several_factors(f))]
+
+
 def _with_indices(slip: Slip, fields: Fields) -> Iterator[Slip]:
     """A wrong index takes the phases along with the links or the field, and in half a field finds another site."""
     ways = [slip]
@@ -257,12 +261,18 @@ def rounds(
     long = [family for family in families if SHORT < len(family.product.factors) <= _LONG]
     makers: list[Callable[[], list[Slip]]] = [
         lambda: [{family: product} for family in short for product in dict.fromkeys(of_one_factor(family, fields))],
-        lambda: _of_indices(families, fields, ranking, in_cells=in_cells) if known.may_be_in_sites(has_phases=fields.has_phases) else [],
+        lambda: (
+            _of_indices(families, fields, ranking, in_cells=in_cells)
+            if known.may_be_in_sites(has_phases=fields.has_phases)
+            else []
+        ),
         lambda: [] if known.is_right_on_uniform_fields else _of_products(families, ranking, are_summed=in_cells),
         lambda: [{family: product} for family in short for product in dict.fromkeys(of_several_factors(family))],
-        lambda: _of_long_paths(long, fields, ranking),
+        lambda: _each_of(long, fields) if in_cells else _of_long_paths(long, fields, ranking),
     ]
-    for make in [lambda: _of_tables(families, fields, ranking)] if fields.measured else makers:
+    if fields.measured:
+        makers = [lambda: _of_tables(families, fields, ranking)]
+    for make in makers:
         changed = ({f: product for f, product in slip.items() if product != f.product} for slip in make())
         if slips := [dict(items) for items in dict.fromkeys(tuple(slip.items()) for slip in changed if slip)]:
             slips += _through_nesting(slips, families, ranking)

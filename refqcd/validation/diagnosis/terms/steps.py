@@ -1,33 +1,28 @@
-"""What follows the sum of paths in a smearing or a flow: the exponential, the projection and the integrator."""
+"""What follows the sum of paths in a smearing or a flow: the exponential and the projection."""
 
-import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
-from ....algebra.colour import adjoint, expm1_su3
-from ....catalogue.entry import Params
+from ....algebra.colour import adjoint
 from ....catalogue.roles import Role
 from ....gauge.path_sums import sum_paths
-from ....gauge.stout import generators
 from ..explanations import Explanation, verified
 from ..fields import Values
 from ..problem import Guess, Problem
 from ..wording import AXES, listed
 from .account import without_path
-from .designs import TiledCalls, called_with
+from .designs import called_with
 from .regression import exact_fit
-from .weights import sum_of, written
+from .weights import sum_of
 
-_MOST_WEIGHTS, _NUDGE = 3, 1e-5
-_LARGE_STEP = 0.05
-_REDUCTION = 100
+REDUCTION = 100
 _LARGEST_DENOMINATOR = 1000
 
 
-def _is_step(problem: Problem) -> bool:
+def is_step(problem: Problem) -> bool:
     return problem.want.shape == problem.call.inputs[0].shape and bool(problem.finite.all())
 
 
@@ -36,7 +31,7 @@ def of_link_functions(problem: Problem) -> Iterator[Explanation]:
     call, paths = problem.call, problem.call.entry.paths
     if (
         not paths
-        or not _is_step(problem)
+        or not is_step(problem)
         or call.value(Role.STEPS, 1) != 1
         or not (paths.projection or len(paths.stages) == 1)
     ):
@@ -44,12 +39,12 @@ def of_link_functions(problem: Problem) -> Iterator[Explanation]:
     ratio, moved = problem.got @ adjoint(problem.want), problem.want @ adjoint(call.inputs[0]) - np.eye(3)
     size = np.abs(ratio).max(axis=(-2, -1), keepdims=True)
     beyond_number = np.abs(ratio - ratio[..., :1, :1] * np.eye(3)) / size
-    if paths.projection and beyond_number.max() <= min(problem.tolerance, problem.error / _REDUCTION):
+    if paths.projection and beyond_number.max() <= min(problem.tolerance, problem.error / REDUCTION):
         what = "phase" if np.allclose(size, 1) else "factor"
         text = f"the polar factor of the projection is right, but its determinant gives each link a wrong {what}"
         yield without_path(text, float(beyond_number.max()), "function")
     from_the_right = float(problem.errors_of(problem.got, call.inputs[0] + call.inputs[0] @ moved).max())
-    if not paths.projection and from_the_right <= min(problem.tolerance, problem.error / _REDUCTION):
+    if not paths.projection and from_the_right <= min(problem.tolerance, problem.error / REDUCTION):
         yield without_path(
             "the exponential multiplies the link from the right, not from the left", from_the_right, "link"
         )
@@ -57,7 +52,7 @@ def of_link_functions(problem: Problem) -> Iterator[Explanation]:
     argument = _sum_of_paths(problem) @ adjoint(problem.want) if paths.projection else moved
     varying = np.abs(argument - argument[..., :1, :1] * np.eye(3)).max()  # A multiple of 1 would commute with all.
     left = float(np.where(is_still, beyond_number, np.abs(ratio @ argument - argument @ ratio) / size).max())
-    if left <= min(_REDUCTION * problem.tolerance, varying * min(problem.error, 1) / _REDUCTION**2):
+    if left <= min(REDUCTION * problem.tolerance, varying * min(problem.error, 1) / REDUCTION**2):
         words = ("the sum of paths", "projection") if paths.projection else ("the exponent", "exponential")
         found = without_path(
             "{} is right, but another function of it stands for its {}".format(*words), left, "function"
@@ -69,7 +64,7 @@ def of_step_size(problem: Problem, factor: complex) -> Iterator[Explanation]:
     """A small step that is longer by a factor may come of its size, the integrator or the number of steps."""
     call, paths = problem.call, problem.call.entry.paths
     if paths and paths.size in problem.user.params:
-        name, stated = str(paths.size), call.params[paths.size]
+        name, stated = str(paths.size), call.params[str(paths.size)]
         size = stated * float(Fraction(factor.real).limit_denominator(_LARGEST_DENOMINATOR))
         guess = Guess("parameter", f"the parameter {name} is {size:.12g}, not {stated:.12g}", 0.3, name, {name: size})
         if (model := problem.model([guess])) is not None:
@@ -79,7 +74,7 @@ def of_step_size(problem: Problem, factor: complex) -> Iterator[Explanation]:
 def of_projection(problem: Problem) -> Iterator[Explanation]:
     """A step of size 0 is the function's projection alone. Give it the right sum of paths."""
     call, paths = problem.call, problem.call.entry.paths
-    if not paths or not paths.projection or not paths.size or not _is_step(problem) or call.value(Role.STEPS, 1) != 1:
+    if not paths or not paths.projection or not paths.size or not is_step(problem) or call.value(Role.STEPS, 1) != 1:
         return
     is_smeared = np.isin(np.arange(4), call.value(Role.DIRECTIONS, range(4)))
     sums = np.where(is_smeared.reshape(4, *[1] * 6), _sum_of_paths(problem), call.inputs[0])
@@ -87,14 +82,14 @@ def of_projection(problem: Problem) -> Iterator[Explanation]:
     if not alone or not alone.finite.all():
         return
     left = float(np.abs(alone.got - problem.got).max() / np.abs(problem.got).max())
-    if left <= min(problem.tolerance, problem.error / _REDUCTION):
+    if left <= min(problem.tolerance, problem.error / REDUCTION):
         got = problem.got[is_smeared]
         departures = {
             "is not unitary": np.abs(got @ adjoint(got) - np.eye(got.shape[-1])).max(),
             "has a determinant other than 1": np.abs(np.linalg.det(got) - 1).max(),
             "is another matrix of the group than the formula's": problem.error,
         }
-        words, size = next(pair for pair in departures.items() if pair[1] > min(problem.error, 1) / _REDUCTION)
+        words, size = next(pair for pair in departures.items() if pair[1] > min(problem.error, 1) / REDUCTION)
         text = f"the sum of paths is right, and its projection is wrong: the result {words}, by up to {size:.2g}"
         yield replace(without_path(text, left, "function"), changes=2)
 
@@ -109,6 +104,7 @@ def of_null_step(problem: Problem) -> Iterator[Explanation]:
         return
     colours = null.got.shape[-1]
     names = [f"U[{a}{b}]{star}" for star in ("", "*") for a, b in np.ndindex(colours, colours)] + ["1"]
+    transposed = np.arange(colours**2).reshape(colours, colours).T.ravel()
     groups, changes, left = dict[str, list[str]](), "function", 0.0
     for axis, links, got in zip(AXES, *(x.reshape(4, -1, colours**2) for x in (call.inputs[0], null.got)), strict=True):
         design = np.hstack([links, links.conj(), np.ones((len(links), 1))])
@@ -119,8 +115,11 @@ def of_null_step(problem: Problem) -> Iterator[Explanation]:
         left = max(left, float(np.abs(design @ weights - got).max() / noise * null.tolerance))
         if not (wrong := np.flatnonzero((np.abs(weights - unit) > 10 * resolution).any(axis=0))).size:
             continue
-        if np.abs(weights - weights[0, 0] * unit).max() <= 10 * resolution:
-            words = f"come out times {written(weights[0, 0], resolution)}" if weights.any() else "come out as zero"
+        whole = {"U": unit, "U†": np.roll(unit, colours**2, axis=0)[:, transposed], "1": np.zeros_like(unit)}
+        whole["1"][-1] = np.eye(colours).ravel()
+        shares = {name: np.vdot(own, weights) / np.vdot(own, own) for name, own in whole.items()}
+        if np.abs(weights - sum(shares[name] * own for name, own in whole.items())).max() <= 10 * resolution:
+            words = f"come out as {sum_of(((share, name) for name, share in shares.items()), resolution)}"
         else:
             instead = sum_of(zip(weights[:, wrong[0]], names, strict=True), resolution)
             words = f"have a slip in their colour indices: {names[wrong[0]]} becomes {instead}"
@@ -136,74 +135,3 @@ def _sum_of_paths(problem: Problem) -> Values:
     assert call.entry.paths is not None
     table, active = call.entry.paths.table(**call.params), call.value(Role.DIRECTIONS, range(4))
     return np.stack([sum_paths(call.inputs[0], table, [mu], [nu for nu in active if nu != mu]) for mu in range(4)])
-
-
-def _few_changes(residual: Callable[[Values], Values], start: Values, tolerance: float) -> tuple[Values, float] | None:
-    """Change as few numbers as will leave no residual, by Gauss-Newton steps. Return them with their resolution."""
-
-    def slopes(values: Values, here: Values, chosen: Sequence[int]) -> Values:
-        nudges = _NUDGE * np.eye(len(start))[list(chosen)]
-        return np.stack([(here - residual(values + nudge)) / _NUDGE for nudge in nudges], axis=1)
-
-    first = residual(start)
-    every = slopes(start, first, range(len(start)))
-    for size in range(1, _MOST_WEIGHTS + 1):
-        subsets = itertools.combinations(range(len(start)), size)
-        misfits = {own: np.linalg.lstsq(every[:, own], first)[1].sum() for own in subsets}
-        for chosen in sorted(misfits, key=misfits.__getitem__)[:2]:
-            values, here, before = start.copy(), first, np.inf
-            while tolerance / 10 < np.abs(here).max() < before / 2:
-                own = every[:, chosen] if here is first else slopes(values, here, chosen)
-                values[list(chosen)] += np.linalg.lstsq(own, here)[0]
-                before, here = np.abs(here).max(), residual(values)
-            if np.abs(here).max() <= tolerance:
-                return values, tolerance / np.linalg.svd(every[:, chosen], compute_uv=False)[-1]
-    return None
-
-
-def of_integrator(problem: Problem) -> Iterator[Explanation]:
-    """Fit the weights of a Runge-Kutta step, on a small cell if there is a function to call."""
-    call, paths = problem.call, problem.call.entry.paths
-    if not paths or len(paths.stages) < 2 or not _is_step(problem):
-        return
-    right = np.concatenate(list(paths.stages))
-    stages, sources = np.tril_indices(len(paths.stages))
-
-    def flowed(links: Values, weights: Values, params: Params) -> Values:
-        drifts: list[Values] = []
-        for stage in list(range(len(paths.stages))) * call.entry.value(params, Role.STEPS, 1):
-            drifts = [*drifts[:stage], generators(links, paths.table(**params))]
-            links = links + expm1_su3(np.tensordot(weights[stages == stage], drifts, 1)) @ links
-        return links
-
-    links, got, params = call.inputs[0], problem.got, call.params
-    # The stages of a small step differ too little, but a function may know no other.
-    for changes in (
-        ({**call.changes({Role.STEPS: 1}), str(paths.size): _LARGE_STEP}, {}) if problem.user.call_again else ()
-    ):
-        calls = TiledCalls(problem, changes)
-        if np.isfinite(result := calls.result(0, of_user=True)).all():
-            (links,), got, params = (
-                calls.inputs(0),
-                result[(slice(None), *map(slice, calls.cell[::-1]))],
-                {**params, **changes},
-            )
-            break
-    fit = _few_changes(
-        lambda weights: (got - flowed(links, weights, params)).ravel().view(float), right, problem.tolerance
-    )
-    euler = np.eye(len(right))[0]
-    if fit is None and np.abs(got - flowed(links, euler, params)).max() > problem.tolerance:
-        return
-    weights, resolution = fit or (euler, problem.tolerance)
-    clauses = [
-        f"Z{sources[n]} has the weight {written(weights[n], resolution)} in stage {stages[n] + 1} "
-        f"(not {written(right[n], resolution)})"
-        for n in np.flatnonzero(np.abs(weights - right) > resolution)
-    ]
-    clauses = clauses if fit else ["there is one stage only: it is Euler's step of first order"]
-    left = float(problem.errors_of(problem.got, flowed(call.inputs[0], weights, call.params)).max())
-    if clauses and left <= min(problem.tolerance, problem.error / _REDUCTION):
-        yield replace(
-            without_path(f"in the Runge-Kutta step, {listed(clauses)}", left, "constant"), changes=len(clauses)
-        )

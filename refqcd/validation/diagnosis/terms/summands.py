@@ -14,11 +14,11 @@ from ..fields import Values
 from ..wording import AXES
 from . import dictionary
 from .evaluator import Evaluator
-from .multiplying import dagger, times, times_with
+from .multiplying import dagger, times_with
 from .products import Bracket, Chain, Family, Fields, Product, Slip
 
 _Loops: TypeAlias = Callable[[Family], Values]
-_Times: TypeAlias = Callable[[Values, Values], Values]
+_Times: TypeAlias = Callable[[Values, Values], Values] | None
 
 
 class Summands(NamedTuple):
@@ -28,7 +28,7 @@ class Summands(NamedTuple):
     members: list[list[tuple[Family, int]]]
     """The loops in each."""
     of: Callable[[Mapping[str, Values], _Loops, _Times], Values]
-    """Takes the fields and the loops on some sites and the 3×3 product. Gives real `[summand, site, component]`."""
+    """Takes the fields, the loops and any wrong 3×3 product. Gives real `[summand, site, component]`."""
 
 
 def _traces(families: Sequence[Family]) -> Summands:
@@ -44,6 +44,9 @@ def _strengths(leaves: Sequence[Family], pairs: Sequence[tuple[int, int]]) -> Su
     def of(_: Mapping[str, Values], loops: _Loops, multiply: _Times) -> Values:
         total = np.sum([loops(family) for family in leaves], axis=0)
         first, second = ((total - dagger(total))[:, :, list(planes)] / 8 for planes in zip(*pairs, strict=True))
+        if multiply is None:
+            traces = first.diagonal() * np.trace(second)[..., None]
+            return np.concatenate([np.einsum("ab...,ba...->...a", first, second), traces]).real
         whole = multiply(first, second).diagonal()
         # A wrong product of the traceless parts does not expand into traces, so this stands for their product.
         traceless = multiply(*(x - np.eye(len(x))[:, :, None, None] * np.trace(x) / len(x) for x in (first, second)))
@@ -98,14 +101,10 @@ class SummandsOnSites:
         self._at = {name: x[sites].swapaxes(1, 3).reshape(len(sites), -1) for name, x in fields.matter.items()}
         self._terms = {family: Evaluator(fields, family, sites) for own in summands.members for family, _ in own}
 
-    @property
-    def has_products(self) -> bool:
-        """Whether a summand multiplies loops."""
-        return any(family.is_closed for family in self._terms)
-
     def is_shared(self, slip: Slip) -> bool:
         """Whether the slip is in a routine that may multiply the loops too."""
-        return self.has_products and any(part.is_plain for own in slip.values() for part in _brackets(own.factors))
+        has_products = any(family.is_closed for family in self._terms)
+        return has_products and any(part.is_plain for own in slip.values() for part in _brackets(own.factors))
 
     def differs(self, family: Family, instance: int, product: Product, weight: float) -> bool:
         """For some directions a slip may change nothing."""
@@ -125,5 +124,5 @@ class SummandsOnSites:
 
         parts = (part for product in (slip or {}).values() for part in _brackets(product.factors))
         shared = next((part.slip for part in parts if part.is_plain and everywhere), None)
-        values = self._of(self._at, loops, functools.partial(times_with, shared) if shared else times)
+        values = self._of(self._at, loops, functools.partial(times_with, shared) if shared else None)
         return np.concatenate([values, np.full_like(values[:1], 1 / values.shape[2])])

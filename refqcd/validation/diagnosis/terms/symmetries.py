@@ -42,7 +42,7 @@ class Symmetries:
 
     @property
     def is_right_on_uniform_fields(self) -> bool | None:
-        return self._uniform and bool(self._uniform.finite.all() and not self._uniform.wrong.any())
+        return None if self._uniform is None else bool(self._uniform.finite.all() and not self._uniform.wrong.any())
 
     @functools.cached_property
     def treats_colours_alike(self) -> bool | None:

@@ -75,11 +75,19 @@ def _table_slips(extents: tuple[int, ...]) -> Iterator[tuple[str, Values, bool]]
     for words, wrong in _wrong_coordinates(extents):
         yield f"each site is taken to lie {words}", index((wrong[:, None, None] + steps) % length), False
     for mu, axis in enumerate(AXES):
-        yield f"a neighbour's index subtracts the coordinates from {axis} on", index(np.where(axes >= mu, -there, there)), False
+        yield (
+            f"a neighbour's index subtracts the coordinates from {axis} on",
+            index(np.where(axes >= mu, -there, there)),
+            False,
+        )
         yield f"a neighbour's index lacks the coordinate {axis}", index(np.where(axes == mu, 0, there)), False
     for mu, nu in itertools.permutations(range(4), 2):
         others = [nu if rho == mu else rho for rho in range(4)]
-        yield f"a neighbour's index takes the extent in {AXES[nu]} for that in {AXES[mu]}", index(there, sizes[others]), False
+        yield (
+            f"a neighbour's index takes the extent in {AXES[nu]} for that in {AXES[mu]}",
+            index(there, sizes[others]),
+            False,
+        )
         yield f"a neighbour's index takes the coordinate {AXES[nu]} for {AXES[mu]}", index(there[others]), False
 
 
