@@ -100,7 +100,7 @@ def daggered_inverse_does_not_conjugate_its_diagonal(faulty, psi):
     return along_s(np.linalg.inv(adjoint), psi)
 
 
-@mutant(cases.XPAY, "named", "term", "site term is extra, with the weight 1; the term x is missing")
+@mutant(cases.XPAY, "named", "term", "term x is missing; the site term is extra, with the weight 1")
 def xpay_adds_to_the_input(faulty, links, psi, x):
     return on_parity((psi if faulty else x) + 0.83 * dslash(antiperiodic(links), psi), 1)
 

@@ -214,3 +214,16 @@ def draw(seed):
     original = _DEFINITIONS[name][1]
     definition = _replaced(original, route, generator.choice(replacements))
     return Mutant(seed, family, kernel, kind, definition, *_differing(original, definition))
+
+
+def planted(kernel, function, old, new, kind="index"):
+    """Make a mutant by replacing text in one of the kernels' functions."""
+    nodes = (node for source in SOURCES.values() for node in ast.parse(source).body)
+    original = next(node for node in nodes if getattr(node, "name", None) == function)
+    assert old in ast.unparse(original)
+    definition = ast.parse(ast.unparse(original).replace(old, new, 1)).body[0]
+    simple = [[n for n in ast.walk(own) if isinstance(n, ast.Assign | ast.AugAssign)] for own in (original, definition)]
+    pairs = [(a, b) for a, b in zip(*simple, strict=True) if ast.dump(a) != ast.dump(b)] or [(original, definition)]
+    return Mutant(
+        0, next(f for f in FAMILIES if kernel in FAMILIES[f]), kernel, kind, definition, *zip(*pairs, strict=True)
+    )

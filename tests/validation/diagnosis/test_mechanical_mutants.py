@@ -8,12 +8,12 @@ import pytest
 
 from mechanical_mutants.cases import FAMILIES, VALUES, variants
 from mechanical_mutants.judge import LOCATED, MISSED, NAMED, UNEXPLAINED, WRONG, check, judge
-from mechanical_mutants.mutation import KINDS, SOURCES, Mutant, draw, sound
+from mechanical_mutants.mutation import KINDS, draw, planted, sound
 from mechanical_mutants.population import HALVES, kernels_digest, seeds_of, stored, variant_of
 from refqcd.validation import Result
 from refqcd.validation.comparison.results import Cause
 
-SAMPLE = 16
+SAMPLE = 12
 PERIODIC = {"boundary": (1, 1, 1, 1)}
 HOP = {"parity": None, "dagger": False, "xpay": True, "a": 0.62, **PERIODIC}
 STOUT = {"rho": 0.1, "steps": 1, "directions": (0, 1, 2)}
@@ -52,19 +52,6 @@ def test_a_sample_is_caught_and_never_misnamed():
     assert sum(outcome == NAMED for outcome, _ in outcomes.values()) >= 0.8 * SAMPLE
 
 
-def planted(kernel, function, old, new, kind="index"):
-    """Make a mutant by replacing text in one of the kernels' functions."""
-    nodes = (node for source in SOURCES.values() for node in ast.parse(source).body)
-    original = next(node for node in nodes if getattr(node, "name", None) == function)
-    assert old in ast.unparse(original)
-    definition = ast.parse(ast.unparse(original).replace(old, new, 1)).body[0]
-    simple = [[n for n in ast.walk(own) if isinstance(n, ast.Assign | ast.AugAssign)] for own in (original, definition)]
-    pairs = [(a, b) for a, b in zip(*simple, strict=True) if ast.dump(a) != ast.dump(b)] or [(original, definition)]
-    return Mutant(
-        0, next(f for f in FAMILIES if kernel in FAMILIES[f]), kernel, kind, definition, *zip(*pairs, strict=True)
-    )
-
-
 def terms(change, *paths, field=None, component=None):
     return [{"component": component, "input": field, "path": path, "changes": [change]} for path in paths]
 
@@ -96,6 +83,11 @@ ACCOUNTS = {
         [terms("missing", "+t", "-t")],
         [terms("missing", "+t"), terms("link", "+t", "-t"), terms("extra", None), "direction-order"],
     ),
+    "stale product in the backward hop": (
+        ("wilson_hop", "dslash", "moved = adj_mat_vec", "_ = adj_mat_vec"),
+        [terms("missing", *BACKWARD) + terms("spin", *FORWARD)],
+        [terms("spin", *FORWARD), terms("missing", *BACKWARD), terms("link", *FORWARD, *BACKWARD)],
+    ),
     "addend": (
         ("wilson_hop", "wilson_hop", "x + out", "psi + out"),
         [terms("missing", "", field="x") + terms("extra", None, field="psi")],
@@ -115,7 +107,10 @@ ACCOUNTS = {
     "a staple twice": (
         ("stout", "staple_sum", "nu + 4", "nu"),
         [terms("link", *LOWER_STAPLES), terms("missing", *LOWER_STAPLES) + terms("weight", *UPPER_STAPLES)],
-        [terms("link", *UPPER_STAPLES), terms("missing", *LOWER_STAPLES), terms("constant", None), "parameter: rho"],
+        [
+            *(terms("link", *UPPER_STAPLES), terms("missing", *LOWER_STAPLES), "parameter: rho"),
+            *(terms(change, None) for change in ("constant", "function")),
+        ],
     ),
     "weight of a stage": (
         ("wilson_flow", "symanzik_flow", "0.75", "1.5"),

@@ -156,7 +156,7 @@ class LinearFit:
         each = (
             len(f.directions) * (4 if f.is_closed else 1) * (components if f.product.field else 1) for f in families
         )
-        return sum(each) <= _MOST_COLUMNS * directions
+        return bool(sum(each) <= _MOST_COLUMNS * directions)
 
     @functools.cached_property
     def _slices(self) -> list[Region]:

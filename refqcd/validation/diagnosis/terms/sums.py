@@ -52,7 +52,7 @@ class SumFit:
             if fit := self._weights(of_user=False):
                 self.right, self.whole = fit[0], SummandsOnSites(summands, self.fields, self.known)
                 yield from () if self.is_density else self._subsets()
-                self.can_measure = self.is_density or np.isfinite(self.calls.result(0, of_user=True)).all()
+                self.can_measure = self.is_density or bool(np.isfinite(self.calls.result(0, of_user=True)).all())
                 yield from self._other_weights() if self.can_measure else self._one_other_weight()
                 yield from self._imaginary_parts()
                 return
