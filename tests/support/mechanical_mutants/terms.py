@@ -72,8 +72,9 @@ def why_false(trial, claims, region, other_causes, text):
             return None if all(claim["component"] is not None for claim in claims) else "it names no operand or number"
         if _is_outside_the_terms(trial, right, found):
             return None
-        if changes == {"function"} and not same(*(trial.values(run, terms) for run in (trial.faulty, trial.plain))):
-            return None  # A routine that the terms share with what follows them is wrong there too.
+        if changes == {"function"}:  # A routine that the terms share with what follows them is wrong without them too.
+            is_in_terms = same(*(trial.values(run, terms) for run in (trial.faulty, trial.plain)))
+            return "the mutation changed terms, and nothing after them" if is_in_terms else None
         if "constant" in changes:
             return "the mutation changed terms, and not a constant"
         named.update(terms)

@@ -28,15 +28,15 @@ FAULTS = {
         "that adds to c[kj]",
     ),
     "product in a sum of squares": (
-        ("energy_density", "mult_nn", "a[:, i, 2]", "a[:, j, 2]", {"traceless": True, "planes": "spatial"}),
-        "takes a[jk]·b[kj] for k = 2; so does the product of the field strengths",
+        ("energy_density", "mult_nn", "a[:, i, 2]", "a[:, i, 1]", {"traceless": True, "planes": "spatial"}),
+        "takes a[i1]·b[kj] for k = 2; so does the product of the field strengths",
     ),
     "product with the exponential": (
         ("stout", "mult_nn", "return c", "return a", {"rho": 0.1, **ONE_STEP}),
         "with rho = 0, the links come out as 1",
     ),
     "projection": (
-        ("ape", "determinant", "minors[:, 0, 1]", "minors[:, 1, 0]", {"alpha": 0.55, **ONE_STEP}),
+        ("ape", "cofactors", "j in range(3)", "j in range(2)", {"alpha": 0.55, **ONE_STEP}),
         "The sum of paths is right, and its projection is wrong: the result is not unitary",
     ),
     "second order of an inverse": (

@@ -77,10 +77,15 @@ def factor_of_step(step: Problem) -> complex | None:
 
 
 def simpler_calls(problem: Problem) -> Iterator[tuple[str, Problem]]:
-    """Call a smearing or a flow for one step, and then for a step so small that it is linear in its paths."""
+    """Call a smearing or a flow for one step, and then for a step so small that it is linear in its paths.
+
+    Call a hop on the whole lattice, since half a field does not show which of two sites an index meant.
+    """
     call, paths = problem.call, problem.call.entry.paths
     one_step = call.changes({Role.STEPS: 1})
     designs = {"in a single step": one_step} if call.value(Role.STEPS, 1) > 1 else {}
+    if call.value(Role.PARITY) is not None:
+        designs["on both parities at once"] = call.changes({Role.PARITY: None})
     if paths and paths.size:
         size = small_step(problem)
         designs[f"in a single step with {paths.size} = {size:g}"] = {**one_step, paths.size: size}

@@ -10,8 +10,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....catalogue.entry import Params
-from ....catalogue.roles import Role
 from ..fields import Values
 from ..problem import Problem
 from ..wording import AXES
@@ -38,7 +36,7 @@ def _step_of(family: Family, instance: int, probed: int | None) -> tuple[int, in
 
 
 def _ratios(
-    problem: Problem, linear: LinearFit, probed: int | None, growth: Values, changes: Params
+    problem: Problem, linear: LinearFit, probed: int | None, growth: Values
 ) -> dict[tuple[Family, int], Values] | None:
     """Probe the links of one direction, or else the field that hops. Compare each term's coefficient."""
     call, reading, again = problem.call, linear.reading, problem.user.call_again
@@ -58,7 +56,7 @@ def _ratios(
         design.append(np.stack(columns + [np.eye(3).ravel()] * (directions > 1), axis=1))
         field = inputs[0][probed] if probed is not None else inputs[list(call.input_kinds).index(str(hopping))]
         field *= growth.reshape(*field.shape[-6:-2], 1, 1)
-        if not (output := again(inputs, changes)) or problem.output not in output.got:
+        if not (output := again(inputs, {})) or problem.output not in output.got:
             return None
         both = (reading.rows_of(own[problem.output], inputs) for own in (output.got, output.reference.outputs))
         results.append([x[:, (probed or 0) % directions].reshape(len(x), -1).T for x in both])
@@ -69,13 +67,13 @@ def _ratios(
     return dict(zip(terms, np.where(is_there, got / np.where(is_there, want, 1), 1), strict=False))
 
 
-def _measured(problem: Problem, linear: LinearFit, probes: Sequence[int | None], changes: Params) -> dict[int, Table]:
+def _measured(problem: Problem, linear: LinearFit, probes: Sequence[int | None]) -> dict[int, Table]:
     """Return a table for each length of a hop, or none if some term does not read one site with its right weight."""
     fields, tables = linear.reading.fields, dict[int, Table]()
     volume = fields.neighbours.shape[-1]
     growth = 1 + np.arange(volume) / volume
     for probed in probes:
-        if not (ratios := _ratios(problem, linear, probed, growth, changes)):
+        if not (ratios := _ratios(problem, linear, probed, growth)):
             return {}
         for (family, k), ratio in ratios.items():
             if step := _step_of(family, k, probed):
@@ -125,11 +123,9 @@ def measured_tables(problem: Problem, linear: LinearFit) -> Iterator[dict[str, T
         return
     if not linear.symmetries.may_be_in_sites(has_phases=is_hop and reading.fields.has_phases):
         return
-    # Half a field does not show which of two sites its index meant.
-    for changes in ({}, call.changes({Role.PARITY: None}))[: 1 + (call.value(Role.PARITY) is not None)]:
-        found = {}
-        for length, table in _measured(problem, linear, [None] if is_hop else [0, 1], changes).items():
-            if not np.array_equal(table.sites, right := _steps(reading.fields.neighbours, length)):
-                own = table._replace(length=length) if is_hop else Table(table.sites)
-                found[_words(table.sites, right, extents, length)] = own
-        yield from [found] * bool(found)
+    found = {}
+    for length, table in _measured(problem, linear, [None] if is_hop else [0, 1]).items():
+        if not np.array_equal(table.sites, right := _steps(reading.fields.neighbours, length)):
+            own = table._replace(length=length) if is_hop else Table(table.sites)
+            found[_words(table.sites, right, extents, length)] = own
+    yield from [found] * bool(found)
