@@ -79,10 +79,10 @@ def read_links(stored: StoredField, backend: Backend) -> Array:
 
 
 def read_gauge_and_boundaries(
-    path: PathName, extents: Sequence[int] | None, *, verify: bool
+    path: PathName, extents: Sequence[int] | None, *, verify: bool, colours: int | None = None
 ) -> tuple[Array, Boundaries]:
     """Do as `read_gauge` does on NumPy, or on Dask if the links are large, and tell the boundaries too."""
-    stored, backend = open_gauge(path, extents), get_backend("numpy")
+    stored, backend = open_gauge(path, extents, colours), get_backend("numpy")
     boundaries = verification.find_boundaries(stored, backend, None, verified=verify).boundaries
     return read_links(stored, holder_for([stored.payload.shape])), boundaries
 

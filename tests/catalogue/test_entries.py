@@ -62,9 +62,8 @@ def test_every_number_has_several_generic_values_of_each_allowed_sign(kernel):
         if kernel.parameters[name].kind.continuous and role is not Role.BOUNDARY:
             firsts = {np.ravel(value)[0].real for value in values if value is not None} - {0, 1, -1}
             assert len(firsts) > 1, name
-            assert {np.sign(first) for first in firsts} == (
-                {1} if role in (Role.POSITIVE_COUPLING, Role.ANISOTROPY, Role.SPEED_OF_LIGHT, Role.SHIFTS) else {1, -1}
-            ), name
+            positive = (Role.POSITIVE_COUPLING, Role.ANISOTROPY, Role.SPEED_OF_LIGHT, Role.SHIFTS, Role.ACCURACY)
+            assert {np.sign(first) for first in firsts} == ({1} if role in positive else {1, -1}), name
 
 
 @EVERY_ENTRY

@@ -12,6 +12,7 @@ from refqcd import FieldError, ParameterError, RefqcdError, measurements
 from refqcd.catalogue import CATALOGUE, actions
 from refqcd.catalogue.inputs import Lattice
 from refqcd.catalogue.kernels.clover import SMALLER_LATTICE
+from refqcd.catalogue.roles import Role
 from refqcd.catalogue.variants import declared_values, is_same
 from refqcd.solvers import ConvergenceError
 from refqcd.validation.checking.diagnosis_budget import DiagnosisBudget
@@ -54,6 +55,8 @@ def faults_in(kernel, name):
         "squared": arithmetic(np.square),
         "conjugated": arithmetic(np.conj),
     }
+    if kernel.settings[name].role is Role.ACCURACY:
+        del faults["squared"]  # A more accurate result is right too.
     if parameter.required:
         return faults | {
             "dropped from a sum": arithmetic(np.zeros_like),
