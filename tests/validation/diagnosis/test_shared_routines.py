@@ -13,7 +13,7 @@ FAULTS = {
     # No list of slips has these two tables.
     "table of a hop": (
         ("staggered_hop", "site_coordinates", "rest // dims[mu]", "rest // dims[mu] + 2 * (mu == 1)", HOP),
-        "the forward x neighbour of the site (1, 0, 0, 0) is (2, 0, 2, 0), not (2, 0, 0, 0)",
+        "the forward x neighbour of the site (0, 0, 0, 0) is (1, 0, 2, 0), not (1, 0, 0, 0)",
     ),
     "table of staples": (
         ("ape", "neighbour_table", "coords[mu] - distance", "3 * coords[mu] - distance", {"alpha": 0.55, **ONE_STEP}),
