@@ -39,7 +39,8 @@ PUBLIC = {
         zmobius_coefficients
     """,
     "refqcd.solvers": """
-        ConvergenceError Inverse Solution bicgstab cg cg_iterations cgnr multishift_cg solve true_residual
+        ConvergenceError Eigenpairs Inverse Solution bicgstab cg cg_iterations cgnr lowest_eigenpairs multishift_cg
+        solve true_residual
     """,
     "refqcd.multigrid": """
         CoarseOperator Prolongation block_orthonormalise coarse_links

@@ -9,7 +9,7 @@ from ..algebra.blas import axpy, scale
 from ..dirac.even_odd import SCHUR_FORMS, DiracOperator
 from ..lattice.parity import EVEN, ODD, join_parities, take_parity
 from ..parameters import find_name
-from .methods import METHODS, Recurrence, solve_by
+from .methods import METHODS, Recurrence, iterate, solve_by
 from .refinement import Counter, Options, Settings, refine
 from .solution import Solution
 from .vectors import Breakdown, Vector, on_vectors, prepared_for, squared_norm
@@ -31,7 +31,8 @@ def solve(
 
     `method` is "cg", "cgnr" or "bicgstab". The default is CG where the Schur form is positive, as it is for
     staggered fermions, and else CG on its normal equations. The options are those of `cg`; the tolerance and
-    the residual are those of Mx = b. What b holds on an open or SF boundary is ignored.
+    the residual are those of Mx = b. What b holds on an open or SF boundary is ignored. `deflation` takes modes of
+    what is iterated on: by default `dirac.schur(ODD, "right").normal`, or that Schur form itself if it is positive.
     """
     if not isinstance(dirac, DiracOperator):
         raise ParameterError("solve needs a DiracOperator; cg, cgnr and bicgstab take any operator")
@@ -61,7 +62,7 @@ def _correction(
     except Breakdown as breakdown:
         counter.failure = str(breakdown)
         return None
-    y = counter.run(recurrence(schur, reduced.array), target) if size2 else scale(0.0, reduced.array)
+    y = iterate(recurrence, schur, reduced.array, counter, target) if size2 else scale(0.0, reduced.array)
     if y is None:
         return None
     return _whole_solution(dirac, parity, inverse(y) if form == "right" else y, half(1 - parity))

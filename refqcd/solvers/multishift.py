@@ -25,14 +25,14 @@ def multishift_cg(
 ) -> list[Solution]:
     """Solve (A + σ) x = b for each real shift σ, where every A + σ is Hermitian and positive definite.
 
-    The options are those of `cg`, except that there can be no guess. A solution whose true residual misses the
-    tolerance is refined by plain CG, and counts those iterations as well as the shared ones.
+    The options are those of `cg`, except that there can be no guess or deflation. A solution whose true residual
+    misses the tolerance is refined by plain CG, and counts those iterations as well as the shared ones.
     """
     settings = Settings(**options)
     if np.ndim(shifts) != 1 or not len(shifts):
         raise ParameterError(f"the shifts are a list of one or more real numbers, not {shifts!r}")
-    if settings.guess is not None:
-        raise ParameterError("multi-shift CG starts from zero, and takes no guess")
+    if settings.guess is not None or settings.deflation is not None:
+        raise ParameterError("multi-shift CG starts from zero, and takes no guess or deflation")
     shifts = [real_number("a shift", shift) for shift in shifts]
     (source,) = persist(source)
     sizes, shared = source_norms(source, settings.batched), Counter(settings)

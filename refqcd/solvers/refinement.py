@@ -12,12 +12,13 @@ from typing import TypeAlias, TypedDict
 
 import numpy as np
 
-from refqcd_backends import Array, FieldError, kernel, namespace, numpy_dtype, persist
+from refqcd_backends import Array, FieldError, ParameterError, kernel, namespace, numpy_dtype, persist
 
 from ..algebra.blas import axpy
 from ..lattice.fields import complex_type, epsilon_of, precision_of, with_precision
 from ..operators.operator import check_addend
 from ..parameters import positive_number, whole_number
+from .eigenpairs import Eigenpairs
 from .krylov import Iterates
 from .solution import ConvergenceError, LinearMap, Numbers, Solution, check_source, norms, relative
 from .vectors import Breakdown, prepared_for
@@ -35,6 +36,7 @@ class Options(TypedDict, total=False):
     tolerance: float | None
     max_iterations: int
     guess: Array
+    deflation: Eigenpairs | None
     batched: bool
     inner_precision: str | None
     progress: Callable[[int, float], None] | None
@@ -48,6 +50,8 @@ class Settings:
     """The true |b − Ax| / |b| that every right-hand side must reach. None goes as far as the precision allows."""
     max_iterations: int = 10_000
     guess: Array = None
+    deflation: Eigenpairs | None = None
+    """Low modes of the operator that CG iterates on. Each pass starts from the solution along them."""
     batched: bool = False
     """Whether the first axis counts right-hand sides."""
     inner_precision: str | None = None
@@ -62,6 +66,8 @@ class Settings:
             self.max_iterations = whole_number("max_iterations", self.max_iterations)
         if self.inner_precision is not None:
             complex_type(self.inner_precision)
+        if not isinstance(self.deflation, Eigenpairs | None):
+            raise ParameterError(f"deflation takes Eigenpairs, not {type(self.deflation).__name__}")
 
     def aim(self, source: Array) -> float:
         """Where the iterated residual stops. Going below ε still mends the small, far tails of a propagator."""

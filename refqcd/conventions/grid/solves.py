@@ -1,4 +1,4 @@
-"""Grid's propagators and correlators."""
+"""Grid's propagators, correlators and eigenvalues."""
 
 import functools
 from typing import Any
@@ -28,7 +28,14 @@ def _pion(kernel: str, action: Any, shapes: Shapes, *, source_xyzt: Site = (0, 0
     return Translation(kernel, {**call_adapter(action, shapes, rest), "site": source_xyzt})
 
 
+@passes_rest_to(lambda: {"": _wilson})
+def _wilson_normal_eigenvalues(shapes: Shapes, *, count: Count, **rest: Any) -> Translation:
+    params = {**call_adapter(_wilson, shapes, rest), "count": count, "values_only": True}
+    return Translation("wilson_eigenvectors", params, outputs={"out": ("values", 1.0)})
+
+
 KERNELS: dict[str, Adapter] = {
+    "wilson_normal_eigenvalues": _wilson_normal_eigenvalues,
     "wilson_pion": functools.partial(_pion, "wilson_pion", _wilson),
     "mobius_propagator": _mobius_propagator,
     "mobius_pion": functools.partial(_pion, "mobius_pion", _mobius),

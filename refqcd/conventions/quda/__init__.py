@@ -1,7 +1,7 @@
 """QUDA's kernels, by the names that its gold data uses."""
 
 from ..translation import Adapter
-from . import blas, contractions, dynamics, fermions, forces, gauge, laplacian, offset, solves
+from . import blas, contractions, dynamics, eigenvalues, fermions, forces, gauge, laplacian, offset, solves
 
 KERNELS: dict[str, Adapter] = {
     **fermions.KERNELS,
@@ -12,5 +12,6 @@ KERNELS: dict[str, Adapter] = {
     **blas.KERNELS,
     **offset.KERNELS,
     **solves.KERNELS,
+    **eigenvalues.KERNELS,
     **contractions.KERNELS,
 }

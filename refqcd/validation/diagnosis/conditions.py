@@ -11,6 +11,7 @@ import numpy as np
 
 from refqcd_backends import RefqcdError
 
+from ...catalogue.conditions import Condition
 from ...catalogue.roles import Role
 from ...catalogue.variants import is_same
 from ...conventions.translation import Outputs
@@ -18,15 +19,18 @@ from ...lattice.kinds import LINKS
 from ...parameters import to_json
 from ..comparison.conditions import judged_by_conditions, measured_conditions
 from ..comparison.precisions import PRECISIONS
-from ..comparison.reference import Reference, Values
+from ..comparison.reference import Reference, Values, quickest_host_backend
 from ..comparison.results import Cause
 from ..comparison.tolerances import field_tolerance
 from ..comparison.user_output import UserOutput
 from .findings import Diagnosis, Lead
-from .wording import sentence
+from .wording import number, sentence
 
 _LARGEST_SEARCH = 1 << 21
-"""Outputs with more elements get no guesses, each of which may take a run of the reference."""
+"""Inputs with more elements get no guesses, each of which may take a run of the reference."""
+_FIT_STEPS, _FIT_DIFFERENCE = 8, 1e-3
+_UNSUITED = (RefqcdError, LookupError, ValueError)
+"""Another value of a parameter may be none that the kernel takes, or may give other outputs or shapes."""
 
 
 class _Guess(NamedTuple):
@@ -43,11 +47,13 @@ def diagnose_conditions(user: UserOutput, tolerance: float, leads: Collection[Le
     *met, failed = measured_conditions(user.reference, user.got, tolerance)
     if failed:
         return None
-    is_complete = sum(own.size for own in user.got.values()) <= _LARGEST_SEARCH
+    is_complete = sum(own.size for own in user.reference.call.inputs) <= _LARGEST_SEARCH
     # A condition that proves its cause needs no guess, but rounding may look like anything.
     found = dict(_in_single_precision(user, tolerance))
     if not found and failed.cause == "condition" and is_complete:
-        found = dict(_confirmed(user, tolerance, leads))
+        guesses = itertools.chain(_other_parameters(user), _other_links(user), _conjugated(user))
+        found = dict(_confirmed(guesses, tolerance, leads))
+        found = found or dict(_confirmed(_fitted_parameters(user, tolerance, leads), tolerance, leads))
     left = float(failed.violation) if failed.cause == "not-converged" else None
     found = found or {(failed.cause, failed.name): Cause(failed.cause, sentence(failed.failure), left)}
     observations = [
@@ -77,13 +83,19 @@ def _in_single_precision(user: UserOutput, tolerance: float) -> Iterator[tuple[L
         yield ("precision", ""), Cause("precision", text, float(max(one.violation for one in measured)))
 
 
-def _confirmed(user: UserOutput, tolerance: float, leads: Collection[Lead] | None) -> Iterator[tuple[Lead, Cause]]:
+def _on_quickest_backend(reference: Reference) -> Reference:
+    call = reference.call
+    return Reference(replace(call, backend=quickest_host_backend(call.entry)), reference.translation)
+
+
+def _confirmed(
+    guesses: Iterator[_Guess], tolerance: float, leads: Collection[Lead] | None
+) -> Iterator[tuple[Lead, Cause]]:
     """Each guess stops at the first condition that it leaves unmet, which is mostly one that needs no reference."""
-    for guess in itertools.chain(_other_parameters(user), _other_links(user), _conjugated(user)):
+    for guess in guesses:
         if leads is None or guess.lead in leads:
-            # Another value may be none that the kernel takes, or may give outputs of other shapes.
-            with contextlib.suppress(RefqcdError, ValueError):
-                reference = guess.reference()
+            with contextlib.suppress(*_UNSUITED):
+                reference = _on_quickest_backend(guess.reference())
                 measured = measured_conditions(reference, guess.got, tolerance)
                 if all(measured) and all(own.shape == reference.outputs[n].shape for n, own in guess.got.items()):
                     left = float(max(one.violation for one in measured))
@@ -102,6 +114,37 @@ def _other_parameters(user: UserOutput) -> Iterator[_Guess]:
             reference = functools.partial(user.reference_for, {**user.params, name: other})
             text = f"it is right for {name} = {to_json(other)}, and not for {to_json(value)}"
             yield _Guess((ids.get(role, "parameter"), name), text, reference, user.got)
+
+
+def _fitted_parameters(user: UserOutput, tolerance: float, leads: Collection[Lead] | None) -> Iterator[_Guess]:
+    """A violation grows as the distance from the right value does, so Newton's method finds that value."""
+
+    def last_condition(name: str, value: float) -> Condition:
+        reference = _on_quickest_backend(user.reference_for({**user.params, name: value}))
+        return measured_conditions(reference, user.got, tolerance)[-1]
+
+    def fitted(name: str, value: float) -> float | None:
+        slope, before = 0.0, None
+        for _ in range(_FIT_STEPS):
+            if here := last_condition(name, value):
+                return value
+            step = _FIT_DIFFERENCE * (here.violation / slope if slope else abs(value) or 1.0)  # Not past the vertex.
+            there = last_condition(name, float(value + step))
+            has_stalled = before is not None and before.name == here.name and here.violation > before.violation / 2
+            if has_stalled or there.name != here.name or not 0 < abs(there.violation - here.violation) < np.inf:
+                break
+            slope = (there.violation - here.violation) / step
+            value, before = float(value - here.violation / slope), here
+        return None
+
+    for name, stated in user.params.items():
+        is_accuracy = name == user.reference.call.entry.name_of(Role.ACCURACY)
+        if isinstance(stated, float) and not is_accuracy and (leads is None or ("parameter", name) in leads):
+            with contextlib.suppress(*_UNSUITED):
+                if (value := fitted(name, stated)) is not None:
+                    reference = functools.partial(user.reference_for, {**user.params, name: value})
+                    text = f"it is right for {name} = {number(value, max(100 * tolerance, 1e-8))}, and not for {stated}"
+                    yield _Guess(("parameter", name), text, reference, user.got)
 
 
 def _slips(value: Any) -> list[Any]:
