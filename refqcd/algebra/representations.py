@@ -73,26 +73,6 @@ def _represent(matrices: Array, group: Group) -> Array:
     return xp.real(represented) if group.is_real else represented
 
 
-def fundamental_force(force: Array, colours: int, representation: str) -> Array:
-    """Turn the force on represented links into that on the links: Σ_A 2 T_A tr(R(T_A) F), with the `generators` T.
-
-    Both obey dS = −2 Σ tr(XF), the first for the changes R(X) of R(U) and the second for the changes X of U.
-    """
-    group = Group(colours, representation)
-    if tuple(force.shape[-2:]) != (group.dimension,) * 2:
-        raise FieldError(f"a force on links of {group} has {group.dimension} rows and columns, not {force.shape[-2:]}")
-    return force if group.is_fundamental else _fundamental_force(force, group)
-
-
-@kernel
-def _fundamental_force(force: Array, group: Group) -> Array:
-    xp, n = namespace(force), group.colours
-    weights = 2 * np.tensordot(generators(n, group.representation).mT, generators(n), (0, 0)).reshape(-1, n * n)
-    with full_precision_products(force):
-        row = xp.reshape(force + 0j, (*force.shape[:-2], 1, -1)) @ constant(weights, force)
-    return xp.reshape(row, (*force.shape[:-2], n, n))
-
-
 def _group_of(matrices: Array, representation: str) -> Group:
     shape = tuple(getattr(matrices, "shape", ()))
     if len(shape) < 6 or shape[-1] != shape[-2] or not namespace(matrices).isdtype(matrices.dtype, "complex floating"):

@@ -19,6 +19,7 @@ from ..solvers import solve
 from ..solvers.methods import METHODS
 from .entry import CATALOGUE, SOLVE_STAGES, UNBOUNDED, Call, Entry, Identity, Params, formula_of
 from .even_odd_forms import FORMS, FULL, OFF_DIAGONAL, Form, parity_conflict
+from .groups import sibling
 from .inputs import Lattice
 from .options import DAGGER, PARITY, SCALE
 from .roles import Role, Setting
@@ -204,6 +205,7 @@ def _solve_entry(listed: Action, operator: Entry, settings: Mapping[str, Setting
         uses=[listed.name],
         long=not methods,
         lattice=SOLVE_LATTICE,
+        groups=operator.groups,
     )
 
 
@@ -232,7 +234,7 @@ def solution_names(shifts: Sequence[float]) -> list[str]:
 
 def operator_of_solve(call: Call, solution: np.ndarray[Any, Any]) -> Call:
     """Return the call that applies a solve's operator to its only solution, and that should give the source."""
-    operator = CATALOGUE[str(call.entry.inverts)]
+    operator = sibling(call.entry, str(call.entry.inverts))
     params = {name: call.params.get(name, parameter.default) for name, parameter in operator.parameters.items()}
     if shifts := call.value(Role.SHIFTS):
         params |= operator.named({Role.NORMAL: True} | ({} if call.value(Role.FORM) else {Role.PARITY: None}))

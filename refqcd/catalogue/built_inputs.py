@@ -12,8 +12,9 @@ from ..conventions.named import Convention
 from ..conventions.translation import Outputs
 from ..lattice.boundary import PERIODIC
 from ..lattice.kinds import LINKS, PHASED_LINKS
-from . import CATALOGUE, Entry
+from . import Entry
 from .convention_kernel import resolve_kernel, stated_values
+from .groups import sibling
 from .inputs import Lattice
 from .layout_parameters import fixed_by_layout
 from .roles import Role
@@ -36,7 +37,7 @@ def built_inputs(
             _check_packing(packing, links)  # `suited` would project an open boundary's zero links without a word.
         if kernels not in computed:
             outputs = {"out": links}
-            for builder in map(CATALOGUE.__getitem__, kernels):
+            for builder in (sibling(entry, kernel) for kernel in kernels):
                 params = {key: own[0] for key, own in stated_values(builder, formulas, lattice).items()}
                 if is_compressed:  # The packing puts in the only factors that it can hold.
                     params |= builder.named({Role.BOUNDARY: PERIODIC})

@@ -23,7 +23,7 @@ def side_by_side(call: Call, got: dict[str, Array], want: dict[str, Array]) -> S
 def _gauge_invariance(call: Call) -> Sides:
     """Given propagators are rotated at the sink alone, which leaves a singlet as it is."""
     first = call.inputs[0]
-    g = random_gauge_transformation(lattice_extents(first), seed=2)
+    g = random_gauge_transformation(lattice_extents(first), seed=2, colours=call.entry.group.colours)
     transform = transform_links if call.entry.takes_links else transform_spinor
     return side_by_side(call, call.run([transform(g, field) for field in call.inputs]), call.run())
 

@@ -16,10 +16,11 @@ from .roles import Role
 
 def quantity_factors(entry: Entry, formulas: Formulas) -> dict[str, float]:
     """Name the inputs and outputs that the convention multiplies, each with its factor."""
+    undivided = {1: 1, 3: entry.group.colours}
     factors = {
         Quantity.CHARGE: formulas.charge_sign,
-        Quantity.PLAQUETTE: formulas.plaquette_factor,
-        Quantity.POLYAKOV_LOOP: formulas.polyakov_factor,
+        Quantity.PLAQUETTE: undivided[formulas.plaquette_factor],
+        Quantity.POLYAKOV_LOOP: undivided[formulas.polyakov_factor],
         Quantity.GAUGE_ACTION: -1 if formulas.action_terms == "loop" else 1,
         Quantity.FORCE: formulas.force_factor,
         Quantity.MOMENTUM: formulas.momentum_factor,
@@ -28,7 +29,7 @@ def quantity_factors(entry: Entry, formulas: Formulas) -> dict[str, float]:
 
 
 def action_constants(entry: Entry, formulas: Formulas, params: Params, extents: Sequence[int]) -> dict[str, float]:
-    """Return what an action without the 1 of 1 − Re tr/3 lacks: βV(6c₀ + 12c₁), with the sign that it has there."""
+    """Return what an action without the 1 of 1 − Re tr/N lacks: βV(6c₀ + 12c₁), with the sign that it has there."""
     names = [name for name, own in entry.quantities.items() if own is Quantity.GAUGE_ACTION]
     if not names or formulas.action_terms == Formulas.action_terms:
         return {}

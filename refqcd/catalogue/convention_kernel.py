@@ -22,15 +22,17 @@ from ..conventions.normalisation import (
     staggered_factors,
     wilson_in_kappa,
 )
-from ..conventions.registry import CATALOGUE_PREFIX, find_kernel, means_catalogue, translate
+from ..conventions.registry import CATALOGUE_PREFIX, KNOWN_IN_ANY_GROUP, find_kernel, means_catalogue, translate
 from ..conventions.translation import Outputs, Shapes, Translation
 from ..lattice.boundary import PERIODIC
+from ..lattice.groups import SU3
 from ..lattice.kinds import ANY_FIELD, ArrayKind, Shape, default_kind
 from ..parameters import Angles, Parameter, Real, kind_of, read_parameter, read_parameters
 from . import CATALOGUE, Entry, find_entry
 from .convention_factors import action_constants, link_phases, quantity_factors
 from .entry import Call, Params
 from .even_odd_forms import DIAGONAL, DIAGONAL_INVERSE
+from .groups import for_inputs, own_group_parameters, split_group
 from .inputs import Lattice
 from .options import WILSON_MASS
 from .right_hand_sides import count_in, shapes_of_one, split_count
@@ -169,6 +171,10 @@ class ConventionKernel:
         kinds = dict(zip(self.chosen(range(len(self.shapes))), own, strict=True))
         return [kinds.get(number) or default_kind(shape) for number, shape in enumerate(self.shapes)]
 
+    def stored_type(self, kind: ArrayKind) -> np.dtype[Any]:
+        """Return the type of an input in double precision. Adjoint links are real, though a `Call` has them complex."""
+        return np.dtype(np.float64 if kind.is_real_in(self.entry.group) else np.complex128)
+
     def output_kind(self, output: str) -> ArrayKind:
         """Return the kind of an output, which is named as the convention names it."""
         source, shapes = self.translation.source_of(output), self.chosen(self.shapes)
@@ -243,13 +249,16 @@ def resolve_kernel(convention: Convention, kernel: str | Entry, params: Params, 
     is_own = is_own and not means_catalogue(convention.name, name, params)
     if is_own:
         _check_suits_own_kernel(convention, name)
+        group, params = split_group(params)
         of_one = shapes_of_one(map(default_kind, shapes), shapes, count)
         translation = translate(convention.name, name, params, of_one)
         entry = find_entry(translation.kernel)
-        native = entry.read(translation.params, shapes)
+        native = entry.read({**translation.params, **own_group_parameters(entry, group)}, shapes)
         angles = MovedAngles.of(formulas.boundary, entry.value(native, Role.BOUNDARY, PERIODIC))
+        angles = replace(angles, first_slices=translation.first_slices)
     else:
         entry = CATALOGUE[name] if isinstance(kernel, str) else kernel
+        group, params = split_group(params, entry.parameters)
         native, angles = _native_parameters(entry, formulas, params, shapes)
         translation, count = Translation(name, native), count or count_in(entry.inputs_for(native).values(), shapes)
     if not (entry.has_wilson_hops and any(kind.is_on_links for kind in entry.inputs.values())):
@@ -259,6 +268,12 @@ def resolve_kernel(convention: Convention, kernel: str | Entry, params: Params, 
     if ANY_FIELD in entry.inputs.values():
         frame = replace(frame, spin=None)
     resolved = ConventionKernel(entry, native, translation, frame, tuple(map(tuple, shapes)), count)
+    resolved = replace(resolved, entry=(entry := for_inputs(entry, native, resolved.chosen(shapes), group)))
+    if is_own and entry.group != SU3 and convention.name not in KNOWN_IN_ANY_GROUP:
+        raise ParameterError(
+            f"{name} is {convention.name}'s own kernel, which is known for SU(3) only, and not for {entry.group}; name "
+            f"the catalogue's, {CATALOGUE_PREFIX}{entry.name}"
+        )
     entry.check_inputs(resolved.chosen(shapes), native, count)
     extents = shapes[0][-6:-2][::-1] if shapes else ()
     if not is_own:  # A code's own kernels come with their factors.

@@ -10,7 +10,7 @@ LOOP_TABLE = Term(
 LOOP_FORCE = Term(
     "force L w",
     "L is the product of U along a loop, where a step back takes the link's adjoint, and w is its weight. The force "
-    "on U_μ(x) is Σ w TA(L)/6, over all loops through that link, each walked so that it begins with U_μ(x).",
+    "on U_μ(x) is Σ w TA(L)/(2·Nc), over all loops through that link, each walked so that it begins with U_μ(x).",
     (U, TA),
 )
 THREE_LOOPS = Term(

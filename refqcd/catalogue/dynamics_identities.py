@@ -16,7 +16,7 @@ TINY_LATTICE = Lattice((3, 3, 4, 3))
 
 def _rotated_momenta(call: Call) -> Sides:
     (momenta,) = call.inputs
-    g = random_gauge_transformation(lattice_extents(momenta), seed=2)
+    g = random_gauge_transformation(lattice_extents(momenta), seed=2, colours=momenta.shape[-1])
     return call.run([g @ momenta @ adjoint(g)])["out"], call.run()["out"], call.magnitudes()["out"]
 
 

@@ -10,7 +10,7 @@ from ..gauge.loop_tables import loop_traces
 
 def action_terms(action: GaugeAction, links: Array) -> Array:
     """Return the weighted loops and the constants, which cancel them on smooth links."""
-    rows = [(weight, np.ravel(loop_traces(links, loops)) / 3) for weight, loops in action.table]
+    rows = [(weight, np.ravel(loop_traces(links, loops)) / links.shape[-1]) for weight, loops in action.table]
     return np.concatenate([weight * np.concatenate([-loops, np.ones_like(loops)]) for weight, loops in rows])
 
 

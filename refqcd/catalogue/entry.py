@@ -258,6 +258,8 @@ class Entry:
     """Where `validate` draws its seeded inputs."""
     groups: Groups = Groups.SU3
     """The groups that it is defined for. `catalogue/groups.py` makes its entry for each of them."""
+    represents_links: bool = False
+    """Whether `function` and `terms` take the keyword `representation`, as a force must. Others get R(U) for U."""
     part_of: tuple[str, str] | None = None
     """A kernel with the same parameters, and a glob on those of its outputs that this one gives. They share gold."""
     has_wilson_hops: bool = True

@@ -10,10 +10,13 @@ import numpy as np
 from refqcd_backends import Array
 
 from .. import dynamics
-from ..algebra.colour import exp_su3, traceless_antihermitian
+from ..algebra.colour import traceless_antihermitian
+from ..algebra.exponential import exp_su
+from ..algebra.representations import represent
 from ..conventions.normalisation import Quantity
 from ..dirac import DiracOperator, Operator
 from ..lattice.fields import gaussian_field
+from ..lattice.groups import FUNDAMENTAL, Group
 from ..lattice.kinds import ALGEBRA_FIELD, LINKS, NUMBERS, ArrayKind
 from ..lattice.parity import take_parity
 from ..parameters import one_of, parameters_of
@@ -53,9 +56,10 @@ def gradient_of(build: Build, force: Callable[[Call], Array] = lambda call: call
 
     def sides(call: Call) -> tuple[Any, ...]:
         call = replace(call, inputs=tuple(field[_CORNER] for field in call.inputs))
-        links, action, got = call.inputs[0], build(*call.inputs, **call.params), force(call)
+        represented = {"representation": call.entry.group.representation} if call.entry.represents_links else {}
+        links, action, got = call.inputs[0], build(*call.inputs, **call.params, **represented), force(call)
         x = traceless_antihermitian(gaussian_field(links.shape, 3, "double", "numpy"))
-        values = [[action.action(exp_su3(sign * n * _STEP * x) @ links) for n in (1, 2, 3)] for sign in (1, -1)]
+        values = [[action.action(exp_su(sign * n * _STEP * x) @ links) for n in (1, 2, 3)] for sign in (1, -1)]
         # A slope is a sum of random terms. Where they all vanish, the action's own rounding is left.
         usual = max(2 * np.linalg.norm(x) * np.linalg.norm(got) / got.size**0.5, 1e-3 * np.abs(values).max())
         slope = np.subtract(values[0], values[1]) @ _WEIGHTS / _STEP
@@ -81,8 +85,16 @@ class Quarks:
     params: Params
     ls: int
 
+    @property
+    def _representation(self) -> str:
+        return str(self.params.get("representation", FUNDAMENTAL))
+
+    def colours(self, links: Array) -> int:
+        """Count the colours that the fermions have on these links."""
+        return Group(links.shape[-1], self._representation).dimension
+
     def __call__(self, links: Array) -> DiracOperator:
-        dirac = ACTIONS[self.name].operator(links, self.ls, self.params)
+        dirac = ACTIONS[self.name].operator(represent(links, self._representation), self.ls, self.params)
         return scaled(dirac, self.params.get("scale", 1.0))
 
     def form(self, links: Array) -> Operator:
@@ -151,6 +163,8 @@ def list_force(
         "identities": [gradient_of(build)],
         "lattice": FORCE_LATTICE,
         "long": True,
+        "groups": operator.groups,
+        "represents_links": True,
         **ACTION_AND_FORCE,
     }
     CATALOGUE[shared["name"]] = make(**shared | declarations)

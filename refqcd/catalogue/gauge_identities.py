@@ -8,7 +8,8 @@ import numpy as np
 from refqcd_backends import Array, lattice_extents
 
 from .. import gauge
-from ..algebra.colour import adjoint, exp_su3
+from ..algebra.colour import adjoint
+from ..algebra.exponential import exp_su
 from ..gauge.planes import Plane, chosen_planes
 from ..lattice.kinds import ArrayKind
 from .entry import Call, Identity
@@ -40,7 +41,7 @@ def _gauge_symmetry(call: Call) -> Sides:
 
 
 def _global_symmetry(call: Call) -> Sides:
-    g = gauge.random_gauge_transformation((1, 1, 1, 1), seed=2)
+    g = gauge.random_gauge_transformation((1, 1, 1, 1), seed=2, colours=call.entry.group.colours)
     return _same_outputs(call, g @ call.inputs[0] @ adjoint(g), lambda out, _: out)
 
 
@@ -53,17 +54,22 @@ def _reflection(call: Call) -> Sides:
 
 def _centre(call: Call) -> Sides:
     """Every line along μ crosses one slice once."""
-    links, mu, phase = call.inputs[0].copy(), call.value(Role.DIRECTIONS), np.exp(2j * np.pi / 3)
+    links, mu = call.inputs[0].copy(), call.value(Role.DIRECTIONS)
+    phase = np.exp(2j * np.pi / links.shape[-1])
     np.moveaxis(links[mu], 3 - mu, 0)[0] *= phase
     return _same_outputs(call, links, lambda out, _: phase * out)
 
 
-def uniform_flux(extents: tuple[int, ...]) -> tuple[Array, dict[Plane, Array]]:
+def _opposite_pair(colours: int) -> Array:
+    return np.pad([1, -1], (0, colours - 2))
+
+
+def uniform_flux(extents: tuple[int, ...], colours: int = 3) -> tuple[Array, dict[Plane, Array]]:
     """Return diagonal links with one quantum of flux through xy and one through zt, and each plane's angles.
 
-    Every plaquette of a plane is diag(exp(iθ)) with the same three θ. The continuum's charge is 2.
+    Every plaquette of a plane is diag(exp(iθ)) with the same θ. The continuum's charge is 2.
     """
-    site, charges = np.indices(extents[::-1])[::-1], np.array([1, -1, 0])
+    site, charges = np.indices(extents[::-1])[::-1], _opposite_pair(colours)
     phases = np.zeros((4, *extents[::-1]))
     angles = dict.fromkeys(gauge.PLANES, 0.0 * charges)
     for mu, nu in ((0, 1), (2, 3)):
@@ -71,17 +77,17 @@ def uniform_flux(extents: tuple[int, ...]) -> tuple[Array, dict[Plane, Array]]:
         phases[nu] = theta * site[mu]
         phases[mu] = np.where(site[mu] == extents[mu] - 1, -theta * extents[mu] * site[nu], 0)
         angles[mu, nu] = theta * charges
-    return np.exp(1j * phases[..., None] * charges)[..., None] * np.eye(3), angles
+    return np.exp(1j * phases[..., None] * charges)[..., None] * np.eye(colours), angles
 
 
 def on_uniform_flux(value: Callable[[Array], Any]) -> Identity:
     """Make the law that the output is a known function of the angles θ `[plane, colour]` of the chosen planes."""
 
     def sides(call: Call) -> Sides:
-        links, angles = uniform_flux(lattice_extents(call.inputs[0]))
+        links, angles = uniform_flux(lattice_extents(call.inputs[0]), call.entry.group.colours)
         planes = chosen_planes(call.value(Role.DIRECTIONS, "all"))
         # A gauge transformation leaves the value alone, and fills the matrices.
-        g = gauge.random_gauge_transformation(lattice_extents(links), seed=2)
+        g = gauge.random_gauge_transformation(lattice_extents(links), seed=2, colours=links.shape[-1])
         got = call.run([gauge.transform_links(g, links)])["out"]
         return got, np.asarray(value(np.array([angles[plane] for plane in planes]))), 1.0
 
@@ -95,20 +101,20 @@ def _finite_differences(call: Call) -> Sides:
     Links that share no loop can move together: those of one direction, on every third site along each axis.
     """
     links = call.inputs[0]
-    g = gauge.random_gauge_transformation(lattice_extents(links), seed=3)
+    g = gauge.random_gauge_transformation(lattice_extents(links), seed=3, colours=links.shape[-1])
     force, differences, slopes = call.run()["force"], [], []
     moved = tuple(slice(0, extent - 2, 3) for extent in g.shape[:4])
     for mu in range(4):
         x = np.zeros_like(links)
-        x[mu][moved] = (g @ np.diag([1j, -1j, 0]) @ adjoint(g))[moved]
-        ahead, behind = (call.run([exp_su3(angle * x) @ links])["action"] for angle in (np.pi / 2, -np.pi / 2))
+        x[mu][moved] = (g @ np.diag(1j * _opposite_pair(links.shape[-1])) @ adjoint(g))[moved]
+        ahead, behind = (call.run([exp_su(angle * x) @ links])["action"] for angle in (np.pi / 2, -np.pi / 2))
         differences.append((ahead - behind) / 2)
         slopes.append(-2 * np.einsum("...ab,...ba", x, force).real.sum())
     return np.array(slopes), np.array(differences), call.magnitudes()["action"]
 
 
 def _flow_is_gradient(call: Call) -> Sides:
-    """dU/dt = −F U, with the force at β = 6. Differences of fourth order in the step give the derivative."""
+    """dU/dt = −F U, with the force at β = 2N. Differences of fourth order in the step give the derivative."""
     links, c1 = call.inputs[0], call.params.get("c1", 0.0)
     step = 1e-4 / (1 + 8 * abs(c1))  # Rectangles make the flow faster, and the differences' own error with it.
 
@@ -116,7 +122,7 @@ def _flow_is_gradient(call: Call) -> Sides:
         return call.run(epsilon=n * step, steps=1)["out"] - call.run(epsilon=-n * step, steps=1)["out"]
 
     velocity = (8 * difference(1) - difference(2)) / (12 * step)
-    return velocity, -gauge.gauge_force(links, 6.0, c1=c1) @ links
+    return velocity, -gauge.gauge_force(links, 2.0 * links.shape[-1], c1=c1) @ links
 
 
 GAUGE_SYMMETRY = Identity("gauge symmetry", _gauge_symmetry)

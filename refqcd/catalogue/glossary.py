@@ -18,10 +18,11 @@ class Term:
 
 
 NOTATION = Term(
-    "Σ Re Im tr det exp arg sqrt † i π ⁻¹ x y z t μ ν ̂",
+    "Σ Re Im tr det exp arg sqrt † i π ⁻¹ x y z t μ ν ̂ Nc colours",
     "Σ is a sum, Re and Im are the parts of a complex number, and † is the adjoint; tr, det, exp, arg, sqrt, i, π and "
     "the inverse ⁻¹ are as usual. As an argument, x is a site with the coordinates x, y, z and t, which count from 0. "
-    "These are the directions μ, ν = 0 to 3, and x + μ or x + μ̂ is the next site along μ, around the periodic lattice.",
+    "These are the directions μ, ν = 0 to 3, and x + μ or x + μ̂ is the next site along μ, around the periodic lattice. "
+    "The gauge group is SU(Nc), where Nc is 3 unless the parameter `colours` says otherwise.",
 )
 U = Term("U", "U_μ(x) is the colour matrix of the gauge field `links` that leads from x to x + μ.")
 PSI = Term("ψ", "ψ is the input `psi`.")
@@ -51,9 +52,9 @@ FIELD_STRENGTH = Term("F", "F_μν = (Q_μν − Q_μν†)/8 is the clover fiel
 PHASED = Term("V", "V_μ(x) is the input `phased`, which need not be unitary.")
 BLOCKS = Term(
     "spin colour",
-    "A clover term or its inverse has two Hermitian 6×6 blocks on each site, whose index is 3·spin + colour. Whatever "
-    "the sign of γ5 there, the first acts on the spins 0 and 1, and the second on 2 and 3. If γ5 is not diagonal in "
-    "the basis, the blocks are those of the DeGrand-Rossi basis.",
+    "A clover term or its inverse has two Hermitian blocks on each site, in whose index the colour runs faster than "
+    "the spin. Whatever the sign of γ5 there, the first acts on the spins 0 and 1, and the second on 2 and 3. If γ5 is "
+    "not diagonal in the basis, the blocks are those of the DeGrand-Rossi basis.",
     (GAMMA,),
 )
 GIVEN_CLOVER = Term("A", "A is the input `clover`.", (BLOCKS,))
@@ -140,7 +141,7 @@ LONG_LOOP = Term(
     (U,),
 )
 EXTENT = Term("L", "L_μ is the lattice's extent along μ, which is `direction`.")
-TRACELESS = Term("traceless", "With `traceless`, F_μν is replaced by F_μν − tr(F_μν)/3.", (FIELD_STRENGTH,))
+TRACELESS = Term("traceless", "With `traceless`, F_μν is replaced by F_μν − tr(F_μν)/Nc.", (FIELD_STRENGTH,))
 LEVI_CIVITA = Term("ε_μνρσ ρ σ", "ε_μνρσ is totally antisymmetric, and all values of μ, ν, ρ and σ are summed over.")
 OBSERVABLES = Term(
     "",
@@ -159,8 +160,8 @@ RECTANGLES = Term(
     "[−μ, ν, μ, μ, −ν], and along the same paths with −ν for ν, for each ν ≠ μ.",
     (U,),
 )
-TA = Term("TA X", "TA(X) = (X − X†)/2 − tr(X − X†)/6 is the traceless anti-Hermitian part.")
-PROJ = Term("Proj X W", "Proj(X) = W exp(−i arg(det W)/3), with W = X (X†X)^(−1/2), which lies in SU(3).")
+TA = Term("TA X", "TA(X) = (X − X†)/2 − tr(X − X†)/(2·Nc) is the traceless anti-Hermitian part.")
+PROJ = Term("Proj X W", "Proj(X) = W exp(−i arg(det W)/Nc), with W = X (X†X)^(−1/2), which lies in SU(Nc).")
 SMEARING_STEP = Term(
     "←",
     "← replaces all links at once, `steps` times. Links outside `directions` are in no path, and stay as they are.",

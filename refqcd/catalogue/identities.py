@@ -8,6 +8,7 @@ import numpy as np
 from refqcd_backends import Array, lattice_extents
 
 from ..algebra.gamma import GAMMA, GAMMA5
+from ..algebra.representations import represent
 from ..gauge.fields import transform_spinor, unit_links
 from ..lattice import shift
 from ..lattice.fields import DIRECTIONS, gaussian_field
@@ -51,7 +52,8 @@ def _reflected_gamma5_hermiticity(call: Call) -> Sides:
     return GAMMA5 @ reflected[::-1], call.run(**_other_dagger(call))["out"]
 
 
-def _transformed(g: Array, field: Array, kind: ArrayKind, length: int) -> Array:
+def _transformed(g: Array, representation: str, field: Array, kind: ArrayKind, length: int) -> Array:
+    g = represent(g, representation) if kind.is_represented else g
     if kind.is_on_links:
         return np.stack([g @ field[mu] @ shift(g, mu, length).conj().mT for mu in DIRECTIONS])
     if kind == CLOVER_TERM:
@@ -66,11 +68,11 @@ def gauge_covariance(**lengths: int) -> Identity:
     """
 
     def sides(call: Call) -> Sides:
-        g = symmetry_of(call)
+        g = symmetry_of(call), call.entry.group.representation
         given = zip(call.inputs, call.input_kinds.items(), strict=True)
-        got = call.run([_transformed(g, field, kind, lengths.get(name, 1)) for field, (name, kind) in given])
+        got = call.run([_transformed(*g, field, kind, lengths.get(name, 1)) for field, (name, kind) in given])
         fields = {name: out for name, out in call.run().items() if call.output_kind(name).is_field}
-        want = [_transformed(g, out, call.output_kind(name), lengths.get(name, 1)) for name, out in fields.items()]
+        want = [_transformed(*g, out, call.output_kind(name), lengths.get(name, 1)) for name, out in fields.items()]
         return np.concatenate([got[name] for name in fields]), np.concatenate(want)
 
     return Identity("gauge covariance", sides)
@@ -78,12 +80,13 @@ def gauge_covariance(**lengths: int) -> Identity:
 
 def _unitarity(call: Call) -> Sides:
     links = call.run()["out"]
-    ones = np.concatenate([links @ links.conj().mT, np.linalg.det(links)[..., None, None] * np.eye(3)])
-    return ones, np.broadcast_to(np.eye(3, dtype=complex), ones.shape)
+    unit = np.eye(links.shape[-1], dtype=complex)
+    ones = np.concatenate([links @ links.conj().mT, np.linalg.det(links)[..., None, None] * unit])
+    return ones, np.broadcast_to(unit, ones.shape)
 
 
 def _unit_field(call: Call) -> Sides:
-    unit = unit_links(lattice_extents(call.inputs[0]))
+    unit = unit_links(lattice_extents(call.inputs[0]), colours=call.entry.group.colours)
     return call.run([unit])["out"], unit
 
 
@@ -93,7 +96,11 @@ def plane_wave(call: Call) -> tuple[Array, Array, Array]:
     extents = lattice_extents(links)
     momentum = (2 * np.pi * np.array([1, -1, 2, 3]) + np.angle(call.value(Role.BOUNDARY))) / extents
     phase = np.exp(1j * np.tensordot(momentum[::-1], np.indices(extents[::-1]), 1))
-    return unit_links(extents), phase[..., None, None] * psi[..., :1, :1, :1, :1, :, :], momentum
+    return (
+        unit_links(extents, colours=links.shape[-1]),
+        phase[..., None, None] * psi[..., :1, :1, :1, :1, :, :],
+        momentum,
+    )
 
 
 def free_hop(call: Call, weights: Sequence[float] = (1, 1, 1, 1)) -> tuple[Array, Array, Array]:

@@ -44,6 +44,8 @@ class Role(enum.Enum):
     GAMMAS = "the gamma structure that is inserted, or a list of them"
     GAMMA_PAIRS = "a list of gamma structures for the sink and the source"
     SOURCE_SITE = "the site of a source"
+    COLOURS = "the N of SU(N), where no input brings it"
+    REPRESENTATION = "the representation, for a kernel that makes it"
     FIELD_KIND = "the kind of field that the kernel is tried on"
     METHOD = "a choice of algorithm, which does not change the result"
     ACCURACY = "the accuracy at which an iteration may stop"

@@ -27,7 +27,7 @@ def within_boundaries(call: Call, psi: Array) -> Array:
 
 def symmetry_of(call: Call) -> Array:
     """Draw a gauge transformation that leaves the call's SF boundaries alone, if it has any."""
-    g = np.array(random_gauge_transformation(lattice_extents(call.inputs[0]), seed=2))
+    g = np.array(random_gauge_transformation(lattice_extents(call.inputs[0]), seed=2, colours=call.entry.group.colours))
     if call.value(Role.TIME_BOUNDARY, OPEN) != OPEN:
-        g[0] = np.eye(3)
+        g[0] = np.eye(g.shape[-1])
     return g

@@ -17,6 +17,7 @@ from . import CATALOGUE, Entry, find_entry
 from .entry import Reach, Stages, formula_of
 from .options import ADDEND, BOUNDARY, DAGGER, HOP_OPTIONS, PARITY, SCALE, WILSON_MASS
 from .roles import Role, Setting
+from .supported_groups import Groups
 from .user_references import held_to_declarations
 
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -102,6 +103,7 @@ def user_entry(
             execution="host",
             has_wilson_hops=bool(model and model.has_wilson_hops) if wilson_hops is None else wilson_hops,
             built_by={key: own for key, own in model.built_by.items() if key in fields} if model else {},
+            groups=Groups.FUNDAMENTAL,
             is_users=True,
         )
     except TypeError as error:

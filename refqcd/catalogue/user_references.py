@@ -8,6 +8,7 @@ import numpy as np
 from refqcd_backends import FieldError, to_numpy
 
 from ..lattice.kinds import ANY_FIELD, DENSITY, NUMBERS, ArrayKind, Shape
+from .groups import group_of
 
 
 def held_to_declarations(
@@ -49,4 +50,4 @@ def _declared_shape(kind: ArrayKind, inputs: Mapping[ArrayKind, Shape], own: Sha
     lattice = next(iter(inputs.values()))[-6:-2]
     if kind in inputs or kind in (ANY_FIELD, DENSITY):
         return lattice if kind == DENSITY else inputs.get(kind, own)
-    return kind.shape(lattice[::-1], own[0] if own else 1)
+    return kind.shape(lattice[::-1], own[0] if own else 1, group_of(inputs, list(inputs.values()), {}))

@@ -9,6 +9,7 @@ import typer
 from refqcd_backends import ParameterError
 
 from ..conventions.named import NATIVE
+from ..lattice.groups import REPRESENTATIONS
 from ..validation.exporting.selection import export, export_cases
 from .assignments import GaugeOption, RanksOption, assignments, gauge_links
 from .common import BackendOption, ConventionOption, console, progress_display
@@ -43,6 +44,12 @@ def command(
     extents: Annotated[str | None, typer.Option(metavar="XxYxZxT", help="The lattice.")] = None,
     ls: Annotated[int | None, typer.Option(min=1, help="The length of the fifth dimension.")] = None,
     rhs: Annotated[int | None, typer.Option(min=1, help="The number of right-hand sides.")] = None,
+    colours: Annotated[
+        int | None, typer.Option("--colours", "--colors", metavar="N", help="The gauge group SU(N), from 2 to 8.")
+    ] = None,
+    representation: Annotated[
+        str | None, typer.Option(metavar="NAME", help=f"The fermions' representation: {', '.join(REPRESENTATIONS)}.")
+    ] = None,
     sampled: Annotated[
         bool, typer.Option("--sampled", help="Generated inputs and sampled outputs, for a lattice of any size.")
     ] = False,
@@ -81,6 +88,8 @@ def command(
                 extents=parse_extents(extents),
                 ls=ls,
                 rhs=rhs,
+                colours=colours,
+                representation=representation,
                 seed=seed,
                 gauge=gauge_links(gauge, extents, no_verify),
                 inputs=assignments("--input", inputs),
@@ -90,7 +99,23 @@ def command(
                 block_sums=block_sums,
                 **shared,
             )
-        elif any((params, variants, no_stages, extents, ls, rhs, seed, gauge, inputs, sampled, block_sums)):
+        elif any(
+            (
+                params,
+                variants,
+                no_stages,
+                extents,
+                ls,
+                rhs,
+                seed,
+                gauge,
+                inputs,
+                sampled,
+                block_sums,
+                colours,
+                representation,
+            )
+        ):
             raise ParameterError("with --from, the manifest gives the cases, their parameters and their inputs")
         else:
             names = export_cases(source, out, only=kernels or (), layout=convention, **shared)

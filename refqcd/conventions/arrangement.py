@@ -57,6 +57,11 @@ class Arrangement:
 
     def __post_init__(self) -> None:
         _ = self._sites
+        if self.real and self.kind.is_on_links and self.packing is not None:
+            raise FieldError(
+                "packing links is defined for SU(3) and other complex ones, and adjoint links are real; leave "
+                "link_reals, link_time_sign and link_anisotropy at their defaults"
+            )
         if self._vector and self._inner % self._vector:
             raise FieldError(f"the {self._inner} reals after the axis site cannot be cut into groups of {self._vector}")
 

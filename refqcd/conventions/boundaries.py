@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,8 @@ class MovedAngles:
 
     spread: tuple[float, ...] = _NO_ANGLES
     first: tuple[float, ...] = _NO_ANGLES
+    first_slices: tuple[int, ...] = field(default=(0, 0, 0, 0), kw_only=True)
+    """The slices whose links carry the angles `first`."""
 
     @classmethod
     def of(cls, placement: str, boundary: Sequence[complex], theta: Sequence[float] = _NO_ANGLES) -> "MovedAngles":
@@ -57,7 +59,8 @@ class MovedAngles:
     def phases_in(self, region: Region, extents: Sequence[int]) -> HostArray:
         """Return g on a box of the lattice, which may cross its boundaries."""
         sites = np.mgrid[region][::-1] % np.reshape(extents, (4, 1, 1, 1, 1))
-        angle = np.tensordot(np.divide(self.spread, extents), sites, 1) + np.tensordot(self.first, sites > 0, 1)
+        is_beyond = sites > np.reshape(self.first_slices, (4, 1, 1, 1, 1))
+        angle = np.tensordot(np.divide(self.spread, extents), sites, 1) + np.tensordot(self.first, is_beyond, 1)
         return np.asarray(np.exp(1j * angle)[..., None, None])
 
     def link_phases(self, extents: Sequence[int], length: int) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 from refqcd_backends import Array, FieldError, ParameterError, to_numpy
 
 from ..lattice.fields import field_shape
+from ..lattice.groups import FUNDAMENTAL, SU3, Group
 from ..lattice.kinds import DECLARABLE_KINDS, ArrayKind, default_kind
 from ..lattice.parity import check_parity
 from ..parameters import find_name, whole_number
@@ -30,11 +31,11 @@ def named_kind(word: str) -> ArrayKind:
     return FIELD_KINDS[find_name("kind of field", word, FIELD_KINDS)]
 
 
-def native_shape(kind: ArrayKind, extents: Sequence[int], ls: int | None = None) -> Shape:
+def native_shape(kind: ArrayKind, extents: Sequence[int], ls: int | None = None, group: Group = SU3) -> Shape:
     """Return the shape that a kind of field has in refqcd's axes."""
     if kind.has_slices and ls is None:
         raise ParameterError("a field of the kind spinor5 needs ls")
-    shape = kind.shape((1, 1, 1, 1), 1 if ls is None else ls)
+    shape = kind.shape((1, 1, 1, 1), 1 if ls is None else ls, group)
     return field_shape(extents, shape[:-6], shape[-2:])
 
 
@@ -46,13 +47,16 @@ def to_convention(
     five_dimensional: bool = False,
     kind: str | None = None,
     right_hand_sides: int | None = None,
+    colours: int = SU3.colours,
+    representation: str = FUNDAMENTAL,
 ) -> Any:
     """Return a native field on the whole lattice as a NumPy array in another code's order and gamma basis.
 
     A layout with `half` keeps only the sites of `parity`, to which s counts with `five_dimensional`. The array is
     complex, unless the layout parts real from imaginary numbers. With a rank grid there is a list of arrays.
     `kind` is a word of `from_convention`; without it, 3×3 matrices count as links and all else as fermion fields.
-    `right_hand_sides` says that a fermion field's first axis counts so many.
+    `right_hand_sides` says that a fermion field's first axis counts so many. With other `colours` or another
+    `representation` than those of QCD, a shape tells nothing, and `kind` is needed.
     """
     check_parity(parity)
     convention, field = get_convention(convention), to_numpy(field)
@@ -61,11 +65,14 @@ def to_convention(
             f"a field is complex, with the axes [..., t, z, y, x, i, j], not {field.shape} of {field.dtype}"
         )
     shape = field.shape if right_hand_sides is None else field.shape[1:]
+    group = Group(colours, representation)
+    if kind is None and group != SU3:
+        raise ParameterError(f"for {group}, give the field's `kind`: one of {', '.join(FIELD_KINDS)}")
     own = default_kind(shape) if kind is None else named_kind(kind)
     own, whole = _with_right_hand_sides(own, shape, right_hand_sides)
     if whole != field.shape:
         raise FieldError(f"the first axis of {field.shape} does not count {right_hand_sides} right-hand sides")
-    own.check("field", field.shape)
+    own.check("field", field.shape, group)
     layout = _for_arrays(convention.layout, "float32" if field.dtype == np.complex64 else "float64")
     allocation = Allocation(Arrangement(layout, own, field.shape, parity, five_dimensional))
     field = _basis(convention).from_native(field, own)
@@ -84,6 +91,8 @@ def from_convention(
     parity: int | None = None,
     five_dimensional: bool = False,
     right_hand_sides: int | None = None,
+    colours: int = SU3.colours,
+    representation: str = FUNDAMENTAL,
 ) -> HostArray:
     """Undo `to_convention`, for a field on a lattice of `extents` (x, y, z, t).
 
@@ -92,7 +101,9 @@ def from_convention(
     """
     check_parity(parity)
     convention, own = get_convention(convention), named_kind(kind)
-    own, shape = _with_right_hand_sides(own, native_shape(own, extents, ls), right_hand_sides)
+    own, shape = _with_right_hand_sides(
+        own, native_shape(own, extents, ls, Group(colours, representation)), right_hand_sides
+    )
     allocation = Allocation(
         Arrangement(_for_arrays(convention.layout, "float64"), own, shape, parity, five_dimensional)
     )
@@ -120,10 +131,12 @@ def convert(
     parity: int | None = None,
     five_dimensional: bool = False,
     right_hand_sides: int | None = None,
+    colours: int = SU3.colours,
+    representation: str = FUNDAMENTAL,
 ) -> Any:
     """Take a field from one convention to another: `from_convention`, and then `to_convention`."""
     shared: dict[str, Any] = {"parity": parity, "five_dimensional": five_dimensional}
-    shared["right_hand_sides"] = right_hand_sides
+    shared |= {"right_hand_sides": right_hand_sides, "colours": colours, "representation": representation}
     return to_convention(from_convention(array, source, kind, extents, ls=ls, **shared), target, kind=kind, **shared)
 
 

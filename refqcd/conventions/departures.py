@@ -60,8 +60,8 @@ _SENTENCES: dict[tuple[str, Subject], dict[Any, str]] = {
     ("charge_sign", Quantity.CHARGE): {
         -1: "The topological charge and its density have the opposite sign: ε_txyz = +1."
     },
-    ("plaquette_factor", Quantity.PLAQUETTE): {3: "The traces of plaquettes and rectangles are not divided by 3."},
-    ("polyakov_factor", Quantity.POLYAKOV_LOOP): {3: "The trace of the Polyakov loop is not divided by 3."},
+    ("plaquette_factor", Quantity.PLAQUETTE): {3: "The traces of plaquettes and rectangles are not divided by Nc."},
+    ("polyakov_factor", Quantity.POLYAKOV_LOOP): {3: "The trace of the Polyakov loop is not divided by Nc."},
     ("beta_of", Feature.BETA): {
         "plaquette": "The parameter beta is the plaquette's weight: the β of the formulas times 1 − 8c₁."
     },

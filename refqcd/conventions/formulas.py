@@ -74,8 +74,8 @@ class Formulas(Parts):
     )
     hisq_projection: str = part("u3", one_of("u3", "su3"), "The default of `projection`, between HISQ's two levels")
     charge_sign: int = part(1, _SIGN, "ε_xyzt in the topological charge and its density")
-    plaquette_factor: int = part(1, one_of(1, 3), "The plaquette and the rectangle of unit links")
-    polyakov_factor: int = part(1, one_of(1, 3), "The Polyakov loop of unit links")
+    plaquette_factor: int = part(1, one_of(1, 3), "The plaquette and the rectangle of unit links, in SU(3)")
+    polyakov_factor: int = part(1, one_of(1, 3), "The Polyakov loop of unit links, in SU(3)")
     beta_of: str = part(
         "action", one_of("action", "plaquette"), "Whether `beta` is β, or the plaquette's weight β(1 − 8c₁)"
     )
@@ -148,6 +148,7 @@ def _clover_term_in_basis(term: HostArray, spin: HostArray) -> HostArray:
     pairs = np.argwhere(blocks.any(axis=(2, 3)))
     if len(pairs) > 2:
         return term
-    changes = [(np.kron(blocks[new, old], np.eye(3)).astype(term.real.dtype), old) for new, old in pairs]
+    colours = np.eye(term.shape[-1] // 2)
+    changes = [(np.kron(blocks[new, old], colours).astype(term.real.dtype), old) for new, old in pairs]
     with np.errstate(invalid="ignore"):
         return np.stack([change @ term[old] @ change.T for change, old in changes])

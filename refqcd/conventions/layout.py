@@ -119,7 +119,7 @@ class Layout(Parts):
     algebra: str = part(
         "matrix",
         one_of("matrix", *ALGEBRA_BASES),
-        "Forces and momenta are matrices, or 10 or 8 reals in a code's basis",
+        "Forces and momenta are matrices, or reals in a code's basis",
     )
     link_reals: int = part(18, one_of(18, 12, 8), "The reals of an SU(3) link, in QUDA's schemes")
     link_time_sign: int = part(1, one_of(1, -1), "The sign that stored t links hold on the last slice")

@@ -147,12 +147,14 @@ _KNOWN = [
         Convention(
             "hirep",
             replace(_CHIRAL, hop_factor="-1/2", boundary="first", action_terms="-loop", force_factor=-2),
-            replace(_TIME_FIRST, links="parity site mu row col"),
+            replace(_TIME_FIRST, links="parity site mu row col", algebra="hirep"),
         ),
         Evidence(
-            assumed=f"hop_factor m5_sign twist_sign {_NO_STAGGERED} polyakov_factor {' '.join(Layout.names())}",
-            remark="SU(3) in the fundamental representation, on one rank, with the sites copied out in the order t, "
-            "x, y, z.",
+            "basis hop_sign normalisation boundary charge_sign plaquette_factor beta_of force_factor algebra",
+            assumed=f"hop_factor m5_sign twist_sign {_NO_STAGGERED} polyakov_factor "
+            + " ".join(name for name in Layout.names() if name != "algebra"),
+            remark="On one rank, with the sites copied out in the order t, x, y, z. Its bases of the generators and of "
+            "the representations are refqcd's.",
         ),
     ),
     (

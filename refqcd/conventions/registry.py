@@ -6,11 +6,19 @@ from typing import Any
 from refqcd_backends import ParameterError
 
 from ..parameters import find_name, not_among
-from . import grid, hila, quda
+from . import grid, hila, hirep, quda
 from .named import NATIVE
 from .translation import Adapter, Shapes, Translation, call_adapter
 
-ADAPTERS: dict[str, Mapping[str, Adapter]] = {"quda": quda.KERNELS, "grid": grid.KERNELS, "hila": hila.KERNELS}
+ADAPTERS: dict[str, Mapping[str, Adapter]] = {
+    "quda": quda.KERNELS,
+    "grid": grid.KERNELS,
+    "hila": hila.KERNELS,
+    "hirep": hirep.KERNELS,
+}
+KNOWN_IN_ANY_GROUP = ("hirep",)
+"""The other codes' own kernels are known for SU(3) alone."""
+_OWN_OUTPUT_PARTS = {"hirep": {"algebra": "hirep"}}
 _REQUIRED_BY_NAMESAKE = {("quda", "field_strength"): "traceless"}
 """A parameter that the catalogue's kernel of the same name requires, and that the code's own does not have."""
 CATALOGUE_PREFIX = f"{NATIVE}."
@@ -49,6 +57,11 @@ def find_kernel(convention: str, kernel: str, catalogue: Collection[str]) -> tup
 def means_catalogue(convention: str, kernel: str, params: Mapping[str, Any]) -> bool:
     """Say whether a name that a code's kernel took later still stands for the catalogue's, as it did before."""
     return _REQUIRED_BY_NAMESAKE.get((convention, kernel)) in {name.strip().lower() for name in params}
+
+
+def own_output_parts(convention: str, kernel: str) -> Mapping[str, Any]:
+    """Say how the outputs of a code's own kernel are stored, where a manifest does not."""
+    return _OWN_OUTPUT_PARTS.get(convention, {}) if kernel.strip().lower() in ADAPTERS.get(convention, ()) else {}
 
 
 def translate(convention: str, kernel: str, params: Mapping[str, Any], shapes: Shapes) -> Translation:

@@ -24,12 +24,14 @@ class Translation:
     params: Mapping[str, Any] = field(default_factory=dict)
     inputs: tuple[int, ...] | None = None
     """Which of the case's inputs the kernel takes, in its order. None takes them as they come."""
-    outputs: Mapping[str, tuple[str, float]] | None = None
+    outputs: Mapping[str, tuple[str, complex]] | None = None
     """For each output of the other code, the kernel's output and its factor. None takes them as they come."""
     factors: Mapping[str, Any] = field(default_factory=dict)
     """By the kernel's own names: the other code's input or output is this number, or array, times refqcd's."""
     constants: Mapping[str, float] = field(default_factory=dict)
     """What is added to some outputs after that."""
+    first_slices: tuple[int, ...] = (0, 0, 0, 0)
+    """For x, y, z and t, the slice whose links carry a boundary phase that the convention puts `first`."""
 
     def source_of(self, output: str) -> str:
         """Name the kernel's output that one of the other code's comes from."""
@@ -60,9 +62,8 @@ class Translation:
 
 
 def _times(output: Array, factor: Any) -> Array:
-    return lazy_or_numpy(
-        output * (factor if is_lazy(output) or not is_lazy(factor) else np.asarray(factor)), output.dtype
-    )
+    product = output * (factor if is_lazy(output) or not is_lazy(factor) else np.asarray(factor))
+    return lazy_or_numpy(product if output.dtype.kind == "c" else product.real, output.dtype)
 
 
 Adapter: TypeAlias = Callable[..., Translation]

@@ -28,17 +28,24 @@ class LogDeterminant(TapedAction):
     """S = Σ_x log |det A(x)| over the sites of `parity`, where A is the `diagonal` of a `DiracOperator`.
 
     Two flavours with a Schur form on one parity need −2 times this on the other. A acts on fields with this many
-    `spins`, and with a leading axis of `slices` if that is given. It is applied to all their unit vectors at once.
-    Sites on a time boundary, where quarks vanish, do not count.
+    `spins`, with a leading axis of `slices` if that is given, and with `colours` if they have others than the links.
+    It is applied to all their unit vectors at once. Sites on a time boundary, where quarks vanish, do not count.
     """
 
     def __init__(
-        self, operator: OperatorOfLinks, parity: int | None = None, *, spins: int = 4, slices: int | None = None
+        self,
+        operator: OperatorOfLinks,
+        parity: int | None = None,
+        *,
+        spins: int = 4,
+        slices: int | None = None,
+        colours: int | None = None,
     ) -> None:
         of_links("the operator", operator)
         check_parity(parity)
         self._operator, self._parity, self._spins = operator, parity, whole_number("spins", spins, 1)
         self._leading = () if slices is None else (whole_number("slices", slices, 1),)
+        self._colours = None if colours is None else whole_number("colours", colours, 1)
 
     def _action(self, links: Array) -> Array:
         """Orthogonalise the columns of A one by one. |det A| is the product of the lengths that they then have."""
@@ -64,7 +71,7 @@ class LogDeterminant(TapedAction):
         return dirac
 
     def _unit_vectors(self, links: Array) -> Array:
-        site, like = (*self._leading, self._spins, links.shape[-1]), value_of(links)[:1, ..., :1, :1]
+        site, like = (*self._leading, self._spins, self._colours or links.shape[-1]), value_of(links)[:1, ..., :1, :1]
         units = np.eye(math.prod(site), dtype=complex).reshape(-1, *site)
         return _on_every_site(units, like if self._parity is None else take_parity(like, self._parity))
 

@@ -65,12 +65,6 @@ class ArrayKind:
             lengths[axis] = (lengths[axis] or SU3.colours) // SU3.colours * colours
         return lengths
 
-    def colours_in(self, shape: Shape) -> int | None:
-        """Return the number of colours that an array of this kind has, if its shape tells."""
-        if not self.colour_axes or len(shape) < 6:
-            return None
-        return shape[axis := self.colour_axes[-1]] * SU3.colours // (self.internal[axis] or SU3.colours)
-
     def is_real_in(self, group: Group) -> bool:
         """Say whether it holds links of a real representation."""
         return self.is_matrices and self.is_represented and group.is_real
@@ -102,6 +96,7 @@ PREPARED_LINKS = ArrayKind("prepared links", "matrices", (4,), (3, 3), "directio
 """Links that need not be in SU(3): fat and long ones, and those that hold signs, phases or an anisotropy."""
 PHASED_LINKS = ArrayKind("phased links", "matrices", (4,), (3, 3), "direction", **_REPRESENTED)
 """Prepared links that in practice are SU(3) but for a boundary phase and an anisotropy, so that codes compress them."""
+REPRESENTED_LINKS = ArrayKind("represented links", "matrices", (4,), (3, 3), "direction", **_REPRESENTED)
 CLOVER_TERM = ArrayKind("clover term", "blocks", (2,), (6, 6), "chirality", **_REPRESENTED)
 """A Hermitian block for each chirality, γ5 = +1 first, whose index is 3·spin + colour."""
 ALGEBRA_FIELD = ArrayKind("algebra field", "matrices", (4,), (3, 3), "direction", **_OF_GROUP)

@@ -16,6 +16,7 @@ from ...parameters import Complex, Parameter, kind_of
 from .. import glossary
 from ..entry import CATALOGUE, ONE_STAGE, SITE_LOCAL, Call, Entry, Identity
 from ..roles import Role
+from ..supported_groups import Groups
 
 _REAL_VALUES = {"a": (0.7, -1.45), "b": (-1.3, 0.35), "c": (0.45, -0.85)}
 _COMPLEX_VALUES = {"a": (0.7 - 0.4j, -1.45 + 0.3j), "b": (-1.3 + 0.6j, 0.35 - 0.8j)}
@@ -122,6 +123,7 @@ for _routine, _function in ROUTINES.items():
         reach=SITE_LOCAL,
         identities=[Identity("translation invariance", _translation_invariance)],
         uses=[glossary.UPDATES],
+        groups=Groups.ALL,
         plant=_PLANTS.get(_routine),
         terms=functools.partial(blas_terms, _routine),
     )

@@ -7,6 +7,7 @@ import numpy as np
 from refqcd_backends import Array
 
 from ...algebra.gamma import GAMMA5
+from ...algebra.representations import represent
 from ...conventions.normalisation import Normalisation
 from ...dirac import Clover, TwistedClover, TwistedMass
 from ...dirac.twisted_clover import SiteTermAndHop
@@ -21,6 +22,7 @@ from ..entry import NEIGHBOURS, Call, Identity, Params, Reach, Stages, entry
 from ..inputs import Lattice, Links, Spinor
 from ..options import ANISOTROPY, BOUNDARY, HOP_OPTIONS, WILSON_MASS
 from ..roles import Role
+from ..supported_groups import Groups
 from .wilson import WILSON_TYPE
 
 ISOTROPIC = {**WILSON_MASS, "csw": Role.COUPLING(1.3, -0.8, 0.0)}
@@ -83,7 +85,9 @@ def _undone_by_site_term(call: Call) -> tuple[Array, Array]:
     """A times A⁻¹Dψ is the Wilson hop."""
     links, psi = call.inputs
     params: Params = call.params
-    dirac = Clover(links, params["mass"], params["csw"], boundary=params["boundary"])
+    dirac = Clover(
+        represent(links, call.entry.group.representation), params["mass"], params["csw"], boundary=params["boundary"]
+    )
     hop = params["a"] * dirac.hop.onto(params["parity"], dagger=params["dagger"])
     return dirac.diagonal()(call.run()["out"]), apply_on_parity(hop, psi, None, params["parity"], flips=True)
 
@@ -97,6 +101,7 @@ def _undone_by_site_term(call: Call) -> tuple[Array, Array]:
     stages=Stages(operator="clover"),
     reach=NEIGHBOURS,
     flips_parity=True,
+    groups=Groups.ALL,
     identities=[
         identities.GAMMA5_HERMITICITY,
         identities.GAUGE_COVARIANCE,
@@ -180,6 +185,7 @@ ADJOINT_IN_THE_OTHER_ORDER = Identity("adjoint", _adjoint_has_the_other_order, i
     stages=Stages(operator="twisted_clover"),
     reach=CLOVER_REACH,
     flips_parity=True,
+    groups=Groups.ALL,
     identities=[
         TWISTED_HERMITICITY,
         identities.GAUGE_COVARIANCE,

@@ -16,10 +16,11 @@ from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, BuiltBy, Call, Identity, 
 from ..inputs import CloverBlocks, Links, PhasedLinks, Spinor
 from ..options import PARITY, PREPARED_HOP_OPTIONS, SCALE
 from ..roles import Role
+from ..supported_groups import Groups
 from .clover import CLOVER_TERM_SETTINGS, TWIST, TWISTED_HERMITICITY
 from .wilson import WILSON_LINKS
 
-_AS_GIVEN: dict[str, Any] = {"normalisation": Normalisation.NONE, "stages": ONE_STAGE}
+_AS_GIVEN: dict[str, Any] = {"normalisation": Normalisation.NONE, "stages": ONE_STAGE, "groups": Groups.ALL}
 """A given term is in the code's own normalisation already."""
 _TERM = {"clover": BuiltBy(("clover_term",))}
 _INVERSE: dict[str, Any] = {"outputs": {"out": CLOVER_TERM}, "built_by": _TERM, "reach": SITE_LOCAL, **_AS_GIVEN}
@@ -36,7 +37,7 @@ def _trace(call: Call) -> tuple[Array, Array]:
     """γ_μ γ_ν is traceless for each chirality."""
     params, traces = call.params, np.trace(call.run()["out"], axis1=-2, axis2=-1)
     centre = params["mass"] + 1 + 3 * params["nu"] / params["xi_0"]
-    return traces, np.full_like(traces, 6 * params["scale"] * centre)
+    return traces, np.full_like(traces, 2 * call.entry.group.dimension * params["scale"] * centre)
 
 
 @entry(
@@ -48,6 +49,7 @@ def _trace(call: Call) -> tuple[Array, Array]:
     normalisation=Normalisation.WILSON_OPERATOR,
     stages=ONE_STAGE,
     reach=Reach(1),
+    groups=Groups.ALL,
     identities=[identities.GAUGE_COVARIANCE, Identity("trace", _trace)],
 )
 def clover_term(
@@ -61,15 +63,16 @@ def clover_term(
     scale: Real = 1.0,
 ) -> Array:
     """scale·A, where A = 4 + mass − (csw/2) Σ_{μ<ν} γ_μ γ_ν F_μν is the site term of `clover`, with its anisotropy:
-    a Hermitian block for each chirality, γ5 = +1 first, with the index 3·spin + colour.
+    a Hermitian block for each chirality, γ5 = +1 first, in whose index the colour runs faster than the spin.
     """
     return CloverTerm.from_links(links, mass, csw, csw_temporal=csw_temporal, xi_0=xi_0, nu=nu).blocks(scale)
 
 
 def _is_inverse(call: Call) -> tuple[Array, Array]:
     (blocks,), twist = call.inputs, call.value(Role.TWIST)
-    product = call.run()["out"] @ (blocks if twist is None else blocks @ blocks + twist**2 * np.eye(6))
-    return product, np.broadcast_to(np.eye(6, dtype=complex), product.shape)
+    unit = np.eye(blocks.shape[-1], dtype=complex)
+    product = call.run()["out"] @ (blocks if twist is None else blocks @ blocks + twist**2 * unit)
+    return product, np.broadcast_to(unit, product.shape)
 
 
 _INVERSE_IDENTITIES = (identities.GAUGE_COVARIANCE, Identity("inverse", _is_inverse))

@@ -16,6 +16,7 @@ from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, Stages, entry
 from ..inputs import Links, Spinor5
 from ..options import ADDEND, BOUNDARY, DAGGER, HOP_OPTIONS, PARITY, SCALE
 from ..roles import Role
+from ..supported_groups import Groups
 from .wilson import HOP_IDENTITIES
 
 # With the usual parameters the fifth-dimension block is near the identity, which hides faults in its inverse.
@@ -28,7 +29,7 @@ _COMPLEX = {
 }
 _SHAMIR = {**_MASS, "m5": Role.WALL_HEIGHT(1.8, -0.6), **BOUNDARY}
 _BLOCKS = ("diagonal_inverse", "diagonal", "numerator", "hop")
-_DOMAIN_WALL: dict[str, Any] = {"normalisation": Normalisation.DOMAIN_WALL, "reach": NEIGHBOURS}
+_DOMAIN_WALL: dict[str, Any] = {"normalisation": Normalisation.DOMAIN_WALL, "reach": NEIGHBOURS, "groups": Groups.ALL}
 _MOBIUS_STAGES = Stages(hop="domain_wall_hop", numerator="fifth_dimension")
 
 
@@ -41,6 +42,7 @@ _MOBIUS_STAGES = Stages(hop="domain_wall_hop", numerator="fifth_dimension")
     stages=ONE_STAGE,
     reach=NEIGHBOURS,
     flips_parity=True,
+    groups=Groups.ALL,
     identities=HOP_IDENTITIES,
 )
 def domain_wall_hop(
@@ -76,6 +78,7 @@ def domain_wall_hop(
     stages=ONE_STAGE,
     reach=SITE_LOCAL,
     flips_parity=False,
+    groups=Groups.ALL,
     identities=[identities.ADJOINT, identities.GAUGE_COVARIANCE, identities.INVERSE],
 )
 def fifth_dimension(

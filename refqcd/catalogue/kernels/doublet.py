@@ -16,6 +16,7 @@ from ..entry import NEIGHBOURS, ONE_STAGE, Call, Identity, Stages, entry
 from ..inputs import Links
 from ..options import BOUNDARY, HOP_OPTIONS, WILSON_MASS
 from ..roles import Role
+from ..supported_groups import Groups
 from .clover import ADJOINT_IN_THE_OTHER_ORDER, CLOVER_REACH, CLOVER_SETTINGS, SMALLER_LATTICE, TWIST, hop_and_inverse
 
 Doublet = Annotated[Array, DOUBLET]
@@ -36,6 +37,7 @@ _OPERATOR: dict[str, Any] = {
     "stages": ONE_STAGE,
     "lattice": SMALLER_LATTICE,
     "has_propagator": False,
+    "groups": Groups.ALL,
     "identities": (*identities.OPERATOR_IDENTITIES, _HERMITICITY),
 }
 
@@ -81,6 +83,7 @@ def twisted_clover_doublet(
     lattice=SMALLER_LATTICE,
     long=True,
     flips_parity=True,
+    groups=Groups.ALL,
     identities=[_HERMITICITY, identities.GAUGE_COVARIANCE, ADJOINT_IN_THE_OTHER_ORDER],
 )
 def twisted_doublet_hop(

@@ -21,6 +21,7 @@ from ..identities import gauge_covariance
 from ..inputs import Links, Momenta
 from ..path_formulas import PathFormula
 from ..roles import Role
+from ..supported_groups import Groups
 
 Loops: TypeAlias = Annotated[
     str, Kind('closed loops with spaces between, such as "+x+y-x-y"', lambda value: " ".join(words(value)))
@@ -28,7 +29,12 @@ Loops: TypeAlias = Annotated[
 OneLoopSet: TypeAlias = Annotated[str, one_of(*ONE_LOOP_SETS)]
 
 _THREE_STAPLES = PathFormula(lambda **_: symmetric_staples(_three_loops(1, 1, 1).table))
-_DIRECT: dict[str, Any] = {"normalisation": Normalisation.NONE, "stages": ONE_STAGE, "lattice": TINY_LATTICE}
+_DIRECT: dict[str, Any] = {
+    "normalisation": Normalisation.NONE,
+    "stages": ONE_STAGE,
+    "lattice": TINY_LATTICE,
+    "groups": Groups.GAUGE,
+}
 _ACTION: dict[str, Any] = {
     "outputs": {"action": NUMBERS, "force": ALGEBRA_FIELD},
     "quantities": {"force": Quantity.FORCE},
@@ -45,6 +51,8 @@ _KICK: dict[str, Any] = {
     **_DIRECT,
 }
 _KICK_SETTINGS = {"step": Role.COUPLING(0.3, -0.07), "add": Role.ADDEND(False, True)}
+_ONE_LOOP: dict[str, Any] = {"groups": Groups.SU3}
+"""The weights were computed for three colours."""
 _ONE_LOOP_SETTINGS = {
     "beta": Role.COUPLING(6.2, -2.3),
     "u0": Role.POSITIVE_COUPLING(0.87, 0.6),
@@ -92,7 +100,7 @@ def _kicked(action: GaugeAction, links: Array, momenta: Array | None, step: floa
     **_ACTION,
 )
 def loop_action(links: Links, *, loops: Loops, weights: Reals, symmetrised: Flag = True) -> dict[str, Array]:
-    """The `action` Σ_x Σ w (1 − Re tr L/3) over the `loops` L with their `weights` w, and its `force`. If
+    """The `action` Σ_x Σ w (1 − Re tr L/Nc) over the `loops` L with their `weights` w, and its `force`. If
     `symmetrised`, each stands for all different loops that rotations and reflections make of it.
     """
     return _both(_table(loops, weights, symmetrised), links)
@@ -107,7 +115,7 @@ def loop_action(links: Links, *, loops: Loops, weights: Reals, symmetrised: Flag
     identities=[GAUGE_SYMMETRY],
     paths=_THREE_STAPLES,
     terms=lambda links, **params: {"action": action_terms(_one_loop(**params), links)},
-    **_ACTION,
+    **_ACTION | _ONE_LOOP,
 )
 def one_loop_symanzik_action(
     links: Links, *, beta: Real, u0: Real, flavours: Count = 0, weights: OneLoopSet = "hisq"
@@ -148,7 +156,7 @@ def gauge_kick(
     uses=[glossary.ONE_LOOP_WEIGHTS, glossary.THREE_LOOPS, glossary.LOOP_FORCE],
     settings={**_ONE_LOOP_SETTINGS, **_KICK_SETTINGS},
     conflict=lambda params, _: why_no_flavours(params["weights"], params["flavours"]),
-    **_KICK,
+    **_KICK | _ONE_LOOP,
 )
 def one_loop_symanzik_kick(
     links: Links,

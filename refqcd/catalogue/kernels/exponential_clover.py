@@ -18,6 +18,7 @@ from ..entry import NEIGHBOURS, ONE_STAGE, Call, Identity, entry
 from ..inputs import Links, Spinor
 from ..options import BOUNDARY, SCALE
 from ..roles import Role
+from ..supported_groups import Groups
 from .clover import (
     CLOVER_REACH,
     CLOVER_SETTINGS,
@@ -34,7 +35,7 @@ OneParity: TypeAlias = Annotated[int, one_of(0, 1, even=0, odd=1)]
 OPTIONAL_TWIST = {"mu": Role.TWIST(0.0, *TWIST["mu"].values)}
 EXPONENTIAL = {"exponential": Role.OPTION(False, True)}
 _ONE_PARITY = {**CLOVER_SETTINGS, **TWIST, "twisted_parity": Role.OPTION(0, 1)}
-_SITE_TERM: dict[str, Any] = {"stages": ONE_STAGE, "lattice": SMALLER_LATTICE, "long": True}
+_SITE_TERM: dict[str, Any] = {"stages": ONE_STAGE, "lattice": SMALLER_LATTICE, "long": True, "groups": Groups.ALL}
 _OPERATOR: dict[str, Any] = {**WILSON_TYPE, "reach": CLOVER_REACH, "lattice": SMALLER_LATTICE}
 
 

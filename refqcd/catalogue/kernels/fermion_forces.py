@@ -18,6 +18,7 @@ from ..entry import Params, Reach, Terms
 from ..forces import ACTION_AND_FORCE, Quarks, list_force, with_quarks
 from ..glossary import GAMMA
 from ..roles import Role
+from ..supported_groups import Groups
 from . import boundaries, domain_wall, doublet, exponential_clover, staggered  # noqa: F401  They list their operators.
 
 _SETTINGS = {"weight": Role.COUPLING(1.0, -2.0, 0.7), "gamma5_sign": Role.GAMMA5_SIGN(0, 1)}
@@ -71,17 +72,17 @@ def _with_derivative(quarks: Quarks, links: Array, chi: Array, psi: Array) -> di
     }
 
 
-def _log_determinant(quarks: Quarks, _: Array) -> dynamics.Action:
+def _log_determinant(quarks: Quarks, links: Array) -> dynamics.Action:
     """The `action` Σ log |det A| over the sites of `parity` that are not on a boundary, and its `force`. Here A is the
     site term of scale·M, for the M of NAME.
     """
     (slices,) = ACTIONS[quarks.name].field.leading or (None,)
-    return dynamics.LogDeterminant(quarks, quarks.params["parity"], slices=slices)
+    return dynamics.LogDeterminant(quarks, quarks.params["parity"], slices=slices, colours=quarks.colours(links))
 
 
 def _logarithms(links: Array, **_: Any) -> Terms:
     """Each eigenvalue's logarithm is rounded as a number of size 1 is."""
-    return {"action": np.ones(links.size // 3)}
+    return {"action": np.ones(links.size // links.shape[-1])}
 
 
 def _leaf_of_exponential(params: Params) -> dict[str, float]:
@@ -105,6 +106,7 @@ for _name in ("wilson", "mobius"):
         without=("form", "parity", "dagger"),
         uses=(glossary.CHI,),
         function=with_quarks(_name, _with_derivative),
+        groups=Groups.FUNDAMENTAL,
         outputs={"derivative": LINK_MATRICES, **ACTION_AND_FORCE["outputs"]},
         terms=_terms_of(_name, _whole_element),
     )

@@ -43,7 +43,7 @@ def _vectors(fields: Sequence[Array], weights: Sequence[float], add: bool) -> Se
 
 def _wilson_type(
     quarks: Quarks,
-    _: Array,
+    links: Array,
     *fields: Array,
     step: Real,
     weights: Reals,
@@ -57,7 +57,7 @@ def _wilson_type(
     """
     vectors = [quarks.read(spin_multiply(GAMMA5, v) if gamma5_sign else v) for v in _vectors(fields, weights, add)]
     norms = dynamics.SquaredNorms(quarks.form, vectors, weights)
-    determinant = dynamics.LogDeterminant(quarks, opposite(quarks.params["parity"]))
+    determinant = dynamics.LogDeterminant(quarks, opposite(quarks.params["parity"]), colours=quarks.colours(links))
     return norms + multiplicity * determinant if multiplicity else norms
 
 

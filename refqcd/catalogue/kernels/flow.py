@@ -20,10 +20,11 @@ from ..identities import GAUGE_COVARIANCE, UNIT_FIELD, UNITARITY
 from ..inputs import Links
 from ..path_formulas import PathFormula
 from ..roles import Role
-from .observables import charge_terms, deficit_terms, energy_terms
+from ..supported_groups import Groups
+from .observables import charge_terms, deficit_terms, energy_terms, plaquette_energy_terms
 
 _STEPS = {"epsilon": Role.COUPLING(0.03, 0.01, -0.004), "steps": Role.STEPS(1, 5, 2)}
-_RUNGE_KUTTA: dict[str, Any] = {
+RUNGE_KUTTA: dict[str, Any] = {
     "normalisation": Normalisation.NONE,
     "stages": Stages(per_step=3),
     "accuracy": "iterative",
@@ -33,11 +34,12 @@ _RUNGE_KUTTA: dict[str, Any] = {
         size="epsilon",
     ),
     "lattice": SMALL_LATTICE,
+    "groups": Groups.GAUGE,
 }
 _FLOW: dict[str, Any] = {
     "outputs": {"out": LINKS},
     "identities": (GAUGE_COVARIANCE, UNITARITY, UNIT_FIELD, FLOW_IS_GRADIENT),
-    **_RUNGE_KUTTA,
+    **RUNGE_KUTTA,
 }
 
 
@@ -62,10 +64,11 @@ def _action_terms(links: Array, *, beta: float, c1: float) -> Terms:
     identities=(GAUGE_SYMMETRY, FINITE_DIFFERENCES),
     terms=_action_terms,
     takes_any_links=True,
+    groups=Groups.GAUGE,
     lattice=SMALL_LATTICE,
 )
 def gauge_action(links: Links, *, beta: Real, c1: Real = 0.0) -> dict[str, Array]:
-    """The `action` βV [6c₀(1 − p) + 12c₁(1 − r)] with c₀ = 1 − 8c₁, and its `force` −(β/6) TA((c₀S + c₁R) U†)."""
+    """The `action` βV [6c₀(1 − p) + 12c₁(1 − r)] with c₀ = 1 − 8c₁, and its `force` −β/(2·Nc) TA((c₀S + c₁R) U†)."""
     return {"action": gauge.gauge_action(links, beta, c1=c1), "force": gauge.gauge_force(links, beta, c1=c1)}
 
 
@@ -91,7 +94,7 @@ def _history_terms(links: Array, *, epsilon: float, traceless: bool, steps: int,
     flow = list(gauge.flow_steps(links, epsilon, steps=steps, c1=c1))[1:]
     terms = {
         "t2e_clover": tuple(time**2 * energy_terms(flowed, "all", traceless) for time, flowed in flow),
-        "t2e_plaquette": tuple(36 * time**2 * deficit_terms(flowed, gauge.PLANES, 1) for time, flowed in flow),
+        "t2e_plaquette": tuple(time**2 * plaquette_energy_terms(flowed, "all") for time, flowed in flow),
         "charge": tuple(charge_terms(flowed, traceless) for _, flowed in flow),
     }
     return terms if flow else {}
@@ -111,7 +114,7 @@ def _history_terms(links: Array, *, epsilon: float, traceless: bool, steps: int,
     reach=Reach(6, links_beyond=1),
     identities=[GAUGE_COVARIANCE],
     terms=_history_terms,
-    **_RUNGE_KUTTA,
+    **RUNGE_KUTTA,
 )
 def flow_history(links: Links, *, epsilon: Real, traceless: Flag, steps: Count = 1, c1: Real = 0.0) -> dict[str, Any]:
     """The flowed links, and after each step t²E of the clover leaves and of the plaquettes, and the charge."""

@@ -18,6 +18,7 @@ from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, UNBOUNDED, Reach, Terms, 
 from ..gauge_identities import CENTRE, GAUGE_SYMMETRY, GLOBAL_SYMMETRY, REFLECTION, on_uniform_flux
 from ..inputs import Links
 from ..roles import Role
+from ..supported_groups import Groups
 
 Planes: TypeAlias = Annotated[str, one_of(*PLANE_CHOICES)]
 Direction: TypeAlias = Annotated[int, one_of(0, 1, 2, 3, x=0, y=1, z=2, t=3)]
@@ -25,17 +26,17 @@ Direction: TypeAlias = Annotated[int, one_of(0, 1, 2, 3, x=0, y=1, z=2, t=3)]
 _PARTS = ("all", "spatial", "temporal")
 _PLANES = {"planes": Role.DIRECTIONS("all", "spatial", "temporal", "zt", "xy")}
 _TRACELESS = {"traceless": Role.OPTION(True, False)}
-_OBSERVABLE: dict[str, Any] = {"normalisation": Normalisation.NONE, "stages": ONE_STAGE}
+_OBSERVABLE: dict[str, Any] = {"normalisation": Normalisation.NONE, "stages": ONE_STAGE, "groups": Groups.GAUGE}
 _NUMBER: dict[str, Any] = {"outputs": {"out": NUMBERS}, **_OBSERVABLE}
 
 
-def _terms_of_mean(traces: Array) -> Array:
-    return np.ravel(traces) / (3 * traces.size)
+def _terms_of_mean(traces: Array, links: Array) -> Array:
+    return np.ravel(traces) / (links.shape[-1] * traces.size)
 
 
 def loop_terms(links: Array, planes: tuple[Plane, ...], length: int) -> Array:
     """Return the terms of the mean trace of the loops with `length` steps along the first direction of each plane."""
-    return _terms_of_mean(np.stack([loop_trace(links, mu, nu, length) for mu, nu in planes]))
+    return _terms_of_mean(np.stack([loop_trace(links, mu, nu, length) for mu, nu in planes]), links)
 
 
 def deficit_terms(links: Array, planes: tuple[Plane, ...], length: int) -> Array:
@@ -56,12 +57,13 @@ def charge_terms(links: Array, traceless: bool) -> Array:
 
 
 def _polyakov_terms(links: Array, direction: int) -> Array:
-    return _terms_of_mean(trace(polyakov_lines(links, direction)))
+    return _terms_of_mean(trace(polyakov_lines(links, direction)), links)
 
 
-def _plaquette_energy_terms(links: Array, planes: str) -> Terms:
+def plaquette_energy_terms(links: Array, planes: str) -> Array:
+    """Return the terms of the plaquettes' energy density."""
     chosen = chosen_planes(planes)
-    return {"out": 6 * len(chosen) * deficit_terms(links, chosen, 1)}
+    return 2 * links.shape[-1] * len(chosen) * deficit_terms(links, chosen, 1)
 
 
 @entry(
@@ -75,7 +77,7 @@ def _plaquette_energy_terms(links: Array, planes: str) -> Terms:
     **_NUMBER,
 )
 def plaquette(links: Links, *, planes: Planes = "all") -> Array:
-    """The mean of Re tr[U_μ(x) U_ν(x + μ̂) U_μ(x + ν̂)† U_ν(x)†]/3 over the sites and `planes`."""
+    """The mean of Re tr[U_μ(x) U_ν(x + μ̂) U_μ(x + ν̂)† U_ν(x)†]/Nc over the sites and `planes`."""
     return gauge.plaquette(links, planes)
 
 
@@ -90,7 +92,7 @@ def plaquette(links: Links, *, planes: Planes = "all") -> Array:
     **_NUMBER,
 )
 def rectangle(links: Links, *, planes: Planes = "all") -> Array:
-    """The mean of Re tr/3 of the 2×1 loops, over the sites and both orientations in `planes`."""
+    """The mean of Re tr/Nc of the 2×1 loops, over the sites and both orientations in `planes`."""
     return gauge.rectangle(links, planes)
 
 
@@ -100,11 +102,11 @@ def rectangle(links: Links, *, planes: Planes = "all") -> Array:
     settings={},
     reach=SITE_LOCAL,
     identities=[GLOBAL_SYMMETRY],
-    terms=lambda links: {"out": _terms_of_mean(trace(links).real)},
+    terms=lambda links: {"out": _terms_of_mean(trace(links).real, links)},
     **_NUMBER,
 )
 def link_trace(links: Links) -> Array:
-    """The mean of Re tr U_μ(x)/3 over the sites and the directions."""
+    """The mean of Re tr U_μ(x)/Nc over the sites and the directions."""
     return gauge.link_trace(links)
 
 
@@ -119,7 +121,7 @@ def link_trace(links: Links) -> Array:
     **_NUMBER,
 )
 def polyakov_loop(links: Links, *, direction: Direction = 3) -> Array:
-    """The mean of tr[U_μ(0) U_μ(1) … U_μ(L_μ − 1)]/3 over the lines along `direction`."""
+    """The mean of tr[U_μ(0) U_μ(1) … U_μ(L_μ − 1)]/Nc over the lines along `direction`."""
     return gauge.polyakov_loop(links, direction)
 
 
@@ -157,7 +159,7 @@ def energy_density(links: Links, *, traceless: Flag, planes: Planes = "all") -> 
     settings=_PLANES,
     reach=NEIGHBOURS,
     identities=(GAUGE_SYMMETRY, on_uniform_flux(lambda theta: 2 * (1 - np.cos(theta)).sum())),
-    terms=_plaquette_energy_terms,
+    terms=lambda links, planes: {"out": plaquette_energy_terms(links, planes)},
     **_NUMBER,
 )
 def plaquette_energy_density(links: Links, *, planes: Planes = "all") -> Array:

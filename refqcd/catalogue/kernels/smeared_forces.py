@@ -22,10 +22,16 @@ from ..gauge_identities import SMALL_LATTICE
 from ..inputs import Links
 from ..path_formulas import PathFormula
 from ..roles import Role
+from ..supported_groups import Groups
 from . import smearing  # noqa: F401  Importing it lists `stout`.
 
 _STOUT = CATALOGUE["stout"].settings
-_SHARED: dict[str, Any] = {"normalisation": Normalisation.NONE, "stages": Stages(5), "lattice": SMALL_LATTICE}
+_SHARED: dict[str, Any] = {
+    "normalisation": Normalisation.NONE,
+    "stages": Stages(5),
+    "lattice": SMALL_LATTICE,
+    "groups": Groups.GAUGE,
+}
 """Codes differentiate the exponential by a closed form that loses digits, as Grid's gold shows."""
 
 

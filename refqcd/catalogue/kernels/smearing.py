@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 from refqcd_backends import Array
 
 from ... import gauge
-from ...algebra.polar import project_su3
+from ...algebra.polar import project_su
 from ...conventions.normalisation import Normalisation
 from ...gauge.paths import LINK, PathTable, WeightedPaths, staple_table
 from ...gauge.stout import over_improved_weights
@@ -19,6 +19,7 @@ from ..gauge_identities import SMALL_LATTICE
 from ..inputs import Lattice, Links
 from ..path_formulas import PathFormula
 from ..roles import Role
+from ..supported_groups import Groups
 
 _ONE_LEFT_OUT = [tuple(nu for nu in DIRECTIONS if nu != mu) for mu in DIRECTIONS]
 _OPTIONS = {"steps": Role.STEPS(1, 3, 2), "directions": Role.DIRECTIONS(DIRECTIONS, *_ONE_LEFT_OUT)}
@@ -45,7 +46,7 @@ def smearing(
         SMEARINGS[method] = Smearing(function, usual_weights)
         laws = (identities.GAUGE_COVARIANCE, identities.UNITARITY, identities.UNIT_FIELD)
         shared = {"outputs": {"out": LINKS}, "normalisation": Normalisation.NONE, "stages": ONE_STAGE}
-        return entry(family, identities=laws, **shared, **declarations)(function)
+        return entry(family, identities=laws, **{"groups": Groups.GAUGE} | shared | declarations)(function)
 
     return register
 
@@ -92,11 +93,11 @@ def _ape_table(*, alpha: float, directions: Sequence[int], **_: Any) -> PathTabl
     lambda _: {"alpha": 0.5},
     uses=[glossary.SMEARING_STEP, glossary.ALPHA, glossary.STAPLES, glossary.STAPLE_COUNT, glossary.PROJ],
     settings={"alpha": Role.COUPLING(0.55, -0.15), **_OPTIONS},
-    paths=PathFormula(_ape_table, projection=project_su3, size="alpha"),
+    paths=PathFormula(_ape_table, projection=project_su, size="alpha"),
     reach=NEIGHBOURS,
 )
 def ape(links: Links, *, alpha: Real, steps: Count = 1, directions: Integers = DIRECTIONS) -> Array:
-    """U ← Proj((1 − α) U + α S/n), where S is the sum of the n staples and Proj the polar projection onto SU(3)."""
+    """U ← Proj((1 − α) U + α S/n), where S is the sum of the n staples and Proj the polar projection onto SU(Nc)."""
     return gauge.ape(links, alpha, steps=steps, directions=directions)
 
 

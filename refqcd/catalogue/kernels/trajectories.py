@@ -22,6 +22,7 @@ from ..dynamics_terms import action_terms, momentum_terms
 from ..entry import UNBOUNDED, Params, Reach, Stages, Terms, entry
 from ..inputs import Links, Momenta
 from ..roles import Role
+from ..supported_groups import Groups
 
 _SCHEMES = ("leapfrog", "minimum_norm", "force_gradient")
 Scheme: TypeAlias = Annotated[str, one_of(*_SCHEMES)]
@@ -48,6 +49,7 @@ _TRAJECTORY: dict[str, Any] = {
     "conflict": _unused_outer_kick,
     "identities": [REVERSIBILITY],
     "lattice": TINY_LATTICE,
+    "groups": Groups.GAUGE,
 }
 
 

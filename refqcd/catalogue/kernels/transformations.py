@@ -11,6 +11,7 @@ from .. import glossary
 from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, Call, Identity, entry
 from ..identities import Sides
 from ..inputs import Links, Spinor
+from ..supported_groups import Groups
 
 Transformation: TypeAlias = Annotated[Array, GAUGE_TRANSFORMATION]
 
@@ -18,13 +19,13 @@ Transformation: TypeAlias = Annotated[Array, GAUGE_TRANSFORMATION]
 def _composition(call: Call) -> Sides:
     """Transforming by g and then by h is transforming by hg."""
     g, field = call.inputs
-    h = gauge.random_gauge_transformation(lattice_extents(g), seed=2)
+    h = gauge.random_gauge_transformation(lattice_extents(g), seed=2, colours=call.entry.group.colours)
     return call.run([h, call.run()["out"]])["out"], call.run([h @ g, field])["out"]
 
 
 def _plaquette_invariance(call: Call) -> Sides:
     links = call.inputs[1]
-    g = gauge.random_gauge_transformation(lattice_extents(links), seed=2)
+    g = gauge.random_gauge_transformation(lattice_extents(links), seed=2, colours=call.entry.group.colours)
     return gauge.plaquette(call.run([g, links])["out"]), gauge.plaquette(links)
 
 
@@ -37,6 +38,7 @@ _PLAIN: dict[str, Any] = {"settings": {}, "normalisation": Normalisation.NONE, "
     uses=[glossary.U],
     outputs={"out": LINKS},
     reach=NEIGHBOURS,
+    groups=Groups.GAUGE,
     identities=(_COMPOSITION, Identity("plaquette invariance", _plaquette_invariance)),
     **_PLAIN,
 )
@@ -50,6 +52,7 @@ def transform_links(g: Transformation, links: Links) -> Array:
     uses=[glossary.PSI],
     outputs={"out": SPINOR},
     reach=SITE_LOCAL,
+    groups=Groups.FUNDAMENTAL,
     identities=[_COMPOSITION],
     **_PLAIN,
 )

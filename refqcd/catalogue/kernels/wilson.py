@@ -19,6 +19,7 @@ from ..entry import NEIGHBOURS, ONE_STAGE, SITE_LOCAL, BuiltBy, Call, Identity, 
 from ..inputs import Links, PhasedLinks, Spinor
 from ..options import ANISOTROPY, BOUNDARY, HOP_OPTIONS, PREPARED_HOP_OPTIONS, WILSON_MASS
 from ..roles import Role
+from ..supported_groups import Groups
 
 HOP_IDENTITIES = (
     identities.ADJOINT,
@@ -30,6 +31,7 @@ WILSON_LINKS = {"phased": BuiltBy(("wilson_links",))}
 WILSON_TYPE: dict[str, Any] = {
     "normalisation": Normalisation.WILSON_OPERATOR,
     "stages": Stages(hop="wilson_hop"),
+    "groups": Groups.ALL,
 }
 
 
@@ -65,6 +67,7 @@ def gamma_matrices() -> Array:
     stages=ONE_STAGE,
     reach=NEIGHBOURS,
     flips_parity=True,
+    groups=Groups.ALL,
     identities=HOP_IDENTITIES,
 )
 def wilson_hop(
@@ -116,6 +119,7 @@ def wilson(links: Array, *, mass: Real, boundary: Boundary = PERIODIC) -> Wilson
     normalisation=Normalisation.NONE,
     stages=ONE_STAGE,
     reach=SITE_LOCAL,
+    groups=Groups.ALL,
     identities=[identities.GAUGE_COVARIANCE],
 )
 def wilson_links(links: Links, *, xi_0: Real = 1.0, nu: Real = 1.0, boundary: Boundary = PERIODIC) -> Array:
@@ -133,6 +137,7 @@ def wilson_links(links: Links, *, xi_0: Real = 1.0, nu: Real = 1.0, boundary: Bo
     stages=ONE_STAGE,
     reach=NEIGHBOURS,
     flips_parity=True,
+    groups=Groups.ALL,
     identities=[identities.ADJOINT, identities.GAMMA5_HERMITICITY, identities.GAUGE_COVARIANCE],
 )
 def prepared_wilson_hop(
@@ -158,6 +163,7 @@ def prepared_wilson_hop(
     prepared={"phased": PHASED_LINKS},
     built_by=WILSON_LINKS,
     settings=WILSON_MASS,
+    groups=Groups.ALL,
     normalisation=Normalisation.WILSON_OPERATOR,
     stages=Stages(hop="prepared_wilson_hop"),
     reach=NEIGHBOURS,
@@ -177,6 +183,7 @@ def prepared_wilson(phased: Array, *, mass: Real) -> Wilson:
     stages=ONE_STAGE,
     reach=NEIGHBOURS,
     flips_parity=True,
+    groups=Groups.ALL,
     identities=[identities.ADJOINT, identities.GAMMA5_HERMITICITY, identities.GAUGE_COVARIANCE],
 )
 def anisotropic_wilson_hop(

@@ -1,5 +1,6 @@
-"""Traceless anti-Hermitian matrices as 8 or 10 reals."""
+"""Traceless anti-Hermitian matrices as the reals that multiply a basis."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,12 +9,13 @@ from numpy.typing import NDArray
 
 from refqcd_backends import FieldError
 
-from .packing import LARGEST_LOSS, Packing
+from ...algebra.representations import generators
+from .packing import LARGEST_LOSS, Packing, check_su3
 
 
 class _Basis(NamedTuple):
-    matrices: list[NDArray[Any]]
-    """What each real multiplies."""
+    matrices: list[NDArray[Any]] | None
+    """What each real multiplies, in SU(3). None stands for i times the generators, of any group."""
     description: str
 
 
@@ -49,6 +51,7 @@ ALGEBRA_BASES = {
         ],
         "d1 … d8, with F = i Σ d_a λ_a and Gell-Mann's λ_a",
     ),
+    "hirep": _Basis(None, "the Nc² − 1 reals f_A of F = i Σ f_A T_A, with the T_A of the kernel `generators`"),
 }
 
 
@@ -62,17 +65,20 @@ class AlgebraCoefficients(Packing):
     def description(self) -> str:
         return f"A traceless anti-Hermitian matrix F is stored as {ALGEBRA_BASES[self.basis].description}."
 
-    @property
-    def _matrices(self) -> NDArray[Any]:
-        return np.array(ALGEBRA_BASES[self.basis].matrices, np.complex128)
+    def _matrices(self, shape: tuple[int, ...]) -> NDArray[Any]:
+        if (matrices := ALGEBRA_BASES[self.basis].matrices) is None:
+            return np.asarray(1j * generators(shape[-1]))
+        check_su3(f"algebra={self.basis}", shape, 3, "algebra=matrix or algebra=hirep")
+        return np.array(matrices, np.complex128)
 
     def packed_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
-        return (*shape[:-2], len(self._matrices), 1)
+        return (*shape[:-2], len(self._matrices(shape)), 1)
 
     def pack(self, field: NDArray[Any]) -> NDArray[Any]:
         # Not every basis is orthogonal, so the coefficients are no plain traces.
-        dual = np.linalg.pinv(self._matrices.view(float).reshape(-1, 18))
-        return np.asarray(np.ascontiguousarray(field).view(float).reshape(*field.shape[:-2], 18) @ dual)[..., None]
+        matrices = self._matrices(field.shape)
+        dual = np.linalg.pinv(matrices.view(float).reshape(len(matrices), -1))
+        return np.asarray(np.ascontiguousarray(field).view(float).reshape(*field.shape[:-2], -1) @ dual)[..., None]
 
     def check(self, field: NDArray[Any]) -> None:
         if (loss := self.loss(field)) > LARGEST_LOSS:
@@ -82,5 +88,6 @@ class AlgebraCoefficients(Packing):
             )
 
     def unpack(self, packed: NDArray[Any]) -> NDArray[Any]:
-        used = self._matrices.any(axis=(1, 2))  # An unused number may be NaN.
-        return np.tensordot(packed[..., used, 0], self._matrices[used], 1)
+        matrices = self._matrices((math.isqrt(packed.shape[-2] + 1),) * 2)
+        used = matrices.any(axis=(1, 2))  # An unused number may be NaN.
+        return np.tensordot(packed[..., used, 0], matrices[used], 1)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from refqcd_backends import FieldError
 
-from .packing import LARGEST_LOSS, Packing
+from .packing import LARGEST_LOSS, Packing, check_su3
 
 _BY_COLUMN = [(row, col) for col in range(6) for row in range(col + 1, 6)]
 _BLOCK = "the diagonal, and then the lower triangle column by column as (re, im)"
@@ -53,9 +53,11 @@ class PackedClover(Packing):
         return list(rows), list(cols)
 
     def packed_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        check_su3(f"clover_packing={self.code}", shape, 6, "clover_packing=full")
         return (*shape[1:-2], 56 if self._is_compressed else 72, 1)
 
     def pack(self, field: NDArray[Any]) -> NDArray[Any]:
+        self.packed_shape(field.shape)
         blocks, (rows, cols) = np.moveaxis(field, 0, -3), self._triangle
         sites = blocks.shape[:-3]
         diagonals = np.diagonal(blocks, axis1=-2, axis2=-1).real

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from refqcd_backends import FieldError, Region
 
 from ...algebra.polar import project_su3
-from .packing import LARGEST_LOSS, Packing
+from .packing import LARGEST_LOSS, Packing, check_su3
 
 _SMALLEST_DIVISOR = 1e-12
 _ROUNDINGS = 2
@@ -50,7 +50,10 @@ class StoredLinks(Packing):
         return " ".join(filter(None, (divisors, held, _STORED[self.reals])))
 
     def packed_shape(self, shape: tuple[int, ...]) -> tuple[int, ...]:
-        return (*shape[:-2], *{18: (3, 3), 12: (2, 3), 8: (8, 1)}[self.reals])
+        if self.reals == 18:
+            return shape
+        check_su3(f"link_reals={self.reals}", shape, 3, "link_reals=18, which stores whole matrices of any size")
+        return (*shape[:-2], *{12: (2, 3), 8: (8, 1)}[self.reals])
 
     def within(self, region: Region, extents: tuple[int, ...]) -> Packing:
         origin = tuple(span.start for span in reversed(region))
@@ -68,7 +71,7 @@ class StoredLinks(Packing):
         divisors = self._divisors(field)
         links = field if self.are_prepared else field.real / divisors + 1j * (field.imag / divisors)
         if self.reals != 8:
-            return links[..., : self.reals // 6, :]
+            return links[..., : self.packed_shape(links.shape)[-2], :]
         angles = np.angle(np.stack([links[..., 1, 0], -links[..., 2, 0]], axis=-1)) / np.pi
         elements = np.stack([links[..., 1, 1], links[..., 1, 2], links[..., 0, 0]], axis=-1)
         return np.concatenate([angles, elements.view(float)], axis=-1)[..., None]
@@ -83,6 +86,7 @@ class StoredLinks(Packing):
     def check(self, field: NDArray[Any]) -> None:
         if self.reals == 18:
             return
+        self.packed_shape(field.shape)
         links = self._plain(field)
         lengths, last = links @ links.conj().mT - np.eye(3), links[..., 2:, :] - _third_row(links)
         defects = np.maximum(np.abs(lengths).max(axis=(-2, -1)), np.abs(last).max(axis=(-2, -1)))
@@ -103,6 +107,8 @@ class StoredLinks(Packing):
             )
 
     def suited(self, field: NDArray[Any]) -> NDArray[Any]:
+        if self.packed_shape(field.shape) == field.shape and field.shape[-1] != 3:
+            return field
         return np.asarray(project_su3(field) / (self._divisors(field) if self.are_prepared else 1))
 
     def rebuilding_error(self, field: NDArray[Any], rounding: float) -> float:

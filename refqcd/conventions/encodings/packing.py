@@ -6,10 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from refqcd_backends import Region
+from refqcd_backends import FieldError, Region
 
 LARGEST_LOSS = 1e-3
 """Data that were once rounded to 16 bits have their symmetries to 1e-4, and those that lack them miss by far more."""
+
+
+def check_su3(part: str, shape: tuple[int, ...], size: int, remedy: str) -> None:
+    """Refuse matrices of another `size` than they have in SU(3), for a `part` of a layout that knows no others."""
+    if shape[-2:] != (size, size):
+        raise FieldError(
+            f"{part} is defined for SU(3) in the fundamental representation only, and this field has matrices of "
+            f"{shape[-2]}×{shape[-1]}; set {remedy}"
+        )
 
 
 class Packing(ABC):

@@ -30,7 +30,8 @@ def blind_spots(call: Call) -> tuple[str, ...]:
     fields = dict(zip(kinds, call.inputs, strict=True))
     found = [*_operands(fields), *_parameters(call), *_fifth_dimension(call)]
     for name, kind in kinds.items():
-        found += _links(fields[name]) if kind == LINKS else _simplicity(name, fields[name], kind)
+        is_real = kind.is_real_in(call.entry.group)
+        found += _links(fields[name]) if kind == LINKS else _simplicity(name, fields[name], kind, is_real)
     if call.entry.takes_links or (fields and call.entry.execution == "movement"):
         found += _extents(lattice_extents(call.inputs[0]))
     return tuple(dict.fromkeys(found))
@@ -54,7 +55,7 @@ def _is_uniform(field: Values, axis: int, distance: int = 1) -> bool:
 
 
 def _is_unit(matrices: Values) -> bool:
-    return in_every_slab(lambda part: np.abs(part - np.eye(3)).max() < _NEAR_UNIT, matrices)
+    return in_every_slab(lambda part: np.abs(part - np.eye(part.shape[-1])).max() < _NEAR_UNIT, matrices)
 
 
 def _is_real_or_imaginary(field: Values) -> bool:
@@ -73,7 +74,7 @@ def _links(links: Values) -> Iterator[str]:
         yield f"the links are the same {where}, which hides a link read from the wrong site"
     elif is_zero(links.imag):
         yield "the links are real, which hides a missing conjugation"
-    elif is_zero(links * (1 - np.eye(3))):
+    elif is_zero(links * (1 - np.eye(links.shape[-1]))):
         yield "the links are diagonal, which hides a missing transposition and products in the wrong order"
     elif _is_uniform(links, 0):
         yield "the links are the same in several directions, which hides a link of the wrong direction"
@@ -81,7 +82,7 @@ def _links(links: Values) -> Iterator[str]:
         yield "the links are at or near a pure gauge, which hides faults in staples, loops and the clover term"
 
 
-def _simplicity(name: str, field: Values, kind: ArrayKind) -> Iterator[str]:
+def _simplicity(name: str, field: Values, kind: ArrayKind, is_real: bool) -> Iterator[str]:
     """Half of a field may be zero, since it may live on one parity."""
     if not (largest := largest_modulus(field)):
         return
@@ -97,7 +98,7 @@ def _simplicity(name: str, field: Values, kind: ArrayKind) -> Iterator[str]:
         )
     elif uniform := [label for label, axis in axes.items() if _is_uniform(field, axis) or _repeats(field, axis)]:
         yield f"the input {name} does not vary with {', '.join(uniform)}, which hides a wrong index there"
-    elif _is_real_or_imaginary(field):
+    elif not is_real and _is_real_or_imaginary(field):
         yield f"the input {name} is real or imaginary, which hides a missing conjugation"
     elif kind.has_spin and _spans_few_spins(spin_products):
         yield f"the input {name} lies in a subspace of spin, which hides the terms whose projector annihilates it"

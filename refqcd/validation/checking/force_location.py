@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from ...algebra.representations import generators
 from ...conventions.arrangement import HostArray
 from ...conventions.encodings.algebra_bases import ALGEBRA_BASES
 from ..diagnosis.wording import AXES, listed, number
 from .force_probes import Probes
-from .slopes import Differences, Direction, Slope
+from .slopes import Differences, Direction, Slope, in_a_row
 
 _MOST_LINKS = 12
 _GELL_MANN = np.array(ALGEBRA_BASES["tmlqcd"].matrices)
@@ -77,6 +78,15 @@ class Locator:
                 )
         return is_all
 
+    @property
+    def _is_su3(self) -> bool:
+        return bool(self._force.shape[-1] == 3)
+
+    @property
+    def _basis(self) -> HostArray:
+        """The matrices iλ, with tr λ² = 2."""
+        return _GELL_MANN if self._is_su3 else 2j * generators(self._force.shape[-1])
+
     def _bisect(self, links: HostArray) -> Iterator[int]:
         if not self._disagree(links):
             return
@@ -88,10 +98,10 @@ class Locator:
 
     def _worst_element(self, link: int, factor: float) -> str:
         """The slope along iλ is 4 times its coefficient in the force."""
-        slopes = [self._slope(Direction(np.array([link]), x[None])) for x in _GELL_MANN]
-        want = factor * np.tensordot([slope.value / 4 for slope in slopes], _GELL_MANN, 1)
-        got = factor * self._force.reshape(-1, 3, 3)[link]
-        at = tuple(map(int, np.unravel_index(np.abs(got - want).argmax(), (3, 3))))
+        slopes = [self._slope(Direction(np.array([link]), x[None])) for x in self._basis]
+        want = factor * np.tensordot([slope.value / 4 for slope in slopes], self._basis, 1)
+        got = factor * in_a_row(self._force)[link]
+        at = tuple(map(int, np.unravel_index(np.abs(got - want).argmax(), want.shape)))
         resolution = max(min(1e-4, abs(got[at] - want[at]) / 100), *(abs(factor) * s.uncertainty for s in slopes))
         return (
             f"element {list(at)} is {number(got[at], resolution)}, and the action gives {number(want[at], resolution)}"
@@ -116,13 +126,16 @@ class Locator:
         def along(x: HostArray) -> Callable[[], Direction]:
             return lambda: Direction(links, self._generator.uniform(-1, 1, (len(links), 1, 1)) * x)
 
-        wrong = [a for a, x in enumerate(_GELL_MANN, start=1) if self._shows(along(x))]
+        wrong = [a for a, x in enumerate(self._basis, start=int(self._is_su3)) if self._shows(along(x))]
         self.where["wrong_generators"] = wrong
-        if 0 < len(wrong) < len(_GELL_MANN):
-            self.clauses.append(f"it is seen only along Gell-Mann's {listed(f'λ{a}' for a in wrong)}")
+        if 0 < len(wrong) < len(self._basis):
+            whose, letter = ("Gell-Mann's", "λ") if self._is_su3 else ("the generators", "T")
+            self.clauses.append(f"it is seen only along {whose} {listed(f'{letter}{a}' for a in wrong)}")
 
     def _disagree(self, links: HostArray) -> bool:
-        return len(links) > 0 and self._shows(lambda: Direction.at_random(links, self._generator))
+        return len(links) > 0 and self._shows(
+            lambda: Direction.at_random(links, self._force.shape[-1], self._generator)
+        )
 
     def _shows(self, draw: Callable[[], Direction]) -> bool:
         return any(self._differs(draw()) for _ in range(self._draws))

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...algebra.colour import traceless_antihermitian
 from ...conventions.arrangement import HostArray
-from .slopes import Differences, Direction, Slope
+from .slopes import Differences, Direction, Slope, in_a_row
 
 _DRAWS = 3
 """One random direction may by chance be almost blind to a fault, but hardly three."""
@@ -48,14 +48,16 @@ class Probes:
         cls, differences: Differences, force: HostArray, tolerance: float, generator: np.random.Generator
     ) -> "Probes":
         """Move the links of each direction at random, and then all along the force, which shows a factor best."""
-        numbers, probes = np.arange(force.size // 9), []
+        numbers, probes = np.arange(len(in_a_row(force))), []
         for mu, links in enumerate(np.split(numbers, 4)):
             for _ in range(_DRAWS):
-                direction = Direction.at_random(links, generator)
+                direction = Direction.at_random(links, force.shape[-1], generator)
                 probes.append(Probe(direction, differences.slope(direction), math.sqrt(len(links)), mu))
-        uphill = Direction.along(numbers, force.reshape(-1, 3, 3))
+        uphill = Direction.along(numbers, in_a_row(force))
         if len(uphill.links):
-            probes.append(Probe(uphill, differences.slope(uphill), math.sqrt(8) * len(uphill.links)))
+            probes.append(
+                Probe(uphill, differences.slope(uphill), math.sqrt(force.shape[-1] ** 2 - 1) * len(uphill.links))
+            )
         return cls(probes, tolerance)
 
     def typical_force(self, force: HostArray) -> float:

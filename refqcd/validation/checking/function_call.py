@@ -5,18 +5,18 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
-from refqcd_backends import Backend
+from refqcd_backends import Backend, in_precision
 
 from ...catalogue import Entry
 from ...catalogue.convention_kernel import ConventionKernel, resolve_kernel
 from ...catalogue.entry import Params
+from ...catalogue.groups import GROUP_KEYWORDS
 from ...catalogue.right_hand_sides import RHS
 from ...conventions.arrangement import HostArray
 from ...conventions.layout import Layout
 from ...conventions.named import SELECTABLE, Convention, get_convention
 from ...conventions.translation import Outputs
+from ...lattice.fields import complex_type
 from ..comparison.reference import Reference, quickest_host_backend
 from ..comparison.user_output import Statement, UserOutput
 from .function_arrays import buffers_for, layout_in, outputs_from, stored_inputs
@@ -55,7 +55,9 @@ class FunctionCall:
     def _stored(self) -> tuple[list[HostArray], list[HostArray]]:
         """The function's arrays, and the native fields that they hold."""
         suited = map(self._layout.suited, self.fields, self.entry.inputs_for(self.params).values())
-        rounded = [field.astype(np.complex128 if self.precision == "double" else np.complex64) for field in suited]
+        precision = complex_type("double" if self.precision == "double" else "single")
+        types = (in_precision(self.kernel.stored_type(kind), precision) for kind in self.kernel.input_kinds)
+        rounded = [(x if own.kind == "c" else x.real).astype(own) for x, own in zip(suited, types, strict=True)]
         return stored_inputs(rounded, self._layout, self.kernel)
 
     def _reference_for(self, params: Params) -> Reference:
@@ -83,6 +85,9 @@ class FunctionCall:
         allowance = packing_error(self.reference, layout, layout, self.precision)
         buffers = {name: place(x) for name, x in buffers_for(poison, layout, self.kernel).items()}
         options = {name: self.params[name] for name in self.keywords if name in self.params}
+        options |= {
+            name: getattr(self.entry.group, name) for name in self.keywords if name in GROUP_KEYWORDS - options.keys()
+        }
         if buffers:
             options[OUT] = buffers if len(buffers) > 1 else next(iter(buffers.values()))
         try:

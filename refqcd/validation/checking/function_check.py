@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from refqcd_backends import Backend, ParameterError
 
 from ...catalogue.entry import Params
+from ...catalogue.groups import GROUP_KEYWORDS
 from ...catalogue.inputs import ROUGH
 from ...catalogue.roles import LATER_THAN_RELEASE, Role
 from ...catalogue.variants import Variant, is_same, named_variant
@@ -82,6 +83,7 @@ class FunctionCheck:
             name for name in plan.parameters if name in signature.parameters or (takes_all and self._suits_any(name))
         ]
         keywords += [OUT] * (OUT in signature.parameters and OUT not in {*plan.parameters, *plan.entry.inputs})
+        keywords += sorted((GROUP_KEYWORDS & signature.parameters) - plan.parameters.keys())
         fixed = self._fixed_by(signature, keywords)
         params = {**self.variant.params, **fixed}
         lacking = [

@@ -10,7 +10,7 @@ import numpy as np
 
 from refqcd_backends import Array, Backend, FieldError, ParameterError, get_backend, to_numpy
 
-from ...algebra.polar import project_su3
+from ...algebra.polar import project_su
 from ...catalogue.inputs import Lattice, seeded_input
 from ...conventions.allocation import Allocation
 from ...conventions.arrangement import HostArray
@@ -18,10 +18,12 @@ from ...conventions.encodings.fixed_point import QUDA_HALF
 from ...conventions.named import Convention, get_convention
 from ...dynamics.membership import in_group
 from ...lattice.fields import field_shape
+from ...lattice.groups import SU3, Group
 from ...lattice.kinds import ALGEBRA_FIELD, LINKS, ArrayKind
 from ...parameters import find_name, whole_number
 from ..comparison.precisions import PRECISIONS
 from ..comparison.results import Result, Status
+from ..exporting.chosen_group import stated_group
 from ..folders.stored_fields import StoredArray
 from ..folders.user_fields import read_user_links
 from .function_arrays import layout_in, native_field
@@ -47,6 +49,7 @@ class OwnFields:
         extents: Sequence[int] | None,
         gauge: str | os.PathLike[str] | Array,
         seed: int,
+        colours: int | None,
     ) -> "OwnFields":
         """Check the options that `check_force` and `check_integrator` share."""
         convention, seed = get_convention(convention), whole_number("seed", seed)
@@ -57,10 +60,11 @@ class OwnFields:
             raise ParameterError(f"`precision` sets the type of a function's arrays; give precision={QUDA_HALF!r}")
         if gauge is None:
             lattice = Lattice() if extents is None else Lattice(field_shape(extents, (), ())[::-1])
-            links = seeded_input(LINKS, lattice, seed)
+            links = seeded_input(LINKS, lattice._replace(group=SU3 if colours is None else Group(colours)), seed)
         elif extents is None:
             given = in_group(read_user_links(gauge).links)
-            links = np.where(given.any(axis=(-2, -1), keepdims=True), project_su3(given), 0)
+            stated_group(colours, None, {}, (), given)
+            links = np.where(given.any(axis=(-2, -1), keepdims=True), project_su(given), 0)
         else:
             raise ParameterError("`gauge` brings its own `extents`")
         return cls(links, convention, get_backend(find_name("library", library, LIBRARIES)), precision, seed)

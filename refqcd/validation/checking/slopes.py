@@ -17,6 +17,11 @@ _NOISE_MARGIN = 6
 """Extrapolation gives a slope the noise of the action over the last step, and this is six standard deviations."""
 
 
+def in_a_row(field: HostArray) -> HostArray:
+    """Flatten all axes but those of colour."""
+    return field.reshape(-1, *field.shape[-2:])
+
+
 class Direction(NamedTuple):
     """The way U → exp(hX) U for some of the links. Each X is traceless and anti-Hermitian, with −tr X² = 2."""
 
@@ -32,13 +37,13 @@ class Direction(NamedTuple):
         return cls(links[norms > 0], parts[norms > 0] * (math.sqrt(2) / norms[norms > 0, None, None]))
 
     @classmethod
-    def at_random(cls, links: HostArray, generator: np.random.Generator) -> "Direction":
+    def at_random(cls, links: HostArray, colours: int, generator: np.random.Generator) -> "Direction":
         """Draw one. The root mean square of the slope along it is the norm of the force on these links."""
-        return cls.along(links, generator.normal(size=(len(links), 3, 6)).view(complex))
+        return cls.along(links, generator.normal(size=(len(links), colours, 2 * colours)).view(complex))
 
     def slope_of(self, force: HostArray) -> float:
         """Return −2 Σ tr(XF), which the action's slope should be."""
-        return float(-2 * np.einsum("nab,nba", self.generators, force.reshape(-1, 3, 3)[self.links]).real)
+        return float(-2 * np.einsum("nab,nba", self.generators, in_a_row(force)[self.links]).real)
 
 
 class Slope(NamedTuple):
@@ -56,7 +61,7 @@ class Differences:
     ) -> None:
         self._action, self._links, rounding = action, links, PRECISIONS[precision].rounding
         self._first_step = min(0.4, 60 * rounding**0.2)
-        everywhere = Direction.at_random(np.arange(links.size // 9), generator)
+        everywhere = Direction.at_random(np.arange(len(in_a_row(links))), links.shape[-1], generator)
         self._noise = noise_of(self._along(everywhere), precision)
 
     def slope(self, direction: Direction, is_enough: Callable[[Slope], bool] = lambda _: False) -> Slope:
@@ -76,12 +81,12 @@ class Differences:
 
     def _along(self, direction: Direction) -> Callable[[float], float]:
         angles, vectors = np.linalg.eigh(-1j * direction.generators)
-        rotated = adjoint(vectors) @ self._links.reshape(-1, 3, 3)[direction.links]
+        rotated = adjoint(vectors) @ in_a_row(self._links)[direction.links]
 
         def action(step: float) -> float:
             moved = np.array(self._links, order="C")
             # Adding the change keeps the roundings of the eigenvectors out of the links.
-            moved.reshape(-1, 3, 3)[direction.links] += (vectors * np.expm1(1j * step * angles)[:, None]) @ rotated
+            in_a_row(moved)[direction.links] += (vectors * np.expm1(1j * step * angles)[:, None]) @ rotated
             if not math.isfinite(value := self._action(moved)):
                 raise CannotJudgeError(f"cannot judge: the action is {value} on links that were moved by {step:.1g}")
             return value

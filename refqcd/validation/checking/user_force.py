@@ -44,18 +44,20 @@ def check_force(
     seed: int = 0,
     tolerance: float | None = None,
     seconds: float = 60.0,
+    colours: int | None = None,
 ) -> Report:
     """Check that `force(links)` is the derivative of `action(links)`, and say which links and directions disagree.
 
     The action returns the real S of the weight exp(−S). The force is the convention's `force_factor` times the F with
     δS = −2 Σ tr(XF) under U → exp(X) U. Both get new arrays in the layout of the `convention`, of the `library` and in
-    the `precision`. The links are drawn from `seed` on `extents` (x, y, z, t), or are those of `gauge`.
+    the `precision`. The links are drawn in SU(`colours`) from `seed` on `extents` (x, y, z, t), or are those of
+    `gauge`.
 
     `tolerance` is relative to a typical slope, and the measured uncertainty of the differences is added to it. A force
     that passes costs about 150 calls of the action. The search for wrong links stops after `seconds`.
     """
     check_tolerance(tolerance)
-    fields = OwnFields.of(convention, library, precision, extents, gauge, seed)
+    fields = OwnFields.of(convention, library, precision, extents, gauge, seed, colours)
     allowed = max(_TIGHTEST, PRECISIONS[fields.precision].residual) if tolerance is None else tolerance
     try:
         return Report((_verdict(action, force, fields, allowed, real_number("seconds", seconds)),))

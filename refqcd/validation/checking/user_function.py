@@ -9,6 +9,7 @@ from refqcd_backends import Array, ParameterError, get_backend
 
 from ...catalogue.built_inputs import built_inputs
 from ...catalogue.entry import Params
+from ...catalogue.groups import for_group, group_of, own_group_parameters
 from ...catalogue.inputs import Lattice
 from ...catalogue.right_hand_sides import check_takes_several, read_count
 from ...catalogue.user_entries import DECLARATIONS, entry_for
@@ -18,6 +19,7 @@ from ...lattice.fields import field_shape
 from ...parameters import find_name, whole_number
 from ..comparison.precisions import PRECISIONS
 from ..comparison.tolerances import check_tolerance
+from ..exporting.chosen_group import stated_group
 from ..folders.user_configuration import UserConfiguration
 from ..reports.report import Report
 from .coverage import Coverage, as_text, unconfirmed
@@ -44,6 +46,8 @@ def plan_function_checks(
     seed: int = 0,
     tolerance: float | None = None,
     rhs: int | None = None,
+    colours: int | None = None,
+    representation: str | None = None,
     **declarations: Any,
 ) -> list[FunctionCheck]:
     """List what `check_kernel` tries, without computing any reference."""
@@ -71,14 +75,17 @@ def plan_function_checks(
         raise ParameterError(
             "`gauge` needs a kernel that takes links or fields built of them, and it brings its own `extents`"
         )
-    lattice = Lattice(Lattice().extents if extents is None else tuple(extents), ls)
+    links = configuration.links if configuration else None
+    stated, params = stated_group(colours, representation, params or {}, entry.parameters, links)
+    entry = for_group(entry, group_of((), (), stated))
+    lattice = Lattice(Lattice().extents if extents is None else tuple(extents), ls, entry.group)
     field_shape(lattice.extents, (ls,), ())
     plan = plan_variants(
         entry,
         convention.formulas,
         lattice,
         variants,
-        params or {},
+        own_group_parameters(entry, stated) | params,
         seeded_links=gauge is None,
         layout=convention.layout,
     )
@@ -111,6 +118,7 @@ def check_kernel(function: Callable[..., Any], kernel: str | Callable[..., Any],
     - `extents` (x, y, z, t), `ls` and `seed` of the inputs; `gauge`, a file or an array to use as the links, or
       to build prepared fields from.
     - `rhs`: the number of right-hand sides, which fermion fields then have as one more axis.
+    - `colours`, the N of SU(N), and the fermions' `representation`. A function that names them gets them as keywords.
     - `tolerance`: replaces the one that follows from the precision and the kernel.
     """
     checks = plan_function_checks(kernel, **options)

@@ -70,6 +70,7 @@ def check_integrator(
     gauge: str | os.PathLike[str] | Array = None,
     seed: int = 0,
     tolerance: float | None = None,
+    colours: int | None = None,
 ) -> Report:
     """Check that `integrate(links, momenta, length, steps)`, which returns both, is reversible and of an `order`.
 
@@ -81,10 +82,10 @@ def check_integrator(
     of `check_force`.
     """
     check_tolerance(tolerance)
-    fields = OwnFields.of(convention, library, precision, extents, gauge, seed)
+    fields = OwnFields.of(convention, library, precision, extents, gauge, seed, colours)
     order, steps = whole_number("order", order, 1), whole_number("steps", steps, 1)
     length, own = positive_number("length", length), PRECISIONS[fields.precision]
-    momenta = random_momenta(lattice_extents(fields.links), seed=fields.seed + 1)
+    momenta = random_momenta(lattice_extents(fields.links), seed=fields.seed + 1, colours=fields.links.shape[-1])
     run = _Trajectories(
         integrate, fields, np.stack([fields.links, momenta * fields.links.any((-2, -1), keepdims=True)])
     )

@@ -4,12 +4,14 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from ...lattice.groups import SU3
 from .contractions import of_contraction
 from .conventions import other_formulas, other_layouts
 from .explanations import Explanation, Part, permutation, unwritten
 from .faces import Faces
 from .fields import has_spin
 from .findings import Lead
+from .groups import of_other_groups
 from .guesses import fitted_basis, slips
 from .parameters import Unknown, other_parameters
 from .problem import COMMON, RARE, Guess, Problem
@@ -48,7 +50,7 @@ def accounts_of(problem: Problem, faces: Faces | None, leads: Collection[Lead] |
     if _fewest(found) > 1:
         found += permutation(problem)
     if leads is None and _fewest(found) > 1 and (equation or problem).wrong.any():
-        found += _of_inverted_operator(equation) if equation else fit_terms(problem)
+        found += _of_inverted_operator(equation) if equation else _of_terms(problem)
     if _fewest(found) > 1 and (leads is None or {"precision", "not-converged"} & {cause for cause, _ in leads}):
         if equation is None and (rounding := lower_precision(problem)):
             found.append(Explanation((Part("precision", rounding, RARE),), problem.error))
@@ -100,10 +102,14 @@ def _confirm(inner: Search, outer: Search) -> None:
         inner.found.clear()
 
 
+def _of_terms(problem: Problem) -> list[Explanation]:
+    return fit_terms(problem) if problem.call.entry.group == SU3 else of_other_groups(problem)
+
+
 def _of_inverted_operator(equation: Problem) -> Iterator[Explanation]:
     """A solver may stop well above the tolerance, so only the fault itself has to be fitted."""
     loose = Problem(equation.reruns, equation.output, max(equation.tolerance, equation.error / _ABOVE_RESIDUAL))
-    for one in fit_terms(loose):
+    for one in _of_terms(loose):
         parts = [part._replace(text=f"in the operator that was inverted, {part.text}") for part in one.parts]
         rest = "; what remains is taken for the solver's own residual" * (one.residual > equation.tolerance)
         yield replace(one, parts=(*parts[:-1], parts[-1]._replace(text=parts[-1].text + rest)), guesses=())

@@ -56,6 +56,8 @@ def _of_parameters(problem: Problem) -> dict[str, complex]:
     if problem.call.inputs:
         names["V"] = float(np.prod(problem.call.inputs[0].shape[-6:-2]))
         names["the spatial volume"] = float(np.prod(problem.call.inputs[0].shape[-5:-2]))
+    if (colours := problem.call.entry.group.colours) != 3:
+        names |= {"Nc/3": colours / 3, "Nc": colours, "2Nc": 2 * colours}
     mass = problem.call.value(Role.MASS)
     return names | given | ({} if mass is None else {"2·mass": 2 * mass})
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ...conventions.layout import Layout
+from ...lattice.groups import SU3
 from ..folders.stored_fields import Member
 from .instructions import Exported, members_of_one_rank
 
@@ -51,6 +52,8 @@ def case_file(case: Exported, layout: Layout, inputs: str) -> str:
             stored.shape[stored.kind.has_right_hand_sides :] for stored in case.inputs if stored.kind.is_fermion
         ]
         values["slices"] = max((shape[0] for shape in fermions if len(shape) == 7), default=1)
+    if (group := case.kernel.entry.group) != SU3:
+        values |= {"colours": group.colours, "fermion_colours": group.dimension}
     lines = [f"{name} {' '.join(tokens(value))}" for name, value in (values | parameter_values(case)).items()]
     lines += [
         f"input.{name} {inputs}/{stored.name}" for name, stored in zip(case.input_names, case.inputs, strict=True)

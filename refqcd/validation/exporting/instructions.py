@@ -102,7 +102,10 @@ def convention_section(cases: Sequence[Exported]) -> list[str]:
 
 def kernel_sections(cases: Sequence[Exported]) -> Iterator[str]:
     """Give each kernel's formula."""
-    for entry in dict.fromkeys(case.kernel.entry for case in cases):
+    entries = dict.fromkeys(case.kernel.entry for case in cases)
+    for name in dict.fromkeys(entry.name for entry in entries):
+        # In a higher representation a formula has the same text, and more to explain.
+        entry = max((entry for entry in entries if entry.name == name), key=lambda entry: len(entry.uses))
         yield from ("", f"## The kernel {entry.name}", "", *whole_formula(entry))
         yield from (f"- {note}" for note in exemptions(entry, cases[0].requested.convention.formulas))
 
@@ -127,8 +130,8 @@ def formula_notes(formulas: Formulas, subjects: Mapping[Entry, Collection[Subjec
         rows = (" ".join(f"{number + 0:.17g}" for number in row) for row in change.tolist())
         yield f"The matrix that takes a spinor to the DeGrand-Rossi basis, row by row: {'; '.join(rows)}"
     for subject, sentence in departures(formulas):
-        if names := [f"`{entry.name}`" for entry, own in subjects.items() if subject in own]:
-            kernels = "the kernels" if len(names) == len(subjects) else ", ".join(names)
+        if names := list({f"`{entry.name}`": None for entry, own in subjects.items() if subject in own}):
+            kernels = "the kernels" if len(names) == len({entry.name for entry in subjects}) else ", ".join(names)
             yield f"**Unlike the formulas shown with {kernels}:** {sentence}"
 
 

@@ -48,7 +48,11 @@ def _plain_inputs(entry: Entry, lattice: Lattice, right_hand_sides: int, layout:
         shape = kind.shape(*lattice)
         if right_hand_sides and has_several(kind):
             kind, shape = kind.with_right_hand_sides(), (right_hand_sides, *shape)
-        inputs.append(StoredArray(layout, name, kind, shape, np.dtype(complex), parity))
+        inputs.append(
+            StoredArray(
+                layout, name, kind, shape, np.dtype(float if kind.is_real_in(lattice.group) else complex), parity
+            )
+        )
     return inputs
 
 

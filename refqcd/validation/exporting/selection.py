@@ -21,6 +21,7 @@ from ...catalogue import CATALOGUE, Entry
 from ...catalogue.built_inputs import built_inputs
 from ...catalogue.convention_kernel import stated_parameters, stated_values
 from ...catalogue.entry import Params
+from ...catalogue.groups import group_of, group_parameters, own_group_parameters, split_group
 from ...catalogue.inputs import ROUGH, Lattice
 from ...catalogue.layout_parameters import check_agrees_with_layout, fixed_by_layout
 from ...catalogue.right_hand_sides import RHS, count_in, read_count
@@ -32,8 +33,9 @@ from ...lattice.kinds import ANY_FIELD, LINKS, default_kind
 from ...parameters import find_name, is_selected, read_as, read_parameters, whole_numbers
 from ..folders.cases import selected_cases
 from ..folders.user_fields import read_user_field, read_user_links
-from ..sampling.windowed_kernel import check_slots
+from ..sampling.windowed_kernel import check_sampled_group, check_slots
 from ..sampling.windows import stand_in
+from .chosen_group import entries_in, in_its_type, stated_group
 from .large_inputs import SeededInputs, drawing_on, holder_of_export
 from .requested_case import RequestedCase
 from .sampled_folder import entries_to_sample, write_sampled_folder
@@ -62,6 +64,8 @@ def export(
     rhs: int | None = None,
     sampled: bool = False,
     block_sums: bool = False,
+    colours: int | None = None,
+    representation: str | None = None,
 ) -> list[str]:
     """Write a case folder of inputs for someone else's code to fill in, and return the names of its cases.
 
@@ -72,18 +76,24 @@ def export(
     stage of a composed operator is a case too. With `rhs`, fermion fields hold so many right-hand sides.
     Your own `inputs` may bring them as a first axis. With `sampled`, that code generates the inputs itself and writes
     its outputs at some sites only, so the lattice may have any size; `block_sums` adds sums that cover all sites.
+    `colours` is the N of SU(N), by default that of your own links or else 3, and `representation` is the fermions'.
     Large fields are made slab by slab, and nothing is written if the disk cannot hold them.
     """
     convention = _for_export(convention, override)
-    entries, backend = _entries([kernels] if isinstance(kernels, str) else kernels), get_backend(backend)
+    kernels = [kernels] if isinstance(kernels, str) else kernels
+    entries, backend = _entries(kernels), get_backend(backend)
     seed = read_as(whole_numbers(1, 0), "the seed", seed)
     if sampled or block_sums:
         entries = entries_to_sample(
             entries, kernels, is_asked_for=sampled, has_fields=bool(inputs) or gauge is not None
         )
         check_slots((1 if ls is None else read_as(whole_numbers(1, 1), "Ls", ls)) * (read_count(rhs) or 1))
-    names = dict.fromkeys(name for entry in entries for name in entry.inputs)
-    own = {find_name("input", name, names): read_user_field(field) for name, field in (inputs or {}).items()}
+    kinds = {name: kind for entry in entries for name, kind in entry.inputs.items()}
+    brought = {find_name("input", name, kinds): field for name, field in (inputs or {}).items()}
+    own = {
+        name: read_user_field(x, may_be_real=kinds[name].is_represented and kinds[name].is_matrices)
+        for name, x in brought.items()
+    }
     links = None
     if gauge is not None:
         of_links = _inputs_of_links(entries, own)
@@ -92,7 +102,13 @@ def export(
         links = configuration.links
         own |= dict.fromkeys(of_links, links)
     known = dict.fromkeys(name for entry in entries for name in stated_parameters(entry, convention.formulas))
-    params = {find_name("parameter", name, known): value for name, value in (params or {}).items()}
+    stated, params = stated_group(colours, representation, params or {}, known, links)
+    group = group_of(map(kinds.__getitem__, own), [field.shape for field in own.values()], stated)
+    if sampled:
+        check_sampled_group(group)
+    entries = entries_in(group, entries, kernels)
+    own = {name: in_its_type(name, field, kinds[name], group) for name, field in own.items()}
+    params = {find_name("parameter", name, known): value for name, value in params.items()}
     sizes, wholes = {}, {}
     for entry in entries:
         wholes[entry] = read_as(
@@ -110,7 +126,8 @@ def export(
         for entry, (lattice, count) in sizes.items():
             built = {} if links is None else built_inputs(entry, links, convention, backend, given=own)
             fields = own | {name: convention.layout.suited(field, entry.inputs[name]) for name, field in built.items()}
-            for one in _cases_of(entry, convention, params, lattice, seeded, fields, count, variants=variants):
+            fixed = own_group_parameters(entry, stated) | params
+            for one in _cases_of(entry, convention, fixed, lattice, seeded, fields, count, variants=variants):
                 requested += [one, *(stages_of(one, backend) if stages else ())]
             sampled_extents += [wholes[entry]] * (len(requested) - len(sampled_extents))
         if sampled:
@@ -170,7 +187,8 @@ def export_cases(
             for key, half, array in zip(case.inputs, halves, arrays, strict=True)
         )
         convention = Convention(case.convention, case.formulas)
-        one = RequestedCase(case.name, case.family, convention, case.kernel, case.params, inputs, case.outputs)
+        params = split_group(case.params, kernel.entry.parameters)[1] | group_parameters(kernel.entry)
+        one = RequestedCase(case.name, case.family, convention, case.kernel, params, inputs, case.outputs)
         is_stage = any(other.name == case.stage_of for other in cases)
         requested.append(replace(one, stage_of=case.stage_of, stage=case.stage) if is_stage else one)
     with bounded_memory(Path(out), needed=any(holder.blocked for holder in holders)):
@@ -207,7 +225,7 @@ def _lattice(
     for name, values in (("extents (x, y, z, t)", all_extents), ("Ls", all_ls)):
         if len(values) > 1:
             raise FieldError(f"the fields and options disagree on the {name}: {' and '.join(map(str, values))}")
-    return Lattice(next(iter(all_extents), entry.lattice.extents), next(iter(all_ls), entry.lattice.ls))
+    return Lattice(next(iter(all_extents), entry.lattice.extents), next(iter(all_ls), entry.lattice.ls), entry.group)
 
 
 def _cases_of(
@@ -244,5 +262,5 @@ def _cases_of(
             inputs.append((name + ending, field))
         name = f"{entry.name}-v{number:02}" if len(listed) > 1 else entry.name
         kernel = kernel_word(convention.name, entry.name)
-        stated = {**stated, RHS: right_hand_sides} if right_hand_sides else stated
+        stated = {**stated, **group_parameters(entry), **({RHS: right_hand_sides} if right_hand_sides else {})}
         yield RequestedCase(name, entry.family, convention, kernel, stated, tuple(inputs), is_variant=variants)

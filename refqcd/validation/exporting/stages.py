@@ -9,26 +9,40 @@ from refqcd_backends import Backend
 from ...catalogue import CATALOGUE, Entry
 from ...catalogue.convention_kernel import THETA, stated_parameters, stated_values
 from ...catalogue.even_odd_forms import FORMS, OFF_DIAGONAL
+from ...catalogue.groups import group_parameters
 from ...catalogue.inputs import Lattice
 from ...catalogue.right_hand_sides import RHS
 from ...catalogue.roles import Role
 from ...conventions.arrangement import HostArray
 from ...conventions.registry import kernel_word
+from ...lattice.kinds import LINKS
 from ...lattice.parity import opposite
 from .requested_case import RequestedCase
 
 
 def stages_of(case: RequestedCase, backend: Backend) -> list[RequestedCase]:
-    """List the stages of a Dirac operator's form in the order in which they act. Other kernels have none."""
+    """List the stages of a Dirac operator's form in the order in which they act. A kernel in a higher
+    representation has its links as a stage too.
+    """
     entry = case.resolve().entry
     stages = list(_parts(entry, case, backend)) if entry.name_of(Role.FORM) and entry.stages.are_own_forms else []
-    numbered = []
-    for number, stage in enumerate(stages if len(stages) > 1 else [], start=1):
+    numbered = _represented_links(entry, case)
+    for number, stage in enumerate(stages if len(stages) > 1 else [], start=len(numbered) + 1):
         name = f"{case.name}-{number}-{stage.name}"
         *links, (key, psi) = stage.inputs
         inputs = (*links, (key if psi is case.fields[-1] else f"{name}-in", psi))
         numbered.append(replace(stage, name=name, inputs=inputs, stage_of=case.name, stage=number))
     return numbered
+
+
+def _represented_links(entry: Entry, case: RequestedCase) -> list[RequestedCase]:
+    """Whatever a kernel does in a higher representation, it first needs the links of that."""
+    if entry.group.is_fundamental or not entry.takes_links or entry.name_of(Role.REPRESENTATION):
+        return []
+    links = case.inputs[list(entry.inputs.values()).index(LINKS)]
+    kernel, name = kernel_word(case.convention.name, "represent"), f"{case.name}-1-represent"
+    stage = replace(case, name=name, kernel=kernel, params=group_parameters(entry), inputs=(links,))
+    return [replace(stage, stage_of=case.name, stage=1)]
 
 
 def _changed(
@@ -93,4 +107,5 @@ def _other_kernel(
     roles = {setting.role: name for name, setting in entry.settings.items() if setting.role is not Role.SCALE}
     shared: dict[Role, Any] = {role: case.params[name] for role, name in roles.items() if name in case.params}
     params |= other.named({**shared, **values}) | {name: case.params[name] for name in case.params.keys() & {RHS}}
+    params |= group_parameters(entry)
     return replace(case, name=label, kernel=kernel_word(case.convention.name, kernel), params=params)

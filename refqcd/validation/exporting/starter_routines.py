@@ -70,8 +70,8 @@ class Routine(NamedTuple):
 def routines_of(cases: Sequence[Exported]) -> list[Routine]:
     """Describe a routine for each kernel, which has all that any of its cases has."""
     routines, names = [], set[str]()
-    for entry in dict.fromkeys(case.kernel.entry for case in cases):
-        own, variables = [case for case in cases if case.kernel.entry is entry], {"opened"}
+    for entry in {case.kernel.entry.name: case.kernel.entry for case in cases}.values():
+        own, variables = [case for case in cases if case.kernel.entry.name == entry.name], {"opened"}
         parameters = list(_parameters(own, variables))
         inputs, outputs = (list(_arrays(own, side, variables)) for side in ("input", "output"))
         formula = textwrap.wrap(f"{entry.name}: {entry.formula}", _COMMENT_WIDTH)

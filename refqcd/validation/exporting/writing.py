@@ -17,6 +17,7 @@ from ...conventions.arrangement import HostArray, Shape
 from ...conventions.conversion import FIELD_KINDS, native_shape
 from ...conventions.layout import Layout
 from ...files import check_output, write_text
+from ...lattice.groups import SU3
 from ..folders.capacity import check_disk
 from ..folders.cases import listed, naming_errors, output_arrays, output_files
 from ..folders.manifest import SITE_TABLE_FILE, stated_parts
@@ -124,13 +125,16 @@ def _exported(
     for (name, field), kind, parity in zip(requested.inputs, kernel.input_kinds, kernel.input_parities, strict=True):
         parity = parity if layout.half else None
         five = kernel.five_dimensional and kind.is_fermion
-        identity = (tuple(per_slab(_digest, field)), field.shape, parity, five)
+        identity = (tuple(per_slab(_digest, field)), field.shape, kernel.stored_type(kind), parity, five)
         if identity not in inputs:
             stem = name + {None: "", 0: "_even", 1: "_odd"}[parity]
             taken = {stored.name.lower() for stored, _ in inputs.values()}
             keys = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
             key = next(key for key in keys if key.lower() not in taken)
-            inputs[identity] = StoredArray(layout, key, kind, field.shape, field.dtype, parity, five), field
+            inputs[identity] = (
+                StoredArray(layout, key, kind, field.shape, kernel.stored_type(kind), parity, five),
+                field,
+            )
         own.append(inputs[identity][0])
     outputs = listed(requested.outputs, requested.compute(backend))
     return Exported.of(requested, kernel, own, output_arrays(layout, kernel, outputs)), list(outputs.values())
@@ -153,7 +157,8 @@ def manifest_text(
         extents = inputs[0].arrangement.extents
         ls = next((stored.shape[0] for stored in inputs if stored.kind.has_slices and len(stored.shape) == 7), None)
         storage |= {"extents": extents} | ({"ls": ls} if ls else {})
-        storage["fields"] = {stored.name: _kind_or_shape(stored, extents, ls) for stored in inputs}
+        is_su3 = all(case.kernel.entry.group == SU3 for case in cases)  # Cases of several groups may share a file.
+        storage["fields"] = {one.name: _kind_or_shape(one, extents, ls) if is_su3 else one.shape for one in inputs}
     entries = {case.requested.name: _manifest_entry(case, cases[0].requested) for case in cases}
     if sampled:
         head = {"format": SAMPLED_FORMAT, "convention": convention.name}

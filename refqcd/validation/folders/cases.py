@@ -14,18 +14,21 @@ from refqcd_backends import BACKENDS, Backend, FieldError, ParameterError, held_
 
 from ...catalogue import CATALOGUE
 from ...catalogue.convention_kernel import ConventionKernel, resolve_kernel
+from ...catalogue.groups import group_of, split_group
 from ...catalogue.input_membership import check_membership
 from ...conventions.arrangement import HostArray, Shape
 from ...conventions.format_1 import convention_in_format
 from ...conventions.formulas import Formulas
 from ...conventions.layout import Layout
 from ...conventions.named import Convention
+from ...conventions.registry import own_output_parts
 from ...conventions.translation import Outputs
-from ...lattice.kinds import ANY_FIELD, DENSITY, LINKS, default_kind
+from ...lattice.groups import Group
+from ...lattice.kinds import ANY_FIELD, DENSITY, LINKS
 from ...parameters import is_selected, not_among, one_of, read_as
 from ..comparison.precisions import PRECISIONS, coarsest_precision
 from ..comparison.tolerances import check_tolerance
-from ..sampling.windowed_kernel import WindowedKernel
+from ..sampling.windowed_kernel import WindowedKernel, check_sampled_group
 from .capacity import holder_of
 from .manifest import FORMAT, Section, Storage, load_manifest
 from .sample_files import SAMPLED_FORMAT, SUMS, SampleFiles, Sampling
@@ -37,7 +40,6 @@ PRECISION = one_of(None, *PRECISIONS, float64="double", float32="single", float1
 _SHARED_KEYS = ("layout", "formulas", "precision", "tolerance")
 _MANIFEST_KEYS = ("format", "convention", "inputs", "cases", *_SHARED_KEYS)
 _CASE_KEYS = ("kernel", "family", "inputs", "params", "outputs", "stage_of", "stage", *_SHARED_KEYS)
-_COMPLEX = np.dtype(np.complex128)
 
 
 @contextmanager
@@ -47,6 +49,10 @@ def naming_errors(where: str) -> Iterator[None]:
         yield
     except (ParameterError, FieldError) as error:
         raise CaseFolderError(f"{where}: {error}") from None
+
+
+def _is_shaped_as_links(shape: Shape) -> bool:
+    return shape[:-6] == LINKS.leading and shape[-2] == shape[-1]
 
 
 @dataclass(frozen=True)
@@ -81,8 +87,12 @@ class Case:
     def _input_files(self) -> Files:
         return Files(self.input_folder, "", self.storage.inputs)
 
+    @property
+    def _stated_group(self) -> Group:
+        return group_of((), (), split_group(self.params)[0])
+
     def _stored_shape(self, key: str) -> Shape:
-        if (shape := self.storage.shape_of(key)) is not None:
+        if (shape := self.storage.shape_of(key, self._stated_group)) is not None:
             return shape
         layout = self.storage.inputs
         is_split = layout.rank_count > 1 and not self._input_files.has(key)
@@ -102,7 +112,7 @@ class Case:
             return False
         key = self.inputs[0]
         is_known = key in self.storage.fields or self._input_files.has_any_rank(key)
-        return not is_known or default_kind(self._stored_shape(key)) == LINKS
+        return not is_known or _is_shaped_as_links(self._stored_shape(key))
 
     @property
     def takes_gauge(self) -> bool:
@@ -132,6 +142,7 @@ class Case:
             return None
         if self.gauge is not None:
             raise ParameterError("its inputs are generated, so no gauge field can take their place")
+        check_sampled_group(group_of([LINKS], self.input_shapes(), split_group(self.params)[0]))
         written = {part: getattr(self.storage.outputs, part) for part in ("ranks", "rank_order", "byte_order")}
         convention = Convention(self.convention, self.formulas, self.storage.inputs.overridden(written))
         kernel = WindowedKernel(convention, self.kernel, self.params, tuple(self.input_shapes()), self.sampling.seed)
@@ -155,8 +166,8 @@ class Case:
         for name in self.outputs or named or certain:
             is_known = name in named if named else any(fnmatch.fnmatchcase(name, glob) for glob in entry.outputs)
             if is_known and (kind := kernel.output_kind(name)).is_field:
-                shape = extents if kind == DENSITY else shapes.get(kind) or kind.shape(extents[::-1], 1)
-                outputs[name] = np.broadcast_to(0.0 if kind == DENSITY else 0j, shape)
+                shape = extents if kind == DENSITY else shapes.get(kind) or kind.shape(extents[::-1], 1, entry.group)
+                outputs[name] = np.broadcast_to(0.0 if kind == DENSITY or kind.is_real_in(entry.group) else 0j, shape)
         return output_arrays(self.storage.outputs, kernel, outputs)
 
     def read_inputs(
@@ -171,7 +182,9 @@ class Case:
             if self.gauge is not None and self._is_replaced_by_gauge(number):
                 fields.append(held_by(holder, self.gauge))
                 continue
-            stored = StoredArray(self.storage.inputs, key, kind, shape, _COMPLEX, parity, kernel.five_dimensional)
+            stored = StoredArray(
+                self.storage.inputs, key, kind, shape, kernel.stored_type(kind), parity, kernel.five_dimensional
+            )
             array, stored_type = stored.decode(self._input_files, holder, must_be_finite=True)
             fields.append(array)
             types.append(stored_type)
@@ -301,8 +314,10 @@ def _read_case(name: str, section: Section, shared: Case, version: int) -> Case:
         if not isinstance(word, str) or not _FILE_NAME.fullmatch(word):
             raise ParameterError(f"{word!r} cannot name a file; use letters, digits and _ . - with no folder")
     case, params = _with_shared_keys(shared, section, version), dict(section.get("params", dict, {}))
+    usual = own_output_parts(case.convention, section.get("kernel", str))
     return replace(
         case,
+        storage=case.storage.with_outputs({part: usual[part] for part in usual.keys() - case.storage.stated}),
         name=name,
         family=section.get("family", str, ""),
         kernel=section.get("kernel", str),

@@ -16,6 +16,7 @@ from ...conventions.conversion import named_kind, native_shape
 from ...conventions.format_1 import convention_in_format
 from ...conventions.formulas import Formulas
 from ...conventions.layout import Layout
+from ...lattice.groups import SU3, Group
 from ...parameters import read_as, whole_numbers
 from .stored_arrays import CaseFolderError
 
@@ -100,6 +101,8 @@ class Storage:
     """For each input's key, its kind or its native shape."""
     extents: Shape | None = None
     ls: int | None = None
+    stated: frozenset[str] = frozenset()
+    """The parts that the manifest has named, itself or through another convention's layout."""
 
     @property
     def outputs(self) -> Layout:
@@ -128,9 +131,10 @@ class Storage:
             {**self.fields, **section.get("fields", dict, {})},
             self.extents if extents is None else read_as(whole_numbers(4, 1), "extents", extents),
             self.ls if ls is None else read_as(whole_numbers(1, 1), "ls", ls),
+            self.stated.union(parts, section.get("outputs", dict, {}), Layout.names() if like else ()),
         ).with_outputs(_with_paths(section.get("outputs", dict, {}), folder))
 
-    def shape_of(self, key: str) -> Shape | None:
+    def shape_of(self, key: str, group: Group = SU3) -> Shape | None:
         """Return the native shape of an input, if the layout states it."""
         stated = self.fields.get(key)
         if stated is None:
@@ -141,7 +145,7 @@ class Storage:
             return tuple(stated)
         if self.extents is None:
             raise ParameterError(f'{key} is stated by its kind, so "layout" needs "extents": [x, y, z, t]')
-        return native_shape(named_kind(str(stated)), self.extents, self.ls)
+        return native_shape(named_kind(str(stated)), self.extents, self.ls, group)
 
 
 def _with_paths(parts: Mapping[str, Any], folder: Path) -> dict[str, Any]:

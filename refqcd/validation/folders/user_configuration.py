@@ -8,19 +8,19 @@ import numpy as np
 
 from refqcd_backends import Array, FieldError, lattice_extents, to_numpy
 
-from ...algebra.polar import project_su3
+from ...algebra.polar import project_su
 from ...catalogue.entry import Entry, Params
 from ...catalogue.inputs import ROUGH, Lattice
 from ...conventions.arrangement import HostArray
 from ...lattice.kinds import LINKS
 from .user_fields import read_user_links
 
-_FARTHEST_FROM_SU3 = 1e-4
+_FARTHEST_FROM_GROUP = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
 class UserConfiguration:
-    """Links that are in SU(3) to double precision, or zero at an open boundary. It can be the key of a cache."""
+    """Links that are in SU(N) to double precision, or zero at an open boundary. It can be the key of a cache."""
 
     links: HostArray
     prepared: Mapping[str, HostArray] = field(default_factory=dict)
@@ -39,11 +39,13 @@ class UserConfiguration:
                 f"the configuration has {extents} (x, y, z, t)"
             )
         with np.errstate(all="ignore"):
-            projected = project_su3(links)
+            projected = project_su(links)
         if not given.boundaries.are_periodic:
             projected = np.where(links.any(axis=(-2, -1), keepdims=True), projected, 0)
-        if not (distance := np.abs(projected - links).max()) < _FARTHEST_FROM_SU3:
-            raise FieldError(f"the configuration's links are not in SU(3): one is {distance:.1g} away from it")
+        if not (distance := np.abs(projected - links).max()) < _FARTHEST_FROM_GROUP:
+            raise FieldError(
+                f"the configuration's links are not in SU({links.shape[-1]}): one is {distance:.1g} away from it"
+            )
         return cls(projected)
 
 

@@ -76,11 +76,11 @@ def read_user_links(
         label = os.fspath(gauge)
         gauge, boundaries = read_gauge_and_boundaries(gauge, extents, verify=verify)
     links = read_user_field(gauge)
-    check_links(links, colours=3)
+    check_links(links)
     return UserLinks(links, boundaries or open_boundaries(links), label)
 
 
-def read_user_field(field: str | os.PathLike[str] | Array) -> HostArray:
+def read_user_field(field: str | os.PathLike[str] | Array, *, may_be_real: bool = False) -> HostArray:
     """Return a field with native axes in double precision, from an array or from a .npy file.
 
     It is lazy if it is large, unless it is in memory already.
@@ -88,12 +88,12 @@ def read_user_field(field: str | os.PathLike[str] | Array) -> HostArray:
     is_path = isinstance(field, str | os.PathLike)
     array: Array = open_npy(Path(field)) if is_path else field if is_lazy(field) else to_numpy(field)
     label, holder = os.fspath(field) if is_path else "the field", holder_for([array.shape])
-    if len(array.shape) < 6 or array.dtype.kind != "c":
+    if len(array.shape) < 6 or array.dtype.kind not in ("cf" if may_be_real else "c"):
         raise FieldError(
             f"{label} must be complex, with the axes [..., t, z, y, x, i, j], and is {array.shape} of {array.dtype}"
         )
     if is_path:
-        stored = StoredArray(Layout(), "", default_kind(array.shape), array.shape, np.dtype(np.complex128))
+        stored = StoredArray(Layout(), "", default_kind(array.shape), array.shape, np.result_type(array.dtype, float))
         array = stored.decode(Files(Path(field), "", Layout(), {"": array}), holder)[0]
     elif is_lazy(array):
         array = held_by(holder, array)

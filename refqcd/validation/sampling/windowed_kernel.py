@@ -24,6 +24,7 @@ from ...conventions.boundaries import MovedAngles
 from ...conventions.named import Convention
 from ...conventions.translation import Outputs
 from ...generator import GeneratedField
+from ...lattice.groups import SU3, Group
 from ...lattice.kinds import CLOVER_TERM, DENSITY, LINKS, NUMBERS, PHASED_LINKS, ArrayKind
 from ..comparison.difference import compare
 from ..comparison.precisions import PRECISIONS
@@ -62,6 +63,12 @@ def check_slots(count: int) -> None:
     """Refuse so many slices and right-hand sides that not even the least window could be held."""
     if count > _MOST_SLOTS:
         raise CannotSampleError(f"a field has {count} slices and right-hand sides, and the limit is {_MOST_SLOTS}")
+
+
+def check_sampled_group(group: Group) -> None:
+    """Refuse a group whose fields the generator cannot make."""
+    if group != SU3:
+        raise CannotSampleError(f"the generated inputs of a sampled case are those of SU(3), not of {group}; {_WHOLE}")
 
 
 def why_not_sampled(entry: Entry) -> str:

@@ -14,6 +14,7 @@ from refqcd_backends import Backend, RefqcdError, get_backend
 
 from ...catalogue import CATALOGUE, Entry
 from ...catalogue.entry import Call
+from ...catalogue.groups import sibling
 from ...catalogue.inputs import Lattice
 from ...catalogue.variants import Variant
 from ...conventions.translation import Outputs
@@ -116,7 +117,7 @@ class GoldCheck(Check):
         kernel = self.case.resolve()
         call = kernel.call(self.case.read_inputs(kernel)[0], backend, self.precision)
         # The catalogue's kernel may be only a part of the case's.
-        ours = Reference(replace(call, entry=CATALOGUE[self.kernel]), kernel.translation)
+        ours = Reference(replace(call, entry=sibling(call.entry, self.kernel)), kernel.translation)
         gold = self.case.native_outputs(kernel, ours.outputs)
 
         def compare_one(name: str) -> Comparison:

@@ -6,7 +6,6 @@ import pytest
 import refqcd
 from refqcd.algebra import exp_su, generators, project_su, represent, traceless_antihermitian
 from refqcd.algebra.exponential import expm1_su
-from refqcd.algebra.representations import fundamental_force
 from refqcd.gauge import random_links
 from refqcd.lattice.groups import REPRESENTATIONS, Group
 
@@ -63,9 +62,6 @@ def test_represented_elements_are_exponentials_of_represented_generators(n, repr
     assert np.isrealobj(got) == (representation == "adjoint")
     x = 1j * np.tensordot(angles, own, 1)
     assert np.abs(got - function_of(x, np.exp)).max() < 1e-13
-    dynkin_index = {"fundamental": 1, "adjoint": 2 * n, "symmetric": n + 2, "antisymmetric": n - 2}[representation]
-    want = dynkin_index * 1j * np.tensordot(angles, plain, 1)
-    assert np.abs(fundamental_force(x, n, representation) - want).max() < 1e-12
 
 
 def test_unknown_groups_and_representations_are_refused():
