@@ -1,5 +1,6 @@
 """Hadrons from the links: the solves from a point source, and their contraction."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from refqcd_backends import Array, namespace, shift
 
 from ... import measurements
 from ...conventions.contraction_parameters import GammaPairs, Momenta
-from ...dirac import Mobius, Wilson
+from ...dirac import DiracOperator, Mobius, Wilson
 from ...lattice.boundary import PERIODIC
 from ...lattice.fields import DIRECTIONS
 from ...lattice.kinds import NUMBERS
@@ -21,29 +22,37 @@ from ..contraction_identities import GAUGE_INVARIANCE
 from ..contraction_terms import by_slice, site_norms
 from ..entry import Call, Identity, Terms, entry
 from ..identities import Sides
-from ..inputs import Links
+from ..inputs import Lattice, Links
 from ..roles import Role
 from .contractions import BY_GAMMA, MOMENTA, NUCLEON_AXES, PAIRS, SITE
 from .solves import HEAVY, MOBIUS, SOLVE, point_propagator, point_source_on
 
 _SECOND_MASS = Role.COUPLING(1.4, 0.8, -0.3)
-_ROUGHLY = 0.1
-"""The tolerance of the solves that only tell how large the terms are."""
+_FROM_LINKS = SOLVE | {"lattice": Lattice((4, 2, 4, 4))}
 
 
-def _two_quarks(
-    links: Array, first: float, second: float | None, /, *, site: Site, boundary: Boundary, **options: Any
-) -> tuple[measurements.Propagator, measurements.Propagator]:
-    masses = first, first if second is None else second
-    solved = {
-        mass: point_propagator(Wilson(links, mass, boundary=boundary), links, site, **options) for mass in {*masses}
-    }
-    return solved[masses[0]], solved[masses[1]]
+def _two_quarks(links: Array, masses: Sequence[Any], site: Site, boundary: Boundary) -> list[measurements.Propagator]:
+    """Solve once if the second mass is unset, or the same."""
+    own = [masses[0] if mass is None else mass for mass in masses]
+    solved = {mass: point_propagator(Wilson(links, mass, boundary=boundary), links, site) for mass in set(own)}
+    return [solved[mass] for mass in own]
 
 
-def _rough_columns(links: Array, second: str, params: dict[str, Any]) -> list[Array]:
-    where = {name: params[name] for name in ("site", "boundary")}
-    return [own.columns for own in _two_quarks(links, params["mass"], params[second], **where, tolerance=_ROUGHLY)]
+def _estimate(dirac: DiracOperator, links: Array, site: Site) -> Array:
+    """Estimate how large the solutions from a point source are: one column, solved roughly, stands for all."""
+    sources = point_source_on(links, site)
+    column, options = sources[0] * len(sources) ** 0.5, {"parity": parity_to_solve_on(links), "tolerance": 0.1}
+    if isinstance(dirac, Mobius):
+        return solve_between_walls(dirac, column, options)[-1]
+    return measurements.propagator(dirac, column, **options).columns
+
+
+def _of_two_quarks(terms: Callable[..., Terms], second_mass: str) -> Callable[..., Terms]:
+    def estimated(links: Array, *, mass: Real, site: Site, boundary: Boundary, **others: Any) -> Terms:
+        masses = mass, mass if others[second_mass] is None else others[second_mass]
+        return terms(*(_estimate(Wilson(links, own, boundary=boundary), links, site) for own in masses))
+
+    return estimated
 
 
 @entry(
@@ -54,8 +63,8 @@ def _rough_columns(links: Array, second: str, params: dict[str, Any]) -> list[Ar
     settings={**HEAVY, "antiquark_mass": _SECOND_MASS, **PAIRS, **MOMENTA, **SITE},
     defaults_to={"antiquark_mass": "mass"},
     identities=[GAUGE_INVARIANCE],
-    terms=lambda links, **params: contraction_terms.of_two_fields(*_rough_columns(links, "antiquark_mass", params)),
-    **SOLVE,
+    terms=_of_two_quarks(contraction_terms.of_two_fields, "antiquark_mass"),
+    **_FROM_LINKS,
 )
 def wilson_mesons(
     links: Links,
@@ -68,7 +77,7 @@ def wilson_mesons(
     boundary: Boundary = PERIODIC,
 ) -> Array:
     """`meson_contraction` of the Wilson propagators with `mass` and `antiquark_mass`, from a point source."""
-    quarks = _two_quarks(links, mass, antiquark_mass, site=site, boundary=boundary)
+    quarks = _two_quarks(links, (mass, antiquark_mass), site, boundary)
     return measurements.meson_contraction(*quarks, pairs, momenta)
 
 
@@ -80,8 +89,8 @@ def wilson_mesons(
     settings={**HEAVY, "down_mass": _SECOND_MASS, **MOMENTA, **SITE},
     defaults_to={"down_mass": "mass"},
     identities=[GAUGE_INVARIANCE],
-    terms=lambda links, **params: contraction_terms.of_nucleon(*_rough_columns(links, "down_mass", params)),
-    **SOLVE,
+    terms=_of_two_quarks(contraction_terms.of_nucleon, "down_mass"),
+    **_FROM_LINKS,
 )
 def wilson_nucleon(
     links: Links,
@@ -93,14 +102,13 @@ def wilson_nucleon(
     boundary: Boundary = PERIODIC,
 ) -> dict[str, Array]:
     """`nucleon_contraction` of the Wilson propagators with `mass` for `up`, and `down_mass`, from a point source."""
-    quarks = _two_quarks(links, mass, down_mass, site=site, boundary=boundary)
+    quarks = _two_quarks(links, (mass, down_mass), site, boundary)
     return measurements.nucleon_correlator(*quarks, momenta)._asdict()
 
 
 def _current_terms(links: Array, *, site: Site, **action: Any) -> Terms:
     """The solve is accurate beside a slice's largest sites, so those set the scale of all in `axial_field`."""
-    options = {"parity": parity_to_solve_on(links), "tolerance": _ROUGHLY}
-    sizes = site_norms(solve_between_walls(Mobius(links, **action), point_source_on(links, site), options)[-1])
+    sizes = site_norms(_estimate(Mobius(links, **action), links, site))
     terms = np.stack([by_slice(sizes, np.roll(sizes, -1, TIME - mu)) for mu in DIRECTIONS])
     return {"axial": terms[TIME], "vector": terms, "axial_field": terms.max(axis=-1)[..., None, None, None, None]}
 
@@ -124,7 +132,7 @@ def _ward_identity(call: Call) -> Sides:
     settings={**MOBIUS, **SITE},
     identities=[Identity("Ward identity", _ward_identity)],
     terms=_current_terms,
-    **SOLVE,
+    **_FROM_LINKS,
 )
 def mobius_currents(
     links: Links,
