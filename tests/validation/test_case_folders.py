@@ -210,14 +210,15 @@ def test_an_unusable_output_is_an_error_of_its_own_case_in_every_report(run_refq
 
 
 def test_every_report_says_what_was_left_unchecked_and_what_has_no_gold(run_refqcd, tmp_path):
-    filled(tmp_path / "cases", "laplacian")
+    kernel = "hasenbusch_twist_force"
+    filled(tmp_path / "cases", kernel)
     reports = {flag: tmp_path / f"report.{flag}" for flag in ("json", "junit", "html")}
     run = run_refqcd("check", tmp_path / "cases", *(f"--{flag}={path}" for flag, path in reports.items()))
     for text in (run.stdout, reports["junit"].read_text(), reports["html"].read_text()):
-        assert "laplacian was checked with one value only of directions, dagger, boundary" in text
-        assert "No outside gold, only identities and backends: laplacian" in text
+        assert f"{kernel} was checked with one value only of mass, mu, csw" in text
+        assert f"No outside gold, only identities and backends: {kernel}" in text
     document = json.loads(reports["json"].read_text())
-    assert (len(document["unchecked"]), document["without_gold"]) == (1, ["laplacian"])
+    assert (len(document["unchecked"]), document["without_gold"]) == (1, [kernel])
 
 
 def test_outputs_of_an_earlier_run_do_not_count_after_a_new_export(tmp_path):
