@@ -7,10 +7,12 @@ import numpy as np
 
 from refqcd_backends import Array, lattice_extents
 
-from ..gauge.fields import random_gauge_transformation, transform_links, transform_spinor
+from ..algebra.representations import represent
+from ..gauge.fields import transform_links, transform_spinor
 from .entry import Call, Identity
 from .identities import Sides
 from .roles import Role
+from .time_boundaries import symmetry_of
 
 
 def side_by_side(call: Call, got: dict[str, Array], want: dict[str, Array]) -> Sides:
@@ -22,10 +24,12 @@ def side_by_side(call: Call, got: dict[str, Array], want: dict[str, Array]) -> S
 
 def _gauge_invariance(call: Call) -> Sides:
     """Given propagators are rotated at the sink alone, which leaves a singlet as it is."""
-    first = call.inputs[0]
-    g = random_gauge_transformation(lattice_extents(first), seed=2, colours=call.entry.group.colours)
-    transform = transform_links if call.entry.takes_links else transform_spinor
-    return side_by_side(call, call.run([transform(g, field) for field in call.inputs]), call.run())
+    g = symmetry_of(call)
+    if call.entry.takes_links:
+        inputs = [transform_links(g, links) for links in call.inputs]
+    else:
+        inputs = [transform_spinor(represent(g, call.entry.group.representation), field) for field in call.inputs]
+    return side_by_side(call, call.run(inputs), call.run())
 
 
 def translation(sign: int) -> Identity:

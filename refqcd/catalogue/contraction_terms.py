@@ -21,8 +21,8 @@ def site_norms(field: Array) -> Array:
 
 def by_slice(*factors: Array, along: int = TIME) -> Array:
     """Multiply numbers on the sites, and arrange them as `[slice, site]`."""
-    product: Array = np.moveaxis(math.prod(factors), TIME - along, 0)
-    return product.reshape(len(product), -1)
+    product: Array = math.prod(factors)
+    return np.moveaxis(product, TIME - along, 0).reshape(product.shape[TIME - along], -1)
 
 
 def of_two_fields(first: Array, second: Array, **_: Any) -> Terms:

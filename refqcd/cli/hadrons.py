@@ -8,7 +8,7 @@ from typing import Annotated, Self
 import numpy as np
 import typer
 
-from refqcd_backends import ParameterError, to_numpy
+from refqcd_backends import Array, ParameterError, to_numpy
 
 from ..catalogue import CATALOGUE
 from ..catalogue.roles import Role
@@ -68,7 +68,7 @@ class Hadrons:
 
     def measure(self, pion: Pion, quark: Propagator) -> list[Row]:
         """Return a row for each correlator and momentum. The phases are counted from the source."""
-        found = {}
+        found: dict[str, Array] = {}
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # The pion has told of those slices.
             if self.mesons:
                 mesons = (

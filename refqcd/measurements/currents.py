@@ -55,7 +55,7 @@ def conserved_currents(dirac: Mobius, sources: Array, **options: Any) -> Conserv
         axial.append(a)
         vector.append(v)
     xp, times = namespace(sources), {*quark.unresolved, *quark.unresolved_midpoint}
-    return ConservedCurrents(*(nan_on(times, xp.stack(own), axis=-6) for own in (axial, vector)), quark)
+    return ConservedCurrents(nan_on(times, xp.stack(axial), axis=-6), nan_on(times, xp.stack(vector), axis=-6), quark)
 
 
 def _uniform_coefficients(dirac: Mobius) -> tuple[int, float, float]:

@@ -8,9 +8,16 @@ import pytest
 import refqcd
 from refqcd import FieldError, ParameterError
 from refqcd.algebra import GAMMA, GAMMA5
+from refqcd.catalogue import CATALOGUE
+from refqcd.catalogue.entry import Call
+from refqcd.catalogue.groups import for_group
+from refqcd.catalogue.inputs import Lattice
+from refqcd.catalogue.roles import Role
+from refqcd.catalogue.variants import variants_to_validate
 from refqcd.dirac import Mobius, Wilson
 from refqcd.gauge import random_links
 from refqcd.lattice import random_spinor, shift
+from refqcd.lattice.groups import Group
 from refqcd.measurements import (
     SIXTEEN,
     Propagator,
@@ -29,6 +36,7 @@ from refqcd.measurements import (
     staggered_mesons,
     wall_source,
 )
+from refqcd.validation import compare
 from refqcd.validation.folders.gold import packaged_gold
 
 EXTENTS = (4, 2, 6, 2)
@@ -168,3 +176,13 @@ SOURCE = point_source(TINY)
 def test_bad_requests_are_refused(attempt, error, message):
     with pytest.raises(error, match=message):
         attempt()
+
+
+@pytest.mark.parametrize("name", ["meson_channels", "staggered_mesons", "sequential_source", "mobius_currents"])
+def test_the_identities_hold_in_another_representation(name):
+    entry = for_group(CATALOGUE[name], Group(2, "adjoint"))
+    params = entry.read(variants_to_validate(entry)[0].params | entry.named({Role.SOURCE_SITE: (1, 0, 1, 2)}))
+    call = Call(entry, entry.seeded_inputs(params, Lattice(TINY), 0), params)
+    for identity in entry.identities:
+        got, want, *scale = identity.sides(call)
+        assert compare(got, want, 1e-11, scale=next(iter(scale), None)), identity.name

@@ -8,6 +8,7 @@ import numpy as np
 from refqcd_backends import Array, namespace, shift
 
 from ... import measurements
+from ...algebra.representations import represent
 from ...conventions.contraction_parameters import GammaPairs, Momenta
 from ...dirac import DiracOperator, Mobius, Wilson
 from ...lattice.boundary import PERIODIC
@@ -24,11 +25,12 @@ from ..entry import Call, Identity, Terms, entry
 from ..identities import Sides
 from ..inputs import Lattice, Links
 from ..roles import Role
+from ..supported_groups import Groups
 from .contractions import BY_GAMMA, MOMENTA, NUCLEON_AXES, PAIRS, SITE
 from .solves import HEAVY, MOBIUS, SOLVE, point_propagator, point_source_on
 
 _SECOND_MASS = Role.COUPLING(1.4, 0.8, -0.3)
-_FROM_LINKS = SOLVE | {"lattice": Lattice((4, 2, 4, 4))}
+_FROM_LINKS = SOLVE | {"lattice": Lattice((4, 2, 4, 4)), "groups": Groups.ALL}
 
 
 def _two_quarks(links: Array, masses: Sequence[Any], site: Site, boundary: Boundary) -> list[measurements.Propagator]:
@@ -41,7 +43,8 @@ def _two_quarks(links: Array, masses: Sequence[Any], site: Site, boundary: Bound
 def _estimate(dirac: DiracOperator, links: Array, site: Site) -> Array:
     """Estimate how large the solutions from a point source are: one column, solved roughly, stands for all."""
     sources = point_source_on(links, site)
-    column, options = sources[0] * len(sources) ** 0.5, {"parity": parity_to_solve_on(links), "tolerance": 0.1}
+    column = sources[0] * len(sources) ** 0.5
+    options: dict[str, Any] = {"parity": parity_to_solve_on(links), "tolerance": 0.1}
     if isinstance(dirac, Mobius):
         return solve_between_walls(dirac, column, options)[-1]
     return measurements.propagator(dirac, column, **options).columns
@@ -77,8 +80,8 @@ def wilson_mesons(
     boundary: Boundary = PERIODIC,
 ) -> Array:
     """`meson_contraction` of the Wilson propagators with `mass` and `antiquark_mass`, from a point source."""
-    quarks = _two_quarks(links, (mass, antiquark_mass), site, boundary)
-    return measurements.meson_contraction(*quarks, pairs, momenta)
+    quark, antiquark = _two_quarks(links, (mass, antiquark_mass), site, boundary)
+    return measurements.meson_contraction(quark, antiquark, pairs, momenta)
 
 
 @entry(
@@ -90,7 +93,7 @@ def wilson_mesons(
     defaults_to={"down_mass": "mass"},
     identities=[GAUGE_INVARIANCE],
     terms=_of_two_quarks(contraction_terms.of_nucleon, "down_mass"),
-    **_FROM_LINKS,
+    **_FROM_LINKS | {"groups": Groups.SU3},
 )
 def wilson_nucleon(
     links: Links,
@@ -102,8 +105,8 @@ def wilson_nucleon(
     boundary: Boundary = PERIODIC,
 ) -> dict[str, Array]:
     """`nucleon_contraction` of the Wilson propagators with `mass` for `up`, and `down_mass`, from a point source."""
-    quarks = _two_quarks(links, (mass, down_mass), site, boundary)
-    return measurements.nucleon_correlator(*quarks, momenta)._asdict()
+    up, down = _two_quarks(links, (mass, down_mass), site, boundary)
+    return measurements.nucleon_correlator(up, down, momenta)._asdict()
 
 
 def _current_terms(links: Array, *, site: Site, **action: Any) -> Terms:
@@ -115,10 +118,10 @@ def _current_terms(links: Array, *, site: Site, **action: Any) -> Terms:
 
 def _ward_identity(call: Call) -> Sides:
     """At every site but the source, the divergence of the axial current is 2·mass·|q|² + 2·|midpoint|²."""
-    (links,), action = call.inputs, dict(call.params)
+    links, action = represent(call.inputs[0], call.entry.group.representation), dict(call.params)
     site = action.pop("site")
     quark, current = point_propagator(Mobius(links, **action), links, site), call.run()["axial_field"][..., None, None]
-    divergence = sum(current[mu] - shift(current[mu], mu, -1) for mu in DIRECTIONS)[..., 0, 0]
+    divergence = np.sum([current[mu] - shift(current[mu], mu, -1) for mu in DIRECTIONS], axis=0)[..., 0, 0]
     density = 2 * action["mass"] * site_norms(quark.columns) ** 2 + 2 * site_norms(quark.midpoint) ** 2 + 0j
     divergence[site[::-1]] = density[site[::-1]]
     return divergence, density

@@ -20,6 +20,7 @@ from ..identities import GAUGE_COVARIANCE, Sides
 from ..inputs import Lattice
 from ..noise_conditions import noise_conditions
 from ..roles import Role
+from ..supported_groups import Groups
 from .contractions import SITE, Columns
 
 _SUPPORTS = {"point": (0, 1, 2, 3), "wall": (3,), "volume": ()}
@@ -77,6 +78,7 @@ def quark_source(
     },
     reach=UNBOUNDED,  # A window would not know the coordinates that the slice and the phase need.
     identities=[GAUGE_COVARIANCE],
+    groups=Groups.ALL,
     **_SOURCE,
 )
 def sequential_source(quark: Columns, *, time: Count, gamma: Gamma = "1", momentum: Momentum = (0, 0, 0)) -> Array:
