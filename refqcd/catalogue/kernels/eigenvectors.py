@@ -7,6 +7,7 @@ import numpy as np
 
 from refqcd_backends import Array, ParameterError, backend_of, lattice_extents, namespace
 
+from ...algebra.representations import represent
 from ...conventions.normalisation import Normalisation
 from ...dirac import Laplacian, Operator, Wilson
 from ...gauge.fields import random_gauge_transformation, transform_links, unit_links
@@ -106,8 +107,12 @@ def _wilson_normal(links: Array, params: Params) -> Operator:
     return form_of(dirac, params["form"], params["parity"], params["dagger"], normal=True)
 
 
+def _fermions_links(call: Call) -> Array:
+    return represent(call.inputs[0], call.entry.group.representation)
+
+
 def _wilson_spectrum(call: Call) -> Spectrum:
-    (links,), parity = call.inputs, call.value(Role.PARITY)
+    links, parity = _fermions_links(call), call.value(Role.PARITY)
     operator = _wilson_normal(links, call.params)
     shape = (*links.shape[1:-2], 4, links.shape[-1])
     return Spectrum(lambda fields: apply_on_parity(operator, fields, None, parity, flips=False), shape)
@@ -150,7 +155,7 @@ def _slice_conflict(params: Params, lattice: Lattice) -> str:
 
 
 def _laplacian_spectrum(call: Call) -> Spectrum:
-    (links,), t = call.inputs, call.params["time_slice"]
+    links, t = _fermions_links(call), call.params["time_slice"]
     operator = -Laplacian(links, directions=SPACE, boundary=call.value(Role.BOUNDARY))
     slices = range(links.shape[1]) if t is None else range(t, t + 1)
     return Spectrum(operator, (*links.shape[1:-2], 1, links.shape[-1]), slices)
