@@ -170,7 +170,9 @@ class _Modes:
         """An eigensolver diagonalises its own operator on its vectors, however early it stops. Another operator, or
         rounding, leaves as much of the residual along each vector as along any other direction.
         """
-        values = self.values(self.candidate.outputs) if "values" in self.candidate.outputs else self.quotients
+        if "values" not in self.candidate.outputs:  # A symmetry alone may make the operator diagonal on them.
+            return False
+        values = self.values(self.candidate.outputs)
         trace = np.abs(self._overlaps(self._rows, self._image) - diagonal(values)).max()
         dimension = self._rows[..., 0, :].size / len(self._own[0])
         is_small = self._residuals.max() < _NEARLY_CONVERGED * self._size

@@ -16,6 +16,7 @@ def right_function(kernel, precision="double"):
 
     def function(*fields, **given):
         repays_compiling = entry.family == "solve" and (EXHAUSTIVE or np.prod(fields[0].shape[-6:-2]) > _FEW_SITES)
+        repays_compiling |= entry.family == "eigen"
         backend = get_backend("numpy-fused" if repays_compiling else "numpy")
         params = {name: own.default for name, own in entry.parameters.items() if not own.required} | given
         if precision == "double":

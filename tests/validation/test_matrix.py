@@ -7,7 +7,7 @@ from refqcd.validation import validate
 from sweeps import EXHAUSTIVE
 
 # Eager solves take a third of the whole run. Their gold is in test_case_folders.py, and the rest in tests/solvers.
-FAMILIES = sorted({entry.family for entry in CATALOGUE.values()} - {"solve", "pseudofermion"})
+FAMILIES = sorted({entry.family for entry in CATALOGUE.values()} - {"solve", "pseudofermion", "eigen"})
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 import other_code as code
+from refqcd.algebra import represent
+from refqcd.catalogue import CATALOGUE
 from refqcd.gauge import random_links
 from refqcd.validation import check_folder, check_kernel, evaluate, export
-from refqcd.validation.folders.gold import packaged_gold
+from refqcd.validation.selftest.plan import checks_of
 
 EXTENTS = (4, 3, 2, 3)
 RANDOM = np.random.default_rng(0)
@@ -64,6 +66,18 @@ def test_any_right_eigenvectors_pass_on_all_links():
     report = check_kernel(laplacian_solver(), "laplacian_eigenvectors", extents=(4, 2, 2, 2))
     assert report.passed, str(report)
     assert {"laplacian_eigenvectors[links=free]"} <= {result.case for result in report.results if result}
+
+
+@pytest.mark.parametrize("representation", ["fundamental", "adjoint"])
+def test_su2_passes_with_its_pairs_of_modes_and_fails_without_one_of_a_pair(representation):
+    def checked(**fault):
+        solver = laplacian_solver(**fault, read=lambda links: represent(links, representation))
+        options = {"params": {"boundary": (1, 1, 1, 1), "count": 5}, "variants": "laplacian_eigenvectors"}
+        group = {"colours": 2, "representation": representation}
+        return check_kernel(solver, "laplacian_eigenvectors", extents=(4, 4, 3, 2), **options, **group)
+
+    assert checked()
+    assert [failure.causes[0].id for failure in checked(fault=without(1)).failures] == ["missing-mode"] * 2
 
 
 def without(mode):
@@ -131,10 +145,10 @@ def test_the_neighbouring_slice_is_named():
     assert "right for time_slice = 0" in first_failure(solver, time_slice=1).causes[0].text
 
 
-@pytest.mark.parametrize(("program", "cases"), [("quda", 3), ("grid", 1)])
-def test_the_gold_passes(program, cases):
-    report = check_folder(packaged_gold() / program, backend="numpy-fused", only=["eigen*"], tolerance=1e-13)
-    assert [result.status for result in report.results] == ["pass"] * cases
+@pytest.mark.parametrize("kernel", ["wilson_eigenvectors", "laplacian_eigenvectors"])
+def test_the_identities_hold(kernel):
+    results = [check.run() for check in checks_of(CATALOGUE[kernel], [], "numpy", whole=False)]
+    assert [result.status for result in results] == ["pass"] * len(CATALOGUE[kernel].identities)
 
 
 @pytest.mark.parametrize("kappa", [0.1, -0.2])
