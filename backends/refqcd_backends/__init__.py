@@ -22,7 +22,7 @@ from .errors import BackendUnavailableError, FieldError, ParameterError, RefqcdE
 from .field_cache import FieldCache
 from .kernel import kernel
 from .memory import Lanes
-from .movement import checked, keep_on_cluster, map_blocks, on_cluster, persist, repeat, settle
+from .movement import checked, keep_on_cluster, map_blocks, map_boxes, on_cluster, persist, repeat, settle
 from .primitives import compute_index, largest, odd_rows, shift, stack_over, sum_over, total
 from .registry import (
     BACKENDS,
@@ -91,6 +91,7 @@ __all__ = [
     "lazy_or_numpy",
     "library_of",
     "map_blocks",
+    "map_boxes",
     "map_slabs",
     "namespace",
     "numpy_dtype",

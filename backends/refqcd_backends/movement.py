@@ -3,6 +3,7 @@
 import functools
 import sys
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 
 from .arrays import Array, is_field, is_jax_tracer, library_of, to_numpy, value_of
 from .context import FUSED, setting
@@ -13,7 +14,12 @@ _LAZY_STEPS = 4
 _ONE_SITE = (1, 1, 1, 1)
 
 
-def map_blocks(
+def map_blocks(function: Callable[..., Array], *fields: Array, x_ratio: Fraction = Fraction(1)) -> Array:
+    """As `map_boxes`, for a function that keeps the lattice, except that x becomes `x_ratio` times as long."""
+    return map_boxes(function, *fields, box=(x_ratio.denominator, 1, 1, 1), becomes=(x_ratio.numerator, 1, 1, 1))
+
+
+def map_boxes(
     function: Callable[..., Array], *fields: Array, box: Sequence[int] = _ONE_SITE, becomes: Sequence[int] = _ONE_SITE
 ) -> Array:
     """Apply plain array code to fields, chunk by chunk if they are Dask's, and without halos.

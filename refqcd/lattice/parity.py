@@ -1,6 +1,7 @@
 """Even and odd sites. A single-parity field halves x: its entry x // 2 is the site x of that parity."""
 
 import functools
+from fractions import Fraction
 
 from refqcd_backends import (
     Array,
@@ -17,8 +18,6 @@ from refqcd_backends.checkerboard import copy_parities, copy_parity, is_in_fast_
 from refqcd_backends.differentiation import derivatives
 
 EVEN, ODD = 0, 1
-_PAIR = (2, 1, 1, 1)
-"""Two neighbours along x, which have one site of each parity."""
 
 
 def check_parity(parity: int | None) -> None:
@@ -49,7 +48,7 @@ def take_parity(field: Array, parity: int, *, five_dimensional: bool = False) ->
     With `five_dimensional`, s (the last leading axis) counts towards the parity too.
     """
     _check(field, parity, five_dimensional, halved=False)
-    return map_blocks(functools.partial(_take, parity, five_dimensional), field, box=_PAIR)
+    return map_blocks(functools.partial(_take, parity, five_dimensional), field, x_ratio=Fraction(1, 2))
 
 
 @derivatives(
@@ -61,14 +60,14 @@ def join_parities(even: Array, odd: Array, *, five_dimensional: bool = False) ->
     _check(even, EVEN, five_dimensional, halved=True)
     if (even.shape, even.dtype) != (odd.shape, odd.dtype):
         raise FieldError(f"the halves differ: {even.shape} of {even.dtype}, and {odd.shape} of {odd.dtype}")
-    return map_blocks(functools.partial(_join, EVEN, five_dimensional), even, odd, becomes=_PAIR)
+    return map_blocks(functools.partial(_join, EVEN, five_dimensional), even, odd, x_ratio=Fraction(2))
 
 
 @derivatives(lambda gradient, _, half, *parity, **named: take_parity(gradient, *parity, **named))
 def embed_parity(half: Array, parity: int, *, five_dimensional: bool = False) -> Array:
     """Put a single-parity field on the whole lattice, with zeros on the other parity."""
     _check(half, parity, five_dimensional, halved=True)
-    return map_blocks(functools.partial(_join, parity, five_dimensional), half, becomes=_PAIR)
+    return map_blocks(functools.partial(_join, parity, five_dimensional), half, x_ratio=Fraction(2))
 
 
 def _check(field: Array, parity: int, five_dimensional: bool, *, halved: bool) -> None:

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 
-from refqcd_backends import Array, FieldError, ParameterError, lattice_extents, map_blocks, namespace
+from refqcd_backends import Array, FieldError, ParameterError, lattice_extents, map_boxes, namespace
 
 from ..lattice.fields import epsilon_of
 from ..parameters import four_whole_numbers
@@ -35,7 +35,7 @@ def _split(field: Array, block: Sequence[int]) -> Array:
 
 def block_sums(field: Array, block: Sequence[int]) -> Array:
     """Return the field on the coarse lattice that holds the sum over each block."""
-    return map_blocks(functools.partial(_sums, block), field, box=block)
+    return map_boxes(functools.partial(_sums, block), field, box=block)
 
 
 def _sums(block: Sequence[int], field: Array) -> Array:
@@ -44,7 +44,7 @@ def _sums(block: Sequence[int], field: Array) -> Array:
 
 def spread(coarse: Array, block: Sequence[int]) -> Array:
     """Give all sites of each block the value of its coarse site. This is the adjoint of `block_sums`."""
-    return map_blocks(functools.partial(_spread, block), coarse, becomes=block)
+    return map_boxes(functools.partial(_spread, block), coarse, becomes=block)
 
 
 def _spread(block: Sequence[int], field: Array) -> Array:
@@ -59,7 +59,7 @@ def gram_schmidt(vectors: Array, block: Sequence[int]) -> Array:
     That is the Q of a QR decomposition whose R has a positive diagonal. The array library's own is used, since
     Householder's reflections stay orthogonal however nearly parallel the vectors are.
     """
-    return map_blocks(functools.partial(_gram_schmidt, block), vectors, box=block, becomes=block)
+    return map_boxes(functools.partial(_gram_schmidt, block), vectors, box=block, becomes=block)
 
 
 def _by_block(vectors: Array, block: Sequence[int]) -> Array:

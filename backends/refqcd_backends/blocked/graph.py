@@ -142,7 +142,7 @@ def _fold(operation: str, *parts: Array) -> Array:
 def map_chunks(
     function: Callable[..., Array], fields: Sequence[Array], box: Sequence[int], becomes: Sequence[int]
 ) -> Array:
-    """The Dask side of `map_blocks`. The extents of the boxes run t, z, y, x here."""
+    """The Dask side of `map_boxes`. The extents of the boxes run t, z, y, x here."""
     # Each cut moves back to the start of the box that it goes through.
     boxes = [np.diff(np.unique(np.cumsum([0, *own]) // n)) for own, n in zip(_common_cuts(fields), box, strict=True)]
     cuts, new_cuts = (
