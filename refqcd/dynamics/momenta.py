@@ -50,7 +50,7 @@ def update_momenta(action: Action, links: Array, momenta: Array, step: float) ->
     """Return P − 2·step·F, with the action's force F."""
     check_action("update_momenta", action)
     links, momenta = in_phase_space(links, momenta)
-    return kick(momenta, action.force(links), real_number("step", step))
+    return kick(momenta, action._force(links), real_number("step", step))
 
 
 def kick(momenta: Array, force: Array, step: float) -> Array:

@@ -76,7 +76,7 @@ def _three_loops(plaquette: float, rectangle: float, parallelogram: float) -> Ga
 
 
 def _both(action: GaugeAction, links: Array) -> dict[str, Array]:
-    return {"action": action.action(links), "force": action.force(links)}
+    return dict(zip(("action", "force"), action.action_and_force(links), strict=True))
 
 
 def _kicked(action: GaugeAction, links: Array, momenta: Array | None, step: float) -> Array:

@@ -9,7 +9,7 @@ from refqcd_backends import Array
 from ... import dynamics
 from ...algebra.blas import axpby, scale
 from ...algebra.gamma import GAMMA5, spin_multiply
-from ...dynamics.gradients import forward_derivative
+from ...dynamics.gradients import force_of, forward_derivative
 from ...lattice.kinds import ANY_FIELD, LINK_MATRICES, SPINOR
 from ...parameters import Real, one_of
 from .. import forces_glossary as glossary
@@ -63,12 +63,12 @@ def _whole_element(quarks: Quarks, _: Array, chi: Array, psi: Array) -> dynamics
 
 
 def _with_derivative(quarks: Quarks, links: Array, chi: Array, psi: Array) -> dict[str, Array]:
-    action, force = _whole_element(quarks, links, chi, psi).action_and_force(links)
+    action = _whole_element(quarks, links, chi, psi).action(links)
     real, imaginary = (dynamics.link_gradient(quarks, links, scale(phase, chi), psi) for phase in (1 + 0j, 1j))
     return {
         "derivative": forward_derivative(axpby(0.5, real, -0.5j, imaginary), links),
         "action": action,
-        "force": force,
+        "force": force_of(real, links),
     }
 
 
