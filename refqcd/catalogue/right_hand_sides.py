@@ -37,7 +37,7 @@ def count_in(kinds: Iterable[ArrayKind], shapes: Shapes) -> int:
 
 def has_several(kind: ArrayKind) -> bool:
     """Say whether an input of this declared kind comes once for each right-hand side."""
-    return kind.holds in ("fermions", "either") and kind.leading_axis != "component"
+    return kind.holds in ("fermions", "either") and kind.leading_axis not in ("component", "vector")
 
 
 def shapes_of_one(kinds: Iterable[ArrayKind], shapes: Shapes, count: int) -> list[Shape]:

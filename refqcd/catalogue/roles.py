@@ -39,6 +39,7 @@ class Role(enum.Enum):
     GAMMA5_SIGN = "the sign of a factor γ5 in front, beside γx γy γz γt"
     SLICES = "Ls, where no input brings it"
     EXTENTS = "the lattice's extents, where no input brings them"
+    BLOCK_EXTENTS = "the extents of the blocks that become the sites of a coarse lattice"
     OFFSET = "the offset of a copy"
     MOMENTA = "the momentum of a phase exp(±ip·x), or a list of them"
     GAMMAS = "the gamma structure that is inserted, or a list of them"

@@ -38,7 +38,7 @@ class Variant:
 
 
 def declared_values(entry: Entry, lattice: Lattice | None = None) -> dict[str, tuple[Any, ...]]:
-    """Return each parameter's values. On a `lattice` of the user's choice, those for each slice are interpolated."""
+    """Return each parameter's values. On a `lattice` of the user's choice, slices and blocks are made to fit."""
     values = {name: entry.settings[name].values for name in entry.parameters}
     if lattice is None:
         return values
@@ -48,7 +48,15 @@ def declared_values(entry: Entry, lattice: Lattice | None = None) -> dict[str, t
     for role, value in ((Role.SLICES, lattice.ls), (Role.EXTENTS, lattice.extents)):
         if sized := entry.name_of(role):
             values[sized] = (value, *(other for other in values[sized][1:] if other != value))
+    if block := entry.name_of(Role.BLOCK_EXTENTS):
+        values[block] = tuple(dict.fromkeys(tuple(map(_fitting, own, lattice.extents)) for own in values[block]))
     return values
+
+
+def _fitting(length: int, extent: int) -> int:
+    """Lengthen a block until it divides the extent. An even one stays even, as even-odd layouts need."""
+    fitting = [n for n in range(1, extent + 1) if extent % (n * (2 - extent % 2)) == 0]
+    return next((n for n in fitting if n >= length), fitting[-1])
 
 
 def _on_slices(value: Any, ls: int) -> Any:

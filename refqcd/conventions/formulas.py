@@ -108,6 +108,8 @@ class Frame:
         return self._changed(field, kind, None if self.spin is None else self.spin.T, -1)
 
     def _changed(self, field: HostArray, kind: ArrayKind, spin: HostArray | None, sign: int) -> HostArray:
+        if kind.is_coarse:
+            return field
         if is_lazy(field) and (kind == CLOVER_TERM or kind.is_fermion) and (spin is not None or self.angles):
             change = functools.partial(self._changed_slab, lattice_extents(field), kind, spin, sign)
             return cast("HostArray", map_slabs(change, field))

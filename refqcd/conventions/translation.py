@@ -32,6 +32,8 @@ class Translation:
     """What is added to some outputs after that."""
     first_slices: tuple[int, ...] = (0, 0, 0, 0)
     """For x, y, z and t, the slice whose links carry a boundary phase that the convention puts `first`."""
+    with_one_index: tuple[str, ...] = ()
+    """The fermion fields among the outputs whose two internal axes are one in the other code's arrays."""
 
     def source_of(self, output: str) -> str:
         """Name the kernel's output that one of the other code's comes from."""

@@ -19,7 +19,7 @@ class ArrayKind:
     leading: tuple[int | None, ...] | None = ()
     """The axes before the lattice. None allows any."""
     internal: tuple[int | None, int | None] = (None, None)
-    leading_axis: Literal["", "direction", "s", "flavour", "component", "chirality"] = ""
+    leading_axis: Literal["", "direction", "s", "flavour", "component", "chirality", "vector", "link"] = ""
     """What the axis just before the lattice counts."""
     has_spin: bool = False
     """Whether gamma matrices act on the first internal axis."""
@@ -29,6 +29,10 @@ class ArrayKind:
     """The axes, counted from the end, whose lengths follow the group. `leading` and `internal` are those of SU(3)."""
     is_represented: bool = False
     """Whether those axes count the fermions' colours, and not the N of the links."""
+    is_coarse: bool = False
+    """Whether it belongs to a coarse lattice of multigrid, where no colour, gamma basis or boundary phase is left."""
+    block: Shape = (1, 1, 1, 1)
+    """How many sites of the case's lattice one of its own stands for, along x, y, z and t."""
 
     @property
     def is_fermion(self) -> bool:
@@ -72,7 +76,8 @@ class ArrayKind:
     def shape(self, extents: Shape, ls: int, group: Group = SU3) -> Shape:
         """Return its shape on a lattice (x, y, z, t). A field of any kind is taken as a spinor."""
         *leading, _, _, _, _, spins, colours = self._lengths(group)
-        return (*(length or ls for length in leading), *extents[::-1], spins or 4, colours or group.dimension)
+        own = [extent // length for extent, length in zip(extents, self.block, strict=False)]
+        return (*(length or ls for length in leading), *own[::-1], spins or 4, colours or group.dimension)
 
     def check(self, name: str, shape: Shape, group: Group = SU3) -> None:
         """Refuse an input of another shape."""

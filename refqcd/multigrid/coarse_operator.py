@@ -57,9 +57,10 @@ def _by_columns(matrices: Array) -> Array:
 
 def _from_other_end(matrices: Array, steps: Steps) -> Array:
     """Y_d(X − step d)†, which the adjoint applies to ψ(X − step d)."""
-    turned = [adjoint(matrices[d, ...]) for d in range(len(steps))]
-    xp = namespace(matrices)
-    return xp.stack([xp.roll(own, step, axis=-3 - mu) for own, (mu, step) in zip(turned, steps, strict=True)])
+    xp, backend = namespace(matrices), backend_of(matrices)
+    # A compiled `shift` would write out every element. Dask's `roll` moves the cuts, and `asarray` puts them back.
+    moved = [backend.asarray(xp.roll(matrices[d, ...], step, axis=-3 - mu)) for d, (mu, step) in enumerate(steps)]
+    return adjoint(xp.stack(moved))
 
 
 def adjoint_links(links: Array) -> Array:

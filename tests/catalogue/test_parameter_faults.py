@@ -114,8 +114,11 @@ def formula_can_tell(kernel, name, fault):
 
 def own_parameters(kernel):
     """A force hands its operator's parameters on together, and the operator is tested itself. So do solves and γ5·M,
-    which are let off where the operator is a variation of the clover one.
+    which are let off where the operator is a variation of the clover one. The shapes of `prolong`'s inputs leave its
+    parameters no other values.
     """
+    if kernel.name == "prolong":
+        return []
     operator = CATALOGUE.get(kernel.uses[0]) if kernel.uses else None
     is_derived = operator and operator.lattice == SMALLER_LATTICE and (kernel.inverts or kernel.name.endswith("gamma5"))
     is_force = kernel.family in ("force", "pseudofermion")

@@ -13,8 +13,10 @@ from .fields import has_spin
 from .findings import Lead
 from .groups import of_other_groups
 from .guesses import fitted_basis, slips
+from .multigrid import multigrid_slips
 from .parameters import Unknown, other_parameters
 from .problem import COMMON, RARE, Guess, Problem
+from .reconstruction import wrong_reconstruction
 from .rounding import lower_precision, rounded_inputs
 from .search import Search
 from .solves import equation_of, inexact_solve
@@ -48,7 +50,7 @@ def accounts_of(problem: Problem, faces: Faces | None, leads: Collection[Lead] |
     search, inner = _searched(problem, equation, leads)
     found += search.found
     if _fewest(found) > 1:
-        found += permutation(problem)
+        found += [*permutation(problem), *wrong_reconstruction(problem)]
     if leads is None and _fewest(found) > 1 and (equation or problem).wrong.any():
         found += _of_inverted_operator(equation) if equation else _of_terms(problem)
     if _fewest(found) > 1 and (leads is None or {"precision", "not-converged"} & {cause for cause, _ in leads}):
@@ -74,7 +76,13 @@ def _searched(problem: Problem, equation: Problem | None, leads: Collection[Lead
     inner = Search(equation) if equation else search
     has_parts = leads is None or any("=" in about for _, about in leads)
     has_parameters = leads is None or any(cause in ("parameter", "boundary") for cause, _ in leads)
-    sources = (rounded_inputs, slips, *[other_formulas] * has_parts, *[other_parameters] * has_parameters)
+    sources = (
+        multigrid_slips,
+        rounded_inputs,
+        slips,
+        *[other_formulas] * has_parts,
+        *[other_parameters] * has_parameters,
+    )
     candidates = [one for source in sources for one in source(problem) if is_wanted(one)]
     misfit = search.plain_misfit if problem.is_field else problem.error / _SMALL_ERROR
     for rarity in (COMMON, RARE):

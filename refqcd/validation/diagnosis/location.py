@@ -9,7 +9,7 @@ from ...lattice.kinds import ArrayKind
 from .faces import covering_slices, describe_slices
 from .fields import Values, by_site, site_parity
 from .problem import Problem
-from .wording import AXES, listed, number
+from .wording import AXES, COARSE_LINKS, listed, number
 
 _MOST_LISTED = 8
 
@@ -49,7 +49,8 @@ def locate(problem: Problem, wrong: Values, errors: Values) -> tuple[list[str], 
 
 
 def _other_axes(field: Values, kind: ArrayKind) -> dict[str, int]:
-    internal = ("row", "column") if kind.is_matrices else ("spin", "colour")
+    of_fermions = ("chirality", "vector") if kind.is_coarse and not kind.leading_axis else ("spin", "colour")
+    internal = ("row", "column") if kind.is_matrices else of_fermions
     axes = zip((kind.leading_axis, *internal), (-7, -2, -1), strict=True)
     named = {"rhs": -field.ndim} if kind.has_right_hand_sides else {}
     named |= {name: axis for name, axis in axes if name and field.ndim >= -axis}
@@ -57,7 +58,7 @@ def _other_axes(field: Values, kind: ArrayKind) -> dict[str, int]:
 
 
 def _label(name: str, value: int) -> str:
-    return AXES[value] if name == "direction" else str(value)
+    return AXES[value] if name == "direction" else COARSE_LINKS[value] if name == "link" else str(value)
 
 
 def _slices(sites: Values, active: Values, where: dict[str, Any]) -> Iterator[str]:

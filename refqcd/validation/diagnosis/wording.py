@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 AXES = "xyzt"
+COARSE_LINKS = (*(sign + axis for sign in "+−" for axis in AXES), "8 (the site term)")
 _SIGNIFICANT_DIGITS = 12
 
 

@@ -217,7 +217,9 @@ def _lattice(
     entry: Entry, extents: Sequence[int] | None, ls: int | None, own: Mapping[str, HostArray], links: HostArray | None
 ) -> Lattice:
     """The user's own fields set the extents and Ls, and must agree with each other and with what is asked for."""
-    all_extents = {tuple(lattice_extents(field)) for field in (*own.values(), links) if field is not None}
+    on_blocks = [name for name, kind in entry.inputs_for({}).items() if max(kind.block) > 1]
+    fields = [links, *(field for name, field in own.items() if name not in on_blocks)]
+    all_extents = {tuple(lattice_extents(field)) for field in fields if field is not None}
     sliced = [own[name] for name, kind in entry.inputs.items() if name in own and kind.has_slices]
     all_ls = {field.shape[-7] for field in sliced if field.ndim > 6}
     all_extents |= set() if extents is None else {read_as(whole_numbers(4, 1), "the extents", extents)}

@@ -216,7 +216,7 @@ class Case:
     def native_outputs(self, kernel: ConventionKernel, like: Outputs) -> Outputs:
         """Read the outputs into refqcd's axes and frame. `like` tells the shapes of those that a layout stores."""
         layout = self.storage.outputs
-        if layout == Layout():
+        if layout == Layout() and not kernel.translation.with_one_index:
             stored = self.stored_outputs()
         else:
             files = Files.of_outputs(self.folder, self.name, layout)
@@ -250,8 +250,11 @@ def listed(names: Sequence[str], outputs: Outputs) -> Outputs:
 
 def output_arrays(layout: Layout, kernel: ConventionKernel, outputs: Outputs) -> list[StoredArray]:
     """Describe how a layout stores outputs like these."""
-    where = kernel.parity, kernel.five_dimensional
-    return [StoredArray(layout, n, kernel.output_kind(n), out.shape, out.dtype, *where) for n, out in outputs.items()]
+    where, joined = (kernel.parity, kernel.five_dimensional), kernel.translation.with_one_index
+    return [
+        StoredArray(layout, name, kernel.output_kind(name), out.shape, out.dtype, *where, name in joined)
+        for name, out in outputs.items()
+    ]
 
 
 def selected_cases(folder: Path, only: Sequence[str]) -> list[Case]:

@@ -10,7 +10,10 @@ from pathlib import Path
 from ...catalogue import CATALOGUE
 from .cases import Case, read_cases
 
-GOLD_PROGRAMS = ("quda", "grid", "hila", "milc", "openqcd", "tmlqcd", "hirep", "quda_device", "grid_composed")
+GOLD_PROGRAMS = (
+    *("quda", "grid", "hila", "milc", "openqcd", "tmlqcd", "hirep"),
+    *("quda_device", "grid_composed", "grid_multigrid"),
+)
 _IN_EVERY_COPY = GOLD_PROGRAMS[:3]
 """A copy of the gold of release 0.1 has only these."""
 

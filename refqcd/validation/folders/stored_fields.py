@@ -1,6 +1,7 @@
 """One input or output in the files of a layout: its type, its ranks' parts, and what is wrong with a file."""
 
 import functools
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -122,6 +123,8 @@ class StoredArray:
     dtype: np.dtype[Any]
     parity: int | None = None
     five_dimensional: bool = False
+    has_one_index: bool = False
+    """Whether spin and colour are one axis in its files, where the layout has them in that order."""
 
     @functools.cached_property
     def arrangement(self) -> Arrangement:
@@ -141,7 +144,11 @@ class StoredArray:
     def _member(self, rank: int) -> Member:
         name = f"{self.name}.rank{rank}" if self.layout.rank_count > 1 else self.name
         allocation = self.allocation
-        return Member(name, allocation.dtype, allocation.axes, allocation.content)
+        axes = allocation.axes
+        if self.has_one_index and ("spin", "colour") in itertools.pairwise(axes):
+            joined = {"spin": ("component", axes["spin"] * axes["colour"])}
+            axes = dict(joined.get(axis, (axis, length)) for axis, length in axes.items() if axis != "colour")
+        return Member(name, allocation.dtype, axes, allocation.content)
 
     def _norm_member(self, rank: int) -> Member:
         axes = {name: n for name, n in self.arrangement.norms.axes.items() if name not in ("spin", "colour")}

@@ -77,6 +77,8 @@ def why_not_sampled(entry: Entry) -> str:
         reason = "its result is not unique, and the conditions that judge it need the whole lattice"
     elif not any(kind.is_field for kind in entry.outputs.values()):
         reason = "it gives only numbers or tables, which belong to no site"
+    elif any(kind.is_coarse for kind in (*entry.inputs.values(), *entry.outputs.values())):
+        reason = "the fields of a coarse lattice are not generated"
     elif entry.reach.per_step is None and entry.is_users:
         reason = "it declares no `reach`, so nothing bounds the inputs that its result at a site depends on"
     elif entry.reach.per_step is None and entry.execution == "movement":

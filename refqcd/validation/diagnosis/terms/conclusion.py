@@ -40,6 +40,8 @@ def fit_terms(problem: Problem) -> list[Explanation]:
                 found = next(_of_field(problem), None)
             elif problem.is_real and not call.right_hand_sides:
                 found = next(_of_sum(SumFit(problem)), None)
+    elif len(lattices) > 1:  # No path leads from one lattice to another.
+        found = next(of_right_hand_sides(problem), None)
     return [found] if found else []
 
 
