@@ -16,7 +16,7 @@ module refqcd
     implicit none
     private
     public :: refqcd_case, refqcd_open, refqcd_open_number
-    public :: refqcd_has, refqcd_is, refqcd_word, refqcd_length, refqcd_int, refqcd_real, refqcd_complex
+    public :: refqcd_has, refqcd_is, refqcd_word, refqcd_entry, refqcd_length, refqcd_int, refqcd_real, refqcd_complex
     public :: refqcd_read, refqcd_write, refqcd_read_site_table
     public :: refqcd_elements, refqcd_load, refqcd_blank, refqcd_store
     public :: refqcd_fail, refqcd_swap ! For the module refqcd_sampled.
@@ -99,7 +99,7 @@ contains
     end function
 
     ! A parameter with one value has it at every place, which suits coefficients that may depend on s.
-    function entry_of(c, key, place) result(token)
+    function refqcd_entry(c, key, place) result(token)
         type(refqcd_case), intent(in) :: c
         character(*), intent(in) :: key
         integer, intent(in), optional :: place
@@ -120,7 +120,7 @@ contains
     logical function refqcd_is(c, key, word)
         type(refqcd_case), intent(in) :: c
         character(*), intent(in) :: key, word
-        refqcd_is = entry_of(c, key) == word
+        refqcd_is = refqcd_entry(c, key) == word
     end function
 
     ! The number of a parameter's entries: 0 if the case has none, and `spread` for a single value.
@@ -144,7 +144,7 @@ contains
         integer, intent(in), optional :: place
         character(:), allocatable :: token
         integer :: status
-        token = entry_of(c, key, place)
+        token = refqcd_entry(c, key, place)
         if (index(token, '(') /= 1) token = '('//token//',0)'
         read (token, *, iostat=status) number
         if (status /= 0) call fail(key, 'the value is not a number')

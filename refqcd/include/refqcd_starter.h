@@ -33,6 +33,12 @@ static inline void refqcd_word(const refqcd_case *c, const char *key, char *word
     snprintf(word, REFQCD_NAME_MAX, "%.*s", (int)strcspn(value, "\r\n"), value);
 }
 
+/* The same for one word of a list. */
+static inline void refqcd_entry(const refqcd_case *c, const char *key, int index, char *word) {
+    const char *value = refqcd_value_(c, key, index);
+    snprintf(word, REFQCD_NAME_MAX, "%.*s", (int)strcspn(value, " \r\n"), value);
+}
+
 /* The number of a parameter's entries: 0 if the case has none, and `spread` for a single value. */
 static inline int refqcd_length(const refqcd_case *c, const char *key, int spread) {
     const char *value = refqcd_find_(c, key);

@@ -232,3 +232,14 @@ def test_the_module_handles_ranks_norms_site_tables_and_parameters(language, fol
     assert check_folder(folder, only=["blas"]).passed
     too_small = subprocess.run(["./starter", "short"], cwd=folder, capture_output=True, text=True)
     assert (too_small.returncode, "larger than the buffer" in too_small.stderr) == (2, True)
+
+
+def test_lists_of_gamma_pairs_and_of_momenta_arrive_row_after_row(language, folder):
+    params = {"pairs": [("gx", "1"), ("gt g5", "gy")], "momenta": [(1, 0, 0), (0, 2, -1)]}
+    export("meson_contraction", folder, extents=(2, 2, 2, 2), params=params)
+    printing = {
+        "C": 'printf("%d %s %s %d %d", k->pairs_length, k->pairs[1], k->pairs[2], k->momenta_length, k->momenta[5]);',
+        "Fortran": "print *, size(k%pairs), trim(k%pairs(2)), ' ', trim(k%pairs(3)), size(k%momenta), k%momenta(6)",
+    }
+    fill_in(language, folder, printing)
+    assert run_starter(folder).stdout.split()[:5] == ["4", "1", "gtg5", "6", "-1"]

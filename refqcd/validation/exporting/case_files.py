@@ -70,10 +70,16 @@ def storage_lines(case: Exported, layout: Layout) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _is_complex(entry: Any) -> bool:
+    """A manifest writes a complex number as [re, im]."""
+    return isinstance(entry, list) and len(entry) == 2 and not any(isinstance(part, str) for part in entry)
+
+
 def tokens(value: Any) -> list[str]:
-    """Write a value as words without spaces, one for each entry."""
+    """Write a value as words without spaces, one for each entry. The rows of a table follow one another."""
     if isinstance(value, tuple | list):
-        return [f"({','.join(tokens(v))})" if isinstance(v, list) else tokens(v)[0] for v in value]
+        each = ([f"({','.join(tokens(v))})"] if _is_complex(v) else tokens(v) for v in value)
+        return [token for own in each for token in own]
     if isinstance(value, complex):
         return [f"({value.real!r},{value.imag!r})"]
     if value is None or isinstance(value, bool):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ... import parameters as kinds
 from ...catalogue.convention_kernel import stated_parameters
+from ...conventions.contraction_parameters import FourMomenta, Gamma, GammaPairs, Gammas
 from ...parameters import Kind, kind_of
 from .case_files import ArrayFiles, array_files, parameter_values, tokens
 from .instructions import Exported
@@ -21,6 +22,10 @@ _DECLARED_TYPES: dict[Kind | None, tuple[str, bool]] = {
         (kinds.Complexes, ("complex", True)),
         (kinds.Boundary, ("complex", True)),
         (kinds.PerSlice, ("complex", True)),
+        (FourMomenta, ("int", True)),
+        (Gamma, ("word", False)),
+        (Gammas, ("word", True)),
+        (GammaPairs, ("word", True)),
     )
 }
 """The type of a parameter and whether it is a list, where one case's value does not show all that it may be."""
@@ -105,7 +110,7 @@ def _parameters(cases: Sequence[Exported], variables: set[str]) -> Iterator[Star
         least, is_list = _DECLARED_TYPES.get(kind, ("int", False))
         words = [token for value in (*values, *(kind.choices if kind else ())) for token in tokens(value)]
         widest = max([least, *map(_type_of, words)], key=_WIDENING.index)
-        is_list = widest != "word" and (is_list or any(isinstance(value, tuple | list) for value in values))
+        is_list = is_list or any(isinstance(value, tuple | list) for value in values)
         is_per_slice = kind is kinds.PER_SLICE
         if kind and kind.choices:
             remark = "One of " + ", ".join(words[len(values) :]) + "; -1 means none" * (None in kind.choices)
