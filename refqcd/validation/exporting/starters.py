@@ -1,5 +1,6 @@
 """The starter programs of an exported folder, in C and in Fortran, and the rule that keeps an edited one."""
 
+import functools
 import hashlib
 import json
 import logging
@@ -7,7 +8,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .instructions import Exported
 from .starter_routines import routines_of
@@ -79,20 +80,27 @@ _LANGUAGES = {
 
 def starters(cases: Sequence[Exported]) -> dict[str, str]:
     """Return the text of each starter by its file's name. The first line holds a checksum of the others."""
-    import jinja2  # It is slow to load.
-
     texts, routines = {}, routines_of(cases)
     for name, language in _LANGUAGES.items():
-        environment = jinja2.Environment(
-            loader=jinja2.PackageLoader(__package__, "."),
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        environment.filters |= {"comment": language.comment, "text": language.text}
-        lines = environment.get_template(f"{name}.jinja").render(routines=routines, TYPES=language.types).split("\n")
+        lines = _template(name).render(routines=routines, TYPES=language.types).split("\n")
         texts[name] = _sealed(name, "".join(f"{cut}\n" for line in lines for cut in language.cut_line(line)))
     return texts
+
+
+@functools.cache
+def _template(name: str) -> Any:
+    """Compiling it takes longer than the rest of a small export."""
+    import jinja2  # It is slow to load.
+
+    language = _LANGUAGES[name]
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"comment": language.comment, "text": language.text}
+    return environment.get_template(f"{name}.jinja")
 
 
 def _sealed(name: str, body: str) -> str:
