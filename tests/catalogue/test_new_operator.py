@@ -10,6 +10,7 @@ from refqcd import Array
 from refqcd.catalogue import CATALOGUE, identities
 from refqcd.catalogue.actions import ACTIONS, action
 from refqcd.catalogue.entry import NEIGHBOURS, ONE_STAGE
+from refqcd.catalogue.inputs import Lattice
 from refqcd.catalogue.roles import Role
 from refqcd.conventions import CONVENTIONS, get_convention
 from refqcd.conventions.normalisation import Normalisation
@@ -39,6 +40,7 @@ def listed():
         stages=ONE_STAGE,
         reach=NEIGHBOURS,
         identities=identities.OPERATOR_IDENTITIES,
+        lattice=Lattice((4, 2, 4, 4)),
     )(dense_wilson)
     yield
     del CATALOGUE["dense_wilson"], CATALOGUE["dense_wilson_solve"], ACTIONS["dense_wilson"]

@@ -49,7 +49,7 @@ def test_each_format_passes_its_own_tolerance_and_fails_the_next_finer(precision
     assert not verdict(function, "wilson_hop", finer, extents=TINY)
 
 
-@pytest.mark.parametrize("extent", [4, 8, 12, 16])
+@pytest.mark.parametrize("extent", [4, 8, 12, 16] if EXHAUSTIVE else [4, 8, 12])
 @pytest.mark.parametrize("order", ["forwards", "backwards", "largest first"])
 def test_a_sum_passes_in_any_order_at_any_volume(extent, order):
     def norm2(x):
