@@ -32,7 +32,7 @@ def command(
 ) -> None:
     """Check refqcd itself: against gold data, across backends, and by its identities.
 
-    By default all gold runs on numpy, and every kernel once on each other backend.
+    By default all gold runs on numpy, or on numpy-fused if it takes many solves, and every kernel once on each backend.
     A backend named with --backend gets all gold and all variants, in both precisions.
     """
     check_reports(json, junit, html)

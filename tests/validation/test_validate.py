@@ -13,6 +13,7 @@ from refqcd.gauge import random_links, unit_links
 from refqcd.io import write_gauge
 from refqcd.validation import compare, validate
 from refqcd.validation.folders.gold import GOLD_PROGRAMS, packaged_gold
+from refqcd.validation.selftest.self_checks import Check
 
 CASE = "stout_4d_1step"
 
@@ -175,6 +176,17 @@ def test_a_backend_that_cannot_run_is_skipped_or_if_named_an_error(run_refqcd, m
     assert "skip on strict, cupy, cupy-fused, dask-cupy: it is away" in run.stdout
     run = run_refqcd("validate", "--backend", "cupy")
     assert (run.returncode, run.stderr) == (2, "refqcd: error: backend cupy cannot run: it is away\n")
+
+
+def test_a_quick_run_compiles_the_gold_of_a_propagator_if_it_can(monkeypatch):
+    def backends_of_gold():
+        results = validate(only=["wilson_pion"]).results
+        return [result.backend for result in results if result.against == "grid"]
+
+    monkeypatch.setattr(Check, "run", lambda check: check.skipped("it is only planned"))
+    assert backends_of_gold() == ["numpy-fused"]
+    monkeypatch.setattr("refqcd_backends.registry.why_unusable", lambda _, fused: "it is away" if fused else None)
+    assert backends_of_gold() == ["numpy"]
 
 
 def test_a_configuration_replaces_the_seeded_links(run_refqcd, monkeypatch, tmp_path):

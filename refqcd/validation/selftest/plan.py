@@ -35,18 +35,21 @@ def checks_of(
     whole: bool,
     gauge: UserConfiguration | None = None,
     named: Sequence[Variant] = (),
+    compiled: str | None = None,
 ) -> Iterator[Check]:
     """List a kernel's checks on one backend.
 
     The `whole` set is all gold and all variants in both precisions, and the identities. A quick run makes do with
     one variant on other backends, and on NumPy with gold and each identity's first variant, mostly on a smaller
-    lattice. The `named` variants are checked in any case.
+    lattice. The `named` variants are checked in any case. If a kernel solves many systems, its gold is left to
+    the backend `compiled`, if there is one.
     """
     is_reference = backend == REFERENCE
     precisions = ["double", "single"] if whole and entry.execution != "host" else ["double"]
+    for_gold = compiled if compiled and not whole and _solves_many_systems(entry) else backend
     for precision in precisions if whole or is_reference else []:
         for case in gold:
-            yield GoldCheck(case.name, case.family, entry.name, backend, precision, case.convention, case)
+            yield GoldCheck(case.name, case.family, entry.name, for_gold, precision, case.convention, case)
     usual = [variant for variant in _variants(entry) if gauge is None or variant.links == ROUGH]
     if entry.long and not is_reference and (BACKENDS[backend].blocked or not BACKENDS[backend].fused):
         usual = usual[:1]  # Each iteration is slow there, and the operator itself is checked on all its variants.
@@ -70,6 +73,12 @@ def checks_of(
                 yield IdentityCheck(
                     f"{variant.name} {identity.name}", *setting, "double", "identity", variant, lattice, gauge, which
                 )
+
+
+def _solves_many_systems(entry: Entry) -> bool:
+    """A propagator or a spectrum repays compiling its operator. A single solve or a force does not."""
+    is_force = Quantity.FORCE in entry.quantities.values()
+    return entry.long and entry.stages.per_step is None and not entry.inverts and not is_force
 
 
 def _quick_lattice(entry: Entry) -> Lattice:

@@ -18,6 +18,7 @@ from .plan import checks_of, variants_named_by
 from .self_checks import REFERENCE, Check
 
 _ON_REQUEST = ("jax", "torch")
+_COMPILED = "numpy-fused"
 _TOO_LONG = "too long for a quick run; --full or --backend runs it"
 _CHECKS_PER_TASK = 8
 
@@ -34,25 +35,28 @@ def validate(
 ) -> Report:
     """Check refqcd's kernels against gold data, across backends and by their identities.
 
-    By default all gold runs on `numpy`, and every kernel once on each other backend. `full`, or naming
-    `backends`, runs all gold and all variants on each, in both precisions. A backend that cannot run is
-    skipped, unless it was named. `only` holds globs on family, kernel or case name. `gold` replaces the packaged
-    folders. `gauge`, a file or an array, replaces the seeded links of the backend and identity checks. More `jobs`
-    than one start new processes, unless there is a `gauge`, which each would have to hold. `progress` is told how
-    many checks are done, and of how many.
+    By default all gold runs on `numpy`, or for propagators and spectra on `numpy-fused`, and every kernel once on each
+    other backend. `full`, or naming `backends`, runs all gold and all variants on each, in both precisions. A backend
+    that cannot run is skipped, unless it was named. `only` holds globs on family, kernel or case name. `gold` replaces
+    the packaged folders. `gauge`, a file or an array, replaces the seeded links of the backend and identity checks.
+    More `jobs` than one start new processes, unless there is a `gauge`, which each would have to hold. `progress` is
+    told how many checks are done, and of how many.
     """
     named = list(dict.fromkeys(get_backend(name).name for name in backends))
     chosen = named or [name for name in BACKENDS if name not in _ON_REQUEST]
     whole, cases = full or bool(named), gold_cases(packaged_gold() if gold is None else Path(gold))
     unusable = {name: _why_unusable(name) for name in chosen}
     own = None if gauge is None else UserConfiguration.of(gauge)
+    compiled = None if whole or unusable[_COMPILED] else _COMPILED
     pending: list[Check] = []
     results: list[Result] = []
     for entry in CATALOGUE.values():
         variants = variants_named_by(only, entry)
         for backend in [REFERENCE] if entry.execution == "host" else chosen:
             reason = unusable.get(backend) or (_TOO_LONG if entry.long and not whole and backend != REFERENCE else "")
-            for check in checks_of(entry, cases.get(entry.name, ()), backend, whole=whole, gauge=own, named=variants):
+            for check in checks_of(
+                entry, cases.get(entry.name, ()), backend, whole=whole, gauge=own, named=variants, compiled=compiled
+            ):
                 if check.name not in only and not is_selected(only, check.family, check.kernel, check.name):
                     continue
                 if reason:
