@@ -17,7 +17,6 @@ from refqcd_backends import (
     FieldError,
     Region,
     backend_of,
-    constant,
     kernel,
     lattice_extents,
     namespace,
@@ -64,7 +63,7 @@ def _doubled(vectors: Array, chirality: str | None) -> Array:
     elif spins % 2:
         raise FieldError(f"a field with {spins} spin has no two halves of it; chirality must be 'parity' or None")
     else:
-        first = constant(np.repeat([[1.0], [0.0]], spins // 2, axis=0), vectors)
+        first = np.repeat([[1.0], [0.0]], spins // 2, axis=0)
     return backend_of(vectors).asarray(namespace(vectors).concat(_halves(vectors, first)), lanes="leading")
 
 

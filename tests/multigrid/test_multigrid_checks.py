@@ -118,6 +118,17 @@ def test_a_wrong_basis_is_named(decompose, halves, words):
     assert words in result.causes[0].text, result.causes
 
 
+def test_ill_conditioned_blocks_excuse_no_wrong_basis_in_half_precision(verdicts_only):
+    """Three vectors on three components are nearly dependent on some blocks."""
+
+    def too_long(near_null):
+        return 1.05 * block_orthonormalise(near_null, (1, 1, 2, 1), chirality="parity")
+
+    options = {"params": {"fine": "staggered", "block": (1, 1, 2, 1)}, "precisions": "half"}
+    assert result_of(too_long, "block_orthonormalise", **options).status == "fail"
+    assert result_of(lambda v: too_long(v) / 1.05, "block_orthonormalise", **options).status == "pass"
+
+
 def changed(stencil, places, matrices):
     stencil = stencil.copy()
     stencil[places] = matrices

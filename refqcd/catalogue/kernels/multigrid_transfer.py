@@ -34,8 +34,8 @@ _TRANSFER: dict[str, Any] = {
     "reach": UNBOUNDED,
     "groups": Groups.ALL,
 }
-_WORST_CONDITION = 1000
-"""Gram-Schmidt loses orthogonality in proportion to the condition number. No more than this is allowed for."""
+_LOOSEST = 0.03
+"""Gram-Schmidt loses orthogonality in proportion to a block's condition number, which is allowed for up to this."""
 
 
 def _on_blocks(call: Call, vectors: Array) -> Array:
@@ -47,17 +47,19 @@ def _on_blocks(call: Call, vectors: Array) -> Array:
 def _is_basis(call: Call, candidate: Candidate) -> Iterator[Condition]:
     given, basis = (_on_blocks(call, vectors) for vectors in (call.inputs[0], candidate.outputs["out"]))
     given = given / np.linalg.norm(given, axis=-2, keepdims=True)
-    tolerance = candidate.tolerance * float(min(np.linalg.cond(given).max(), _WORST_CONDITION))
+    tolerance = candidate.tolerance
+    allowance = np.linalg.cond(given).clip(max=max(1.0, _LOOSEST / (tolerance or 1.0)))
 
     def condition(name: str, errors: Array, failure: str) -> Condition:
         """`errors` has one or two indices of columns after the block's."""
-        index = np.unravel_index(errors.argmax(), errors.shape)
+        relative = errors / np.expand_dims(allowance, tuple(range(4, errors.ndim)))
+        index = np.unravel_index(relative.argmax(), errors.shape)
         site, columns = [int(n) for n in index[3::-1]], [divmod(int(n), call.params["vectors"]) for n in index[4:]]
         names = (f"vector {k}" + f" in chirality {h}" * call.params["chiral"] for h, k in columns)
-        by_block = errors.max(axis=tuple(range(4, errors.ndim)))
+        by_block = relative.max(axis=tuple(range(4, errors.ndim)))
         count = f"{np.count_nonzero(by_block > tolerance)} of {by_block.size} blocks"
-        text = f"on {count}, at worst on (X, Y, Z, T) = {tuple(site)}, {failure.format(*names, errors.max())}"
-        return Condition(name, float(errors.max()), tolerance, text, where={"output": "out", "block": site})
+        text = f"on {count}, at worst on (X, Y, Z, T) = {tuple(site)}, {failure.format(*names, errors[index])}"
+        return Condition(name, float(relative[index]), tolerance, text, where={"output": "out", "block": site})
 
     overlaps = basis.conj().mT @ basis
     norms = np.abs(np.linalg.diagonal(overlaps) - 1)
