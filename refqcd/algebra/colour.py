@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -37,11 +37,12 @@ def traceless_antihermitian(matrix: Array) -> Array:
     return antihermitian - trace(antihermitian) * (1 / matrix.shape[-1]) * unit_like(matrix)
 
 
-def elementary_symmetric(traces: Sequence[Array]) -> list[Array]:
+def elementary_symmetric(traces: Iterable[Array]) -> list[Array]:
     """Turn tr M, tr M², … into the elementary symmetric polynomials e₀ = 1, e₁, … of M's eigenvalues, after Newton."""
-    symmetric = [1.0]
-    for n in range(1, len(traces) + 1):
-        terms = ((-1) ** k / n * symmetric[-1 - k] * traces[k] for k in range(n))
+    symmetric, known = [1.0], []
+    for n, newest in enumerate(traces, start=1):
+        known.append(newest)
+        terms = ((-1) ** k / n * symmetric[-1 - k] * known[k] for k in range(n))
         symmetric.append(functools.reduce(operator.add, terms))
     return symmetric
 
@@ -49,7 +50,7 @@ def elementary_symmetric(traces: Sequence[Array]) -> list[Array]:
 def determinant(matrix: Array) -> Array:
     """Return det M as a 1×1 matrix, from the traces of the powers. That is accurate for nearly unitary matrices."""
     powers = itertools.accumulate([matrix] * matrix.shape[-1], operator.matmul)
-    return elementary_symmetric([trace(power) for power in powers])[-1]
+    return elementary_symmetric(map(trace, powers))[-1]
 
 
 def check_3x3(what: str, matrix: Array) -> None:

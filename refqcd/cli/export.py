@@ -91,7 +91,7 @@ def command(
                 colours=colours,
                 representation=representation,
                 seed=seed,
-                gauge=gauge_links(gauge, extents, no_verify),
+                gauge=gauge_links(gauge, extents, no_verify, colours),
                 inputs=assignments("--input", inputs),
                 variants=variants,
                 stages=not no_stages,

@@ -105,6 +105,16 @@ def test_wrong_represented_links_are_named_alone_and_within_an_operator(represen
         assert text in found
 
 
+@pytest.mark.parametrize("group", [{"colours": 2, "representation": "adjoint"}, {"colours": 4}], ids=str)
+def test_a_wrong_term_is_named_as_in_su3(group):
+    def with_half_of_y(links):
+        return represent(links, group.get("representation", "fundamental")) * np.reshape([1, 0.5, 1, 1], (4, *[1] * 6))
+
+    status, found = causes(hop_with(with_half_of_y), "wilson_hop", **group)
+    assert status == "fail"
+    assert "Each hop with μ = y has 0.5 times its weight" in found
+
+
 def test_prepared_adjoint_links_come_real_in_both_precisions():
     types = set()
 

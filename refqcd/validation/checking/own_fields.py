@@ -62,7 +62,7 @@ class OwnFields:
             lattice = Lattice() if extents is None else Lattice(field_shape(extents, (), ())[::-1])
             links = seeded_input(LINKS, lattice._replace(group=SU3 if colours is None else Group(colours)), seed)
         elif extents is None:
-            given = in_group(read_user_links(gauge).links)
+            given = in_group(read_user_links(gauge, colours=colours).links)
             stated_group(colours, None, {}, (), given)
             links = np.where(given.any(axis=(-2, -1), keepdims=True), project_su(given), 0)
         else:

@@ -70,7 +70,7 @@ def plan_function_checks(
         raise ParameterError(f"`params` is a dictionary of values by name, not {params!r}")
     if convention.layout.type == QUDA_HALF and precisions != [QUDA_HALF]:
         raise ParameterError(f"`precisions` sets the type of a function's arrays; give precisions={QUDA_HALF!r}")
-    configuration = None if gauge is None else UserConfiguration.of(gauge, entry)
+    configuration = None if gauge is None else UserConfiguration.of(gauge, entry, colours)
     if configuration and (extents is not None or not (entry.takes_links or entry.built_by)):
         raise ParameterError(
             "`gauge` needs a kernel that takes links or fields built of them, and it brings its own `extents`"

@@ -15,11 +15,17 @@ from ...catalogue import CATALOGUE
 from ...catalogue.roles import Role
 from ...gauge.path_sums import sum_paths
 from ...lattice.groups import ADJOINT, SYMMETRIC
-from ...lattice.kinds import LINKS, REPRESENTED_LINKS
+from ...lattice.kinds import DENSITY, LINKS, REPRESENTED_LINKS
 from .explanations import Explanation
-from .fields import Values, is_matter
+from .fields import Values, by_site, is_matter
 from .problem import Guess, Problem
 from .terms.account import without_path
+from .terms.conclusion import _told
+from .terms.integrator import of_integrator
+from .terms.linear import LinearFit
+from .terms.readings import readings
+from .terms.steps import of_link_functions
+from .terms.symmetries import symmetries_of
 
 _REDUCTION = 100
 _SERIES_TERMS = 40
@@ -29,7 +35,7 @@ _Model = tuple[str, str, Values | None]
 
 
 def of_other_groups(problem: Problem) -> list[Explanation]:
-    """Return the first of these slips that explains every element."""
+    """Return the first of these slips that explains every element, or else the terms that differ."""
     sources = (_steps, _traces, _short_loops, _represented_links, _other_basis)
     with np.errstate(all="ignore"):
         for text, change, model in itertools.chain.from_iterable(source(problem) for source in sources):
@@ -37,7 +43,21 @@ def of_other_groups(problem: Problem) -> list[Explanation]:
                 left = float(problem.errors_of(problem.got, model).max())
                 if left <= min(problem.tolerance, problem.error / _REDUCTION):
                     return [without_path(text, left, change)]
-    return []
+        return list(itertools.islice(_by_terms(problem), 1))
+
+
+def _by_terms(problem: Problem) -> Iterator[Explanation]:
+    """Make those fits of a field that need no 3×3 matrices. A force in a representation is no sum of paths."""
+    call, entry = problem.call, problem.call.entry
+    lattices = {x.shape[-6:-2] for x in (*call.inputs, problem.want)}
+    is_sum = entry.group.is_fundamental or not (entry.represents_links or problem.kind == REPRESENTED_LINKS)
+    if is_sum and call.inputs and problem.is_field and problem.kind != DENSITY and len(lattices) == 1:
+        yield from of_integrator(problem)
+        for reading in readings(problem):
+            linear = LinearFit(reading, ~by_site(~problem.finite).ravel(), symmetries_of(problem))
+            if linear.used and linear.wrong.size:
+                yield from (_told(problem, linear, fit) for fit in linear.fits() if fit)
+        yield from of_link_functions(problem)
 
 
 def _exponential(x: Values) -> Values:

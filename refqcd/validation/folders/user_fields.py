@@ -63,7 +63,7 @@ def _holds_with(entry: Entry, boundaries: "Boundaries") -> bool:
 
 
 def read_user_links(
-    gauge: str | os.PathLike[str] | Array, extents: Sequence[int] | None = None, *, verify: bool = True
+    gauge: str | os.PathLike[str] | Array, extents: Sequence[int] | None = None, *, verify: bool = True, colours: int | None = None
 ) -> UserLinks:
     """Take an array, or a configuration in any format that refqcd reads. An array shows only open boundaries."""
     from ...io.boundaries import open_boundaries
@@ -74,7 +74,7 @@ def read_user_links(
     label, boundaries = "the configuration", None
     if isinstance(gauge, str | os.PathLike):
         label = os.fspath(gauge)
-        gauge, boundaries = read_gauge_and_boundaries(gauge, extents, verify=verify)
+        gauge, boundaries = read_gauge_and_boundaries(gauge, extents, verify=verify, colours=colours)
     links = read_user_field(gauge)
     check_links(links)
     return UserLinks(links, boundaries or open_boundaries(links), label)

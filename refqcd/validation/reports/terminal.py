@@ -30,11 +30,16 @@ def print_matrix(report: Findings, console: Console) -> None:
         console.print(f"Digits of agreement at worst, in {precision} precision; = is exact.", style="dim")
     programs = dict.fromkeys(program for row in rows for program in row.gold)
     if programs:
-        console.print("Gold: " + ", ".join(f"{program[0].upper()} {program}" for program in programs), style="dim")
+        console.print("Gold: " + ", ".join(f"{_letter(program)} {program}" for program in programs), style="dim")
     for note in dict.fromkeys(result.note for result in report.results if result.note):
         noted = dict.fromkeys(row_of(result.kernel) for result in report.results if result.note == note)
         console.print(Text(f"* {note}: {', '.join(noted)}", "dim"))
     _print_findings(report, console)
+
+
+def _letter(program: str) -> str:
+    """HILA has the H."""
+    return "R" if program == "hirep" else program[0].upper()
 
 
 def _table(*headers: str) -> Table:
@@ -49,7 +54,7 @@ def _matrix(rows: list[Row], backends: list[str], precision: str | None) -> Tabl
     for row in rows:
         cells = [row.cell(backend, precision) for backend in backends]
         if any(cell.status for cell in cells):
-            gold = Text("".join(program[0].upper() for program in row.gold)) or Text("none", "yellow")
+            gold = Text("".join(map(_letter, row.gold))) or Text("none", "yellow")
             table.add_row(row.name, gold, *map(_text, cells))
     return table
 

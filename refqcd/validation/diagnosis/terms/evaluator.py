@@ -25,7 +25,6 @@ from .products import (
 )
 from .tables import Table
 
-_UNIT = np.eye(3)[:, :, None, None]
 
 
 class Evaluator:
@@ -34,6 +33,7 @@ class Evaluator:
     def __init__(self, fields: Fields, family: Family, sites: Values) -> None:
         self.fields, self.family, self._sites = fields, family, sites
         self._x = np.array(np.unravel_index(sites[None], fields.extents[::-1])[::-1])
+        self._unit = np.eye(fields.colours)[:, :, None, None]
         self._extents = np.array(fields.extents)[:, None, None]
         self.chain, self._index = functools.lru_cache(512)(self._chain), functools.cache(self._site_index)
         self._phases, self._shift = functools.cache(self._phases_of), functools.cache(self._shift_of)
@@ -62,7 +62,7 @@ class Evaluator:
         if len(chain) > 1:
             return times(self.chain(chain[:-1]), self.chain(chain[-1:]))
         if not chain:
-            return _UNIT * np.ones(self._index(()).shape, complex)
+            return self._unit * np.ones(self._index(()).shape, complex)
         if isinstance(one := chain[0], Bracket):
             multiply, left, right = functools.partial(times_with, one.slip), self.chain(one.left), self.chain(one.right)
             return dagger(multiply(dagger(right), dagger(left))) if one.mirrored else multiply(left, right)
@@ -89,7 +89,7 @@ class Evaluator:
             (a, b, i, j), whole, matrix = product.element, matrix, np.zeros_like(matrix)
             matrix[a, b] = whole[i, j].conj() if product.conjugated and not product.field else whole[i, j]
         if family.is_closed:
-            parts = (np.asarray, dagger, lambda w: _UNIT * np.trace(w), lambda w: _UNIT * np.trace(w).conj())
+            parts = (np.asarray, dagger, lambda w: self._unit * np.trace(w), lambda w: self._unit * np.trace(w).conj())
             return [0 * matrix if k and product.element else parts[k](matrix) for k in wanted]
         if not self.fields.has_phases:
             return [matrix]
@@ -128,7 +128,7 @@ class Evaluator:
         matrices = dict(zip(used, self._matrices(product, used), strict=True))
         if product.field is None:
             return np.asarray(
-                sum(matrices[k].reshape(9, *matrices[k].shape[2:]) * each[:, k, 0].T[:, None, :, None] for k in used)
+                sum(matrices[k].reshape(-1, *matrices[k].shape[2:]) * each[:, k, 0].T[:, None, :, None] for k in used)
             )
         key = (product._replace(factors=(), element=(), phases_follow=""), coefficients.tobytes())
         if key not in self._mixed_fields:  # Many wrong products multiply the same field.

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....algebra.colour import expm1_su3
+from ....algebra.exponential import expm1_su
 from ....catalogue.entry import Params
 from ....catalogue.roles import Role
 from ....gauge.stout import generators
@@ -55,7 +55,7 @@ def of_integrator(problem: Problem) -> Iterator[Explanation]:
         drifts: list[Values] = []
         for stage in list(range(len(paths.stages))) * call.entry.value(params, Role.STEPS, 1):
             drifts = [*drifts[:stage], generators(links, paths.table(**params))]
-            links = links + expm1_su3(np.tensordot(weights[stages == stage], drifts, 1)) @ links
+            links = links + expm1_su(np.tensordot(weights[stages == stage], drifts, 1)) @ links
         return links
 
     for links, got, params in _steps_to_fit(problem):

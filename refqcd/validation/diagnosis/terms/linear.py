@@ -212,7 +212,7 @@ class LinearFit:
                 slips, [None, *regions[: is_confined and not number]], singly=not number or len(slips) < _FEW_SLIPS
             )
             yield self._solved(search)
-            if not has_tried_colours and not self.symmetries.treats_colours_alike:
+            if fields.colours == 3 and not has_tried_colours and not self.symmetries.treats_colours_alike:
                 has_tried_colours = True  # Single elements would go into any sum, and so are tried by themselves.
                 colours = Pursuit(self.reading, search.right, self.difference, drawn(self.wrong, _SITES_OF_FEW_TERMS))
                 colours.offer([*weights, *of_elements(self.used)], [None, *regions[:is_confined]], singly=True)

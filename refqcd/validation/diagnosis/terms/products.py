@@ -105,7 +105,7 @@ class Region(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Fields:
-    """What terms read. Links are `[4, site, 3, 3]`, and other fields `[site, colour, right-hand side, component]`."""
+    """What terms read. Links are `[4, site, a, b]`, and other fields `[site, colour, right-hand side, component]`."""
 
     extents: tuple[int, ...]
     links: Mapping[str, Values]
@@ -125,6 +125,12 @@ class Fields:
     def tables(self) -> Mapping[str, Table]:
         """The wrong tables of neighbours to try."""
         return self.measured or neighbour_tables(self.extents)
+
+    @property
+    def colours(self) -> int:
+        """The size of the terms' matrices."""
+        sizes = (*(x.shape[-1] for x in self.links.values()), *(x.shape[1] for x in self.matter.values()))
+        return int(sizes[0]) if sizes else 1
 
     @property
     def has_phases(self) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ....algebra.colour import adjoint
+from ....algebra.representations import represent
 from ....catalogue.entry import CATALOGUE, Call
 from ....catalogue.even_odd_forms import DIAGONAL_INVERSE
 from ....catalogue.roles import Role
@@ -58,8 +59,9 @@ def _rows(array: Values, kind: ArrayKind, *, is_matter: bool = False) -> Values:
         matter = matter_of(array, kind)
         return matter.reshape(len(matter), 1, -1, matter.shape[-1])
     if kind == CLOVER_TERM:  # Its components are the elements of a spin matrix.
-        blocks = np.einsum("cd,cxpaqb->xabdqcp", np.eye(2), array.reshape(2, -1, 2, 3, 2, 3))
-        return np.reshape(blocks, (-1, 1, 9, 16))
+        n = array.shape[-1] // 2
+        blocks = np.einsum("cd,cxpaqb->xabdqcp", np.eye(2), array.reshape(2, -1, 2, n, 2, n))
+        return np.reshape(blocks, (-1, 1, n * n, 16))
     flat = array.reshape(-1, np.prod(array.shape[-6:-2]), np.prod(array.shape[-2:]))
     return flat.transpose(1, 0, 2)[..., None] if kind.is_on_links else flat.transpose(1, 2, 0)[:, None]
 
@@ -71,7 +73,9 @@ def fields_of(call: Call) -> Fields:
     has_links = any(kind.is_on_links for kind in call.entry.inputs.values())
     for (name, kind), array in zip(call.input_kinds.items(), call.inputs, strict=True):
         if has_links and call.entry.inputs[name].is_on_links:
-            links |= {} if name == call.entry.addend else {name: flat_links(array)}
+            is_represented = kind == LINKS and not call.entry.group.is_fundamental
+            seen = np.asarray(represent(array, call.entry.group.representation), complex) if is_represented else array
+            links |= {} if name == call.entry.addend else {name: flat_links(seen)}
         elif kind != CLOVER_TERM:
             matter[name] = matter_of(array, kind)
     extents = call.inputs[0].shape[-6:-2][::-1]
@@ -90,7 +94,7 @@ def _with_products(call: Call, fields: Fields, psi: str) -> Fields:
     matter, inputs = dict(fields.matter), dict(zip(call.input_kinds, call.inputs, strict=True))
     kind, array = call.input_kinds[psi], inputs[psi]
     for name in (name for name, own in call.input_kinds.items() if own == CLOVER_TERM):
-        halves = np.moveaxis(array.reshape(*array.shape[:-2], 2, 6, 1), -3, -7)
+        halves = np.moveaxis(array.reshape(*array.shape[:-2], 2, -1, 1), -3, -7)
         forms = {
             name: inputs[name],
             f"{name}ᵀ": inputs[name].mT,
@@ -106,7 +110,7 @@ def _with_products(call: Call, fields: Fields, psi: str) -> Fields:
 
 
 def _logarithm(matrices: Values) -> Values:
-    values, vectors = np.linalg.eig(np.where(np.isfinite(matrices), matrices, np.eye(3)))
+    values, vectors = np.linalg.eig(np.where(np.isfinite(matrices), matrices, np.eye(matrices.shape[-1])))
     return np.asarray(vectors * np.log(values)[..., None, :] @ np.linalg.inv(vectors))
 
 

@@ -36,9 +36,10 @@ def of_link_functions(problem: Problem) -> Iterator[Explanation]:
         or not (paths.projection or len(paths.stages) == 1)
     ):
         return
-    ratio, moved = problem.got @ adjoint(problem.want), problem.want @ adjoint(call.inputs[0]) - np.eye(3)
+    unit = np.eye(problem.want.shape[-1])
+    ratio, moved = problem.got @ adjoint(problem.want), problem.want @ adjoint(call.inputs[0]) - unit
     size = np.abs(ratio).max(axis=(-2, -1), keepdims=True)
-    beyond_number = np.abs(ratio - ratio[..., :1, :1] * np.eye(3)) / size
+    beyond_number = np.abs(ratio - ratio[..., :1, :1] * unit) / size
     if paths.projection and beyond_number.max() <= min(problem.tolerance, problem.error / REDUCTION):
         what = "phase" if np.allclose(size, 1) else "factor"
         text = f"the polar factor of the projection is right, but its determinant gives each link a wrong {what}"
@@ -50,7 +51,7 @@ def of_link_functions(problem: Problem) -> Iterator[Explanation]:
         )
     is_still = np.abs(moved).max(axis=(-2, -1), keepdims=True) <= problem.tolerance
     argument = _sum_of_paths(problem) @ adjoint(problem.want) if paths.projection else moved
-    varying = np.abs(argument - argument[..., :1, :1] * np.eye(3)).max()  # A multiple of 1 would commute with all.
+    varying = np.abs(argument - argument[..., :1, :1] * unit).max()  # A multiple of 1 would commute with all.
     left = float(np.where(is_still, beyond_number, np.abs(ratio @ argument - argument @ ratio) / size).max())
     if left <= min(REDUCTION * problem.tolerance, varying * min(problem.error, 1) / REDUCTION**2):
         words = ("the sum of paths", "projection") if paths.projection else ("the exponent", "exponential")
