@@ -32,6 +32,10 @@ def assignments(flag: str, typed: Sequence[str] | None, **shortcuts: str | None)
     return values
 
 
-def gauge_links(path: Path | None, extents: str | None, no_verify: bool, colours: int | None = None) -> UserLinks | None:
+def gauge_links(
+    path: Path | None, extents: str | None, no_verify: bool, colours: int | None = None
+) -> UserLinks | None:
     """Read the configuration of `--gauge`, if there is one."""
-    return None if path is None else read_user_links(path, parse_extents(extents), verify=not no_verify, colours=colours)
+    return (
+        None if path is None else read_user_links(path, parse_extents(extents), verify=not no_verify, colours=colours)
+    )

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from sweeps import sample
 
 from refqcd import gauge, to_numpy, use_backend
 from refqcd.algebra import represent
@@ -16,6 +15,7 @@ from refqcd.lattice import ANTIPERIODIC_TIME, random_spinor
 from refqcd.lattice.groups import Group
 from refqcd.validation import compare
 from refqcd.validation.comparison.tolerances import BACKEND_TOLERANCES
+from sweeps import sample
 
 GROUPS = (Group(2, "adjoint"), Group(4))
 DECLARED = [(name, group) for name, entry in CATALOGUE.items() for group in GROUPS if group in entry.groups]

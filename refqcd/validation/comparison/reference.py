@@ -21,6 +21,8 @@ from .precisions import PRECISIONS
 from .tolerances import field_tolerance
 
 Values: TypeAlias = np.ndarray[Any, Any]
+_MOST_COMPILED_COLOURS = 6
+"""Compiled code unrolls the colours, and with more of them compiling takes longer than it saves."""
 _DRAWS = 4
 """A number may by chance not respond to one disturbance of the inputs. A field's largest element always does."""
 _ORDINARY_CONDITION = 3
@@ -29,7 +31,8 @@ _ORDINARY_CONDITION = 3
 
 def quickest_host_backend(entry: Entry) -> Backend:
     """Choose the backend for many runs of one kernel. One without links is as quick without compiling."""
-    return get_backend("numpy-fused" if entry.execution == "kernels" and entry.takes_links else "numpy")
+    is_small = entry.group.dimension <= _MOST_COMPILED_COLOURS
+    return get_backend("numpy-fused" if entry.execution == "kernels" and entry.takes_links and is_small else "numpy")
 
 
 @dataclass(frozen=True, eq=False)

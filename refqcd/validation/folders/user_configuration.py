@@ -27,7 +27,9 @@ class UserConfiguration:
     """One kernel's prepared inputs by name, built from these links."""
 
     @classmethod
-    def of(cls, source: str | os.PathLike[str] | Array, entry: Entry | None = None, colours: int | None = None) -> "UserConfiguration":
+    def of(
+        cls, source: str | os.PathLike[str] | Array, entry: Entry | None = None, colours: int | None = None
+    ) -> "UserConfiguration":
         """Read a file or take an array, for one kernel or for all, and remove the rounding errors of its storage."""
         given = read_user_links(source, colours=colours)
         given.check_boundaries(None if entry is None else [entry])

@@ -63,7 +63,11 @@ def _holds_with(entry: Entry, boundaries: "Boundaries") -> bool:
 
 
 def read_user_links(
-    gauge: str | os.PathLike[str] | Array, extents: Sequence[int] | None = None, *, verify: bool = True, colours: int | None = None
+    gauge: str | os.PathLike[str] | Array,
+    extents: Sequence[int] | None = None,
+    *,
+    verify: bool = True,
+    colours: int | None = None,
 ) -> UserLinks:
     """Take an array, or a configuration in any format that refqcd reads. An array shows only open boundaries."""
     from ...io.boundaries import open_boundaries

@@ -30,7 +30,10 @@ class TiledCalls:
         """Return the cell of each input of one call."""
         call = self._problem.call
         each = enumerate(zip(call.input_kinds.values(), call.inputs, strict=True))
-        return [seeded_input(kind, Lattice(self.cell, len(x), call.entry.group), _SEED + 8 * number + n) for n, (kind, x) in each]
+        return [
+            seeded_input(kind, Lattice(self.cell, len(x), call.entry.group), _SEED + 8 * number + n)
+            for n, (kind, x) in each
+        ]
 
     def cells(self, count: int) -> Fields:
         """Lay the cells of the first calls one after another along t."""

@@ -26,7 +26,6 @@ from .products import (
 from .tables import Table
 
 
-
 class Evaluator:
     """Computes products for all instances of a family on some sites. Arrays end with the axes [instance, site]."""
 

@@ -266,7 +266,11 @@ def rounds(
             if known.may_be_in_sites(has_phases=fields.has_phases)
             else []
         ),
-        lambda: [] if fields.colours != 3 or known.is_right_on_uniform_fields else _of_products(families, ranking, are_summed=in_cells),
+        lambda: (
+            []
+            if fields.colours != 3 or known.is_right_on_uniform_fields
+            else _of_products(families, ranking, are_summed=in_cells)
+        ),
         lambda: [{family: product} for family in short for product in dict.fromkeys(of_several_factors(family))],
         lambda: _each_of(long, fields) if in_cells else _of_long_paths(long, fields, ranking),
     ]
