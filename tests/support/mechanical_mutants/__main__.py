@@ -2,24 +2,41 @@
 
 import argparse
 import collections
+import functools
 import time
+from unittest import mock
 
-from .cases import FAMILIES
+from refqcd.validation.checking import verdict
+
+from .cases import FAMILIES, Program
 from .judge import NAMED, OUTCOMES, check, judge
 from .mutation import draw, family_of
 from .population import HALVES, kernels_digest, screen, seeds_of, stored, variant_of
 
 
+def timed(function, spans):
+    @functools.wraps(function)
+    def wrapper(*fields, **params):
+        started = time.process_time()
+        try:
+            return function(*fields, **params)
+        finally:
+            spans.append((started, time.process_time()))
+
+    return wrapper
+
+
 def examine(seed, verbose):
-    """Print one mutant's line, and return its family, its outcome and the CPU time of its check."""
-    mutant = draw(seed)
-    params, started = variant_of(mutant), time.process_time()
-    result = check(mutant.program, params)
-    seconds = time.process_time() - started
+    """Print one mutant's line, and return its family, its outcome and the diagnosis's own CPU time."""
+    mutant, calls, diagnoses = draw(seed), [], []
+    params, program = variant_of(mutant), Program(mutant.kernel, timed(mutant.program.function, calls))
+    with mock.patch.object(verdict, "diagnose", timed(verdict.diagnose, diagnoses)):
+        result = check(program, params)
+    seconds = sum(b - a - sum(end - start for start, end in calls if a <= start <= b) for a, b in diagnoses)
     outcome, reason = judge(mutant, params, result)
     cause = f"{result.causes[0].id}: {result.causes[0].text}" if result.causes else ""
-    verdict = f"{outcome.upper()}{f' ({reason})' if reason else ''}"
-    print(f"{seed} {mutant.family} {mutant.kernel} {mutant} | {verdict} {seconds:.1f} s | {cause}", flush=True)
+    word = f"{outcome.upper()}{f' ({reason})' if reason else ''}"
+    print(f"{seed} {mutant.family} {mutant.kernel} {mutant} | {word} {seconds:.1f} s | {cause}", flush=True)
     if verbose:
         print(f"  {params}\n  {result}\n  terms: {result.where.get('terms')}", flush=True)
     return mutant.family, outcome, seconds
