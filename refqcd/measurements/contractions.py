@@ -3,7 +3,7 @@
 Sums over slices are in double precision, on the fields' backend, and have no volume factor.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,21 +43,16 @@ def open_in_double(psi: Array, chi: Array) -> Array:
     return _open(with_precision(psi, "double"), with_precision(chi, "double"))
 
 
-@kernel
-def spin_overlaps(left: Array, right: Array) -> Array:
-    """Contract two propagators' colours at both ends, and leave all spins open: `[4i + j, t, z, y, x, a, b]`.
-
-    `left` is conjugated, and has the spin i at the source and a at the sink. `right` has j and b.
-    """
+def by_source_spins(contract: Callable[[Array, Array], Array], left: Array, right: Array) -> Array:
+    """Contract two propagators' columns, summing the source's colour and leaving its spins open: `[4i + j, ...]`."""
     colours = left.shape[0] // 4
     rows = [([(colours * i + c, colours * j + c) for c in range(colours)],) for i in range(4) for j in range(4)]
-    return stack_over(rows, lambda pairs: sum_over(pairs, lambda p, q: open_in_double(left[p, ...], right[q, ...])))
+    return stack_over(rows, lambda pairs: sum_over(pairs, lambda p, q: contract(left[p, ...], right[q, ...])))
 
 
-def trace_weights(at_sink: np.ndarray[Any, Any], at_source: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
-    """Return the weights `[..., 16, 4, 4]` that turn `spin_overlaps` into tr[left† at_sink right at_source]."""
-    weights = np.einsum("...ab,...ji->...ijab", at_sink, at_source)
-    return np.asarray(weights.reshape(*weights.shape[:-4], 16, 4, 4))
+@kernel
+def _open_at_both_ends(left: Array, right: Array) -> Array:
+    return by_source_spins(open_in_double, left, right)
 
 
 def channels(weights: np.ndarray[Any, Any], sums: Array, like: Array) -> Array:
@@ -106,8 +101,8 @@ def meson_contraction(
     if not len(pairs) or any(isinstance(pair, str) or len(pair) != 2 for pair in pairs):
         raise ParameterError(f"give a list of pairs of gamma structures, for the sink and the source, not {pairs!r}")
     sinks, sources = map(gamma_structures, zip(*pairs, strict=True))
-    sums = project(spin_overlaps(others, columns), momenta, origin=origin, along=along)
-    weights = trace_weights(GAMMA5 @ sinks, sources @ GAMMA5)
+    sums = project(_open_at_both_ends(others, columns), momenta, origin=origin, along=along)
+    weights = np.einsum("kab,kji->kijab", GAMMA5 @ sinks, sources @ GAMMA5)
     correlators = channels(weights, namespace(sums).moveaxis(sums, 2, 1), columns)
     times = unresolved(quark, antiquark)
     # A slice along another direction holds all times.

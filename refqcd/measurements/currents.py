@@ -7,11 +7,11 @@ import numpy as np
 
 from refqcd_backends import Array, FieldError, ParameterError, backend_of, constant, kernel, namespace, persist, shift
 
-from ..algebra.blas import axpy
+from ..algebra.blas import axpy, conj_times
 from ..algebra.gamma import GAMMA, GAMMA5
 from ..dirac.mobius import Mobius
 from ..lattice.fields import DIRECTIONS, check_spinor
-from .contractions import spin_overlaps, trace_weights
+from .contractions import by_source_spins
 from .propagators import Propagator, solve_between_walls
 from .resolution import nan_on
 
@@ -45,11 +45,10 @@ def conserved_currents(dirac: Mobius, sources: Array, **options: Any) -> Conserv
     slices = [backend_of(sources).asarray(phi[:, s, ...]) for s in range(ls)]
     links, axial, vector = dirac.hop.links_for(sources), [], []
     for mu in DIRECTIONS:
-        at_source = np.stack([GAMMA5, GAMMA[mu]]) @ GAMMA5 / (2 * (b + c))
-        with_gamma5, with_gamma_mu = trace_weights(np.eye(4), at_source)
+        with_gamma5, with_gamma_mu = ((gamma @ GAMMA5).T.ravel() / (2 * (b + c)) for gamma in (GAMMA5, GAMMA[mu]))
         hopped, a, v = [_hopped(links, own, mu) for own in slices], None, None
         for s in range(ls):
-            terms = spin_overlaps(hopped[-1 - s], slices[s]), spin_overlaps(slices[-1 - s], hopped[s])
+            terms = _overlaps(hopped[-1 - s], slices[s]), _overlaps(slices[-1 - s], hopped[s])
             a = _add_trace(a, with_gamma5 * (-1 if s < ls // 2 else 1), *terms)
             v = _add_trace(v, with_gamma_mu, *terms)
         axial.append(a)
@@ -79,8 +78,13 @@ def _hopped(links: Array, phi: Array, mu: int) -> Array:
 
 
 @kernel
+def _overlaps(left: Array, right: Array) -> Array:
+    """Return left† right, traced over the source's colour."""
+    xp = namespace(left)
+    return by_source_spins(lambda p, q: xp.sum(conj_times(p, q), axis=(-2, -1), keepdims=True), left, right)
+
+
+@kernel
 def _add_trace(so_far: Array | None, weights: Array, first: Array, second: Array) -> Array:
-    xp = namespace(first)
-    terms = weights[:, None, None, None, None, :, :] * (first - second)
-    added = xp.sum(xp.sum(terms, axis=(-2, -1), keepdims=True), axis=0)
+    added = namespace(first).sum(weights[:, None, None, None, None, None, None] * (first - second), axis=0)
     return added if so_far is None else so_far + added
