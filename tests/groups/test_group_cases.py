@@ -14,7 +14,7 @@ from refqcd.conventions import from_convention, get_convention, to_convention
 from refqcd.conventions.formulas import BASES
 from refqcd.gauge import gauge_force, random_links
 from refqcd.lattice import random_spinor
-from refqcd.validation import CaseFolderError, check_folder, check_kernel, evaluate, export, export_cases
+from refqcd.validation import CaseFolderError, check_folder, check_kernel, evaluate, export, export_cases, validate
 from refqcd.validation.folders.gold import packaged_gold
 
 SMALL = (4, 2, 2, 4)
@@ -143,6 +143,11 @@ def test_a_manifest_that_does_not_suit_its_fields_is_refused(tmp_path, conventio
     fields |= {"psi": random_spinor(SMALL, seed=1, colours=2)} if convention == "hirep" else {}
     with pytest.raises(CaseFolderError, match=message):
         evaluated(tmp_path, case, convention, **fields)
+
+
+def test_validate_takes_no_configuration_of_another_group():
+    with pytest.raises(refqcd.FieldError, match="not all kernels exist in SU"):
+        validate(only=["plaquette"], gauge=random_links((4, 4, 4, 4), seed=1, colours=2))
 
 
 def test_a_function_is_refused_where_its_links_cannot_be_compressed():

@@ -20,7 +20,7 @@ from .explanations import Explanation
 from .fields import Values, by_site, is_matter
 from .problem import Guess, Problem
 from .terms.account import without_path
-from .terms.conclusion import _told
+from .terms.conclusion import told
 from .terms.integrator import of_integrator
 from .terms.linear import LinearFit
 from .terms.readings import readings
@@ -56,7 +56,7 @@ def _by_terms(problem: Problem) -> Iterator[Explanation]:
         for reading in readings(problem):
             linear = LinearFit(reading, ~by_site(~problem.finite).ravel(), symmetries_of(problem))
             if linear.used and linear.wrong.size:
-                yield from (_told(problem, linear, fit) for fit in linear.fits() if fit)
+                yield from (told(problem, linear, fit) for fit in linear.fits() if fit)
         yield from of_link_functions(problem)
 
 

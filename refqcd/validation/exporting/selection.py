@@ -97,7 +97,7 @@ def export(
     links = None
     if gauge is not None:
         of_links = _inputs_of_links(entries, own)
-        configuration = read_user_links(gauge)
+        configuration = read_user_links(gauge, colours=colours)
         configuration.check_boundaries(entries)
         links = configuration.links
         own |= dict.fromkeys(of_links, links)

@@ -142,7 +142,8 @@ class Case:
             return None
         if self.gauge is not None:
             raise ParameterError("its inputs are generated, so no gauge field can take their place")
-        check_sampled_group(group_of([LINKS], self.input_shapes(), split_group(self.params)[0]))
+        links = list(filter(_is_shaped_as_links, self.input_shapes()))
+        check_sampled_group(group_of([LINKS], links, split_group(self.params)[0]))
         written = {part: getattr(self.storage.outputs, part) for part in ("ranks", "rank_order", "byte_order")}
         convention = Convention(self.convention, self.formulas, self.storage.inputs.overridden(written))
         kernel = WindowedKernel(convention, self.kernel, self.params, tuple(self.input_shapes()), self.sampling.seed)

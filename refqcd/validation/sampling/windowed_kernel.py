@@ -75,6 +75,8 @@ def why_not_sampled(entry: Entry) -> str:
     """Say why a kernel cannot be sampled, whatever its parameters are. The text is empty if it can."""
     if entry.conditions:
         reason = "its result is not unique, and the conditions that judge it need the whole lattice"
+    elif entry.name_of(Role.REPRESENTATION) and entry.inputs:
+        reason = "samples hold fields of SU(3) in the fundamental representation only"
     elif not any(kind.is_field for kind in entry.outputs.values()):
         reason = "it gives only numbers or tables, which belong to no site"
     elif any(kind.is_coarse for kind in (*entry.inputs.values(), *entry.outputs.values())):

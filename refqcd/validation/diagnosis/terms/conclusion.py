@@ -84,16 +84,17 @@ def _by_terms(problem: Problem) -> Iterator[Explanation]:
         if linear.used and linear.wrong.size:
             yield from overwriting.of_neighbours(problem, linear)
             later.append((linear, fits := linear.fits()))
-            yield from (_told(problem, linear, fit) for fit in itertools.islice(fits, QUICK_FITS) if fit)
+            yield from (told(problem, linear, fit) for fit in itertools.islice(fits, QUICK_FITS) if fit)
     yield from steps.of_link_functions(problem)
     yield from steps.of_projection(problem)
     for linear, fits in later:
         # A slip in one factor is plainer than a table that holds it on every site.
         each = itertools.chain(itertools.islice(fits, 1), map(linear.through, measured_tables(problem, linear)), fits)
-        yield from (_told(problem, linear, fit) for fit in each if fit)
+        yield from (told(problem, linear, fit) for fit in each if fit)
 
 
-def _told(problem: Problem, linear: LinearFit, fit: Fit) -> Explanation:
+def told(problem: Problem, linear: LinearFit, fit: Fit) -> Explanation:
+    """Put a fit into words."""
     reading, kind = linear.reading, problem.kind
     slices = reading.got.shape[3] // problem.want.shape[-2] if reading.fields.matter and not reading.is_by_colour else 1
     parts = Components(
