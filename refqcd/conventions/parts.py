@@ -34,4 +34,4 @@ class Parts:
         changes = {find_name(what, name.replace("-", "_"), self.names()): value for name, value in parts.items()}
         if len(changes) < len(parts):
             raise ParameterError(f"a {what} is given twice among {', '.join(parts)}")
-        return dataclasses.replace(self, **changes)
+        return dataclasses.replace(self, **changes) if changes else self

@@ -45,10 +45,11 @@ def gold_sources(cases: Mapping[str, Sequence[Case]]) -> dict[str, list[str]]:
 
 
 @functools.cache
-def _kernels_with_gold() -> frozenset[str]:
-    return frozenset(gold_cases(packaged_gold()))
+def packaged_cases() -> Mapping[str, Sequence[Case]]:
+    """Return `gold_cases` of the packaged folders, which are read once."""
+    return gold_cases(packaged_gold())
 
 
 def kernels_without_gold(kernels: Iterable[str]) -> tuple[str, ...]:
     """Keep the kernels that no other program's output confirms."""
-    return tuple(kernel for kernel in dict.fromkeys(kernels) if kernel not in _kernels_with_gold())
+    return tuple(kernel for kernel in dict.fromkeys(kernels) if kernel not in packaged_cases())

@@ -11,7 +11,7 @@ from refqcd_backends import BACKENDS, Array, BackendUnavailableError, ParameterE
 from ...catalogue import CATALOGUE
 from ...parameters import is_selected
 from ..comparison.results import Result
-from ..folders.gold import gold_cases, gold_sources, packaged_gold
+from ..folders.gold import gold_cases, gold_sources, packaged_cases
 from ..folders.user_configuration import UserConfiguration
 from ..reports.report import Report
 from .plan import checks_of, variants_named_by
@@ -44,7 +44,7 @@ def validate(
     """
     named = list(dict.fromkeys(get_backend(name).name for name in backends))
     chosen = named or [name for name in BACKENDS if name not in _ON_REQUEST]
-    whole, cases = full or bool(named), gold_cases(packaged_gold() if gold is None else Path(gold))
+    whole, cases = full or bool(named), packaged_cases() if gold is None else gold_cases(Path(gold))
     unusable = {name: _why_unusable(name) for name in chosen}
     own = None if gauge is None else UserConfiguration.of(gauge)
     compiled = None if whole or unusable[_COMPILED] else _COMPILED
