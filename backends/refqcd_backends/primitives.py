@@ -50,8 +50,9 @@ def _rolled(field: Array, steps: int, axis: int) -> Array:
     """Return out[n] = field[n + steps] along a negative axis. On a small lattice, NumPy's roll is mostly overhead."""
     if type(field) is not np.ndarray:
         return namespace(field).roll(field, -steps, axis=axis)
-    cut, later = steps % (field.shape[axis] or 1), (slice(None),) * (-1 - axis)
-    return np.concatenate((field[..., cut:, *later], field[..., :cut, *later]), axis, out=np.empty_like(field))
+    cut, earlier = steps % (field.shape[axis] or 1), (slice(None),) * (field.ndim + axis)
+    parts = [field[(*earlier, part)] for part in (slice(cut, None), slice(cut))]
+    return np.concatenate(parts, axis, out=np.empty_like(field))
 
 
 @kernel
