@@ -48,6 +48,8 @@ def why_false(trial, claims, region, other_causes, text):
         added = trial.values(trial.faulty) - trial.values(trial.plain)
         is_constant = same(added, added[:1] + 0 * added, np.abs(trial.want).max())
         return _other_numbers(trial, claims) if is_constant else "what is added is no constant"
+    if not other_causes and _are_the_extra_hops(trial, claims):
+        return None
     right, found = trial.entries(trial.plain), trial.entries(trial.faulty)
     terms = [path for path in right if (_direction(path) is not None) == trial.is_links or "beta" not in trial.params]
     changes = {change for claim in claims for change in claim["changes"]}
@@ -162,6 +164,26 @@ def _hop_differs(trial, path):
     reached = np.roll(source, -1 if path[0] < 4 else 1, 3 - path[0] % 4)[..., None, None]
     fields["psi"] = fields["psi"] * source[..., None, None]
     return not same(reached * trial.faulty(fields, params), reached * trial.plain(fields, params), 1.0)
+
+
+def _are_the_extra_hops(trial, claims):
+    """An extra turn of a loop shares its label with a right term, so build the extra terms as they are claimed."""
+    if not all(
+        one["changes"] == ["extra"] and one["input"] == "psi" and len(one.get("links", ())) == 1 for one in claims
+    ):
+        return False
+    params = trial.params | {n: x for n, x in {"parity": None, "boundary": (1,) * 4}.items() if n in trial.params}
+    fields, columns = sound(trial.mutant.kernel).inputs(params), []
+    for claim in claims:
+        (link,) = claim["links"]
+        u, psi = (
+            np.roll(x, np.negative(own["offset"]), (-3, -4, -5, -6))
+            for x, own in ((fields[link["input"]][link["direction"]], link), (fields["psi"], claim))
+        )
+        moved, spins = psi @ (u.conj() if link["form"] == "U†" else u.mT), psi.shape[-2]
+        columns += [unit @ moved for unit in np.eye(spins**2).reshape(-1, spins, spins)]
+    added = trial.faulty(fields, params) - trial.plain(fields, params)
+    return bool(np.any(added)) and same(in_span(added, columns), added)
 
 
 def _is_outside_the_terms(trial, right, found):

@@ -35,6 +35,10 @@ FAULTS = {
         ("stout", "mult_nn", "return c", "return a", {"rho": 0.1, **ONE_STEP}),
         "with rho = 0, the links come out as 1",
     ),
+    "trace that uniform fields hide": (
+        ("stout", "remove_trace", "range(3)", "range(2)", {"rho": 0.1, **ONE_STEP}),
+        "has a slip in its colour indices",
+    ),
     "projection": (
         ("ape", "cofactors", "j in range(3)", "j in range(2)", {"alpha": 0.55, **ONE_STEP}),
         "The sum of paths is right, and its projection is wrong: the result is not unitary",

@@ -16,6 +16,7 @@ from .regression import sparse_fit
 Shares: TypeAlias = dict[tuple[Family, int, Region | None], dict[Product, complex]]
 """For a term in a region, how many times each product is added with the term's coefficients."""
 _RANKED_SITES = 4
+_MOST_KEPT = 3000
 _FEW = 12
 """Only so many instances of a family are each tried in each region."""
 
@@ -82,10 +83,22 @@ class Pursuit:
                     self._candidates += [(slip, k, region) for k in range(count)]
                     self._columns.append(np.moveaxis(masked[0], 2, 0).reshape(count, -1))
 
+    def _keep_the_likely(self) -> None:
+        """Of many columns that explained nothing, only weights and those near the difference can help later ones."""
+        (columns,) = self._columns
+        if len(columns) > _MOST_KEPT:
+            gains = np.abs(columns @ self._target.conj()) / np.maximum(np.linalg.norm(columns, axis=1), self._noise)
+            gains[[not region and all(f.product == p for f, p in s.items()) for s, _, region in self._candidates]] = (
+                np.inf
+            )
+            kept = np.sort(np.argsort(-gains, kind="stable")[:_MOST_KEPT])
+            self._columns, self._candidates = [columns[kept]], [self._candidates[k] for k in kept]
+
     def solve(self) -> tuple[Shares, float] | None:
         """Return the slips that explain the sites exactly, with the resolution of their shares."""
         self._columns = [np.concatenate(self._columns)]
         if not (fit := sparse_fit(self._columns[0], self._target, self._noise)):
+            self._keep_the_likely()
             return None
         shares: Shares = {}
         for (slip, instance, region), weight in ((self._candidates[k], weight) for k, weight in fit[0].items()):

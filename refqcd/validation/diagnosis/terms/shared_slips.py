@@ -89,7 +89,7 @@ def _of_tables(families: Sequence[Family], fields: Fields, ranking: Ranking) -> 
 
 
 def _of_walks(families: Sequence[Family]) -> list[Slip]:
-    """A routine that walks along any path may move its position by the wrong step, forwards or backwards."""
+    """A routine that walks along any path may move its position by the wrong step, or at the wrong time."""
     moves: tuple[Callable[[Path, int], Path], ...] = (
         lambda path, _: path[:1],
         lambda path, n: path[n - 1 : n],
@@ -98,16 +98,17 @@ def _of_walks(families: Sequence[Family]) -> list[Slip]:
         lambda *_: (),
     )
 
-    def walked(family: Family, sense: int, move: Callable[[Path, int], Path]) -> Product:
+    def walked(family: Family, sense: int, move: Callable[[Path, int], Path] | None) -> Product:
         path, factors = family.path, links_in(family.product.factors)
-        steps = [move(path, n) if n and step * sense > 0 else (step,) for n, step in enumerate(path)]
+        steps = [move(path, n) if move and n and step * sense > 0 else (step,) for n, step in enumerate(path)]
         for n, step in enumerate(path):
-            factors[n] = factors[n]._replace(offset=plain_offset(sum(steps[: n + (step < 0)], ())))
+            is_moved = (step < 0) != (not move and n > 0 and step * sense > 0)
+            factors[n] = factors[n]._replace(offset=plain_offset(sum(steps[: n + is_moved], ())))
         return family.product._replace(factors=tuple(factors))
 
     walks = [family for family in families if 2 < len(family.path) <= min(len(family.product.factors), _LONG)]
     groups = dict.fromkeys([tuple(walks), tuple(f for f in walks if len(f.product.factors) > SHORT)])
-    return [{f: walked(f, *way) for f in own} for own in groups for way in itertools.product((1, -1), moves)]
+    return [{f: walked(f, *way) for f in own} for own in groups for way in itertools.product((1, -1), (*moves, None))]
 
 
 def _of_indices(families: Sequence[Family], fields: Fields, ranking: Ranking, *, in_cells: bool) -> list[Slip]:

@@ -47,8 +47,8 @@ class Symmetries:
     @functools.cached_property
     def treats_colours_alike(self) -> bool | None:
         problem, kinds = self._problem, self._problem.call.input_kinds.values()
-        if not self._applies or self.is_right_on_uniform_fields:
-            return self.is_right_on_uniform_fields
+        if not self._applies:
+            return None
         colours = problem.call.inputs[0].shape[-1]
         rotation = np.linalg.qr(np.random.default_rng(1).normal(size=(colours, 2 * colours)).view(complex)).Q
         rotation /= np.linalg.det(rotation) ** (1 / colours)
@@ -77,7 +77,8 @@ def symmetries_of(problem: Problem) -> Symmetries:
 
 def broken_symmetries(problem: Problem) -> Iterator[str]:
     """Say what the designed calls show."""
-    if symmetries_of(problem).is_right_on_uniform_fields:
-        yield "it is right on fields that are the same on all sites, so look at the indices of sites and neighbours"
-    elif symmetries_of(problem).treats_colours_alike is False:
+    # A slip in colour can hide on uniform fields, where the loops' traces are real.
+    if symmetries_of(problem).treats_colours_alike is False:
         yield "unlike the formula, it changes under a rotation of all colours, so look at the indices of colour"
+    elif symmetries_of(problem).is_right_on_uniform_fields:
+        yield "it is right on fields that are the same on all sites, so look at the indices of sites and neighbours"
