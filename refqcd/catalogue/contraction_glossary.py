@@ -28,8 +28,7 @@ TWO_FIELDS = Term("ψ χ conj", "ψ and χ are the inputs `psi` and `chi`, and c
 NUCLEON_INDICES = Term(
     "α β ρ a b c ′ ε_abc ε_a",
     "α, β and ρ are spins, and a, b and c are colours. Those with a prime ′ are at the source, and repeated ones are "
-    "summed over. ε_abc is totally antisymmetric. Whatever the convention, the spins of `matrix` are those of the "
-    "DeGrand-Rossi basis.",
+    "summed over. ε_abc is totally antisymmetric.",
     (GAMMA, COLUMNS),
 )
 PAIR = Term("pair ′", "Each pair of `pairs` is Γ at the sink and Γ′ at the source. Γ′ is not conjugated.")

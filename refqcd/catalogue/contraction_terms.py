@@ -35,6 +35,10 @@ def of_channels(first: Array, second: Array, *, along: int = TIME, **_: Any) -> 
     return {"out": by_slice(site_norms(first), site_norms(second), along=along)[None, :, None]}
 
 
+def of_spin_columns(first: Array, second: Array, **params: Any) -> Terms:
+    return of_channels(first[:4], second[:4], **params)
+
+
 def of_staggered_mesons(quark: Array, antiquark: Array, *, sink: str, **_: Any) -> Terms:
     """At a wall, each site of the quark meets the whole slice of the antiquark."""
     others = site_norms(antiquark)

@@ -41,9 +41,16 @@ def action_constants(entry: Entry, formulas: Formulas, params: Params, extents: 
 
 
 def link_phases(entry: Entry, formulas: Formulas, angles: MovedAngles, extents: Sequence[int]) -> dict[str, Any]:
-    """Return the phases that move the boundary in each output of prepared links to where the convention has it."""
-    if not angles or formulas.link_boundary == EDGE:
+    """Return the phases that move the boundary to where the convention has it.
+
+    Outputs of prepared links are multiplied by theirs, and charged links are divided before the kernel reads them.
+    """
+    if not angles:
         return {}
+    charged = [name for name, own in entry.quantities.items() if own is Quantity.CHARGED_LINKS]
+    phases = {name: angles.link_phases(extents, 1).conj() for name in charged}
+    if formulas.link_boundary == EDGE:
+        return phases
     lengths = {name: LINK_LENGTHS[own] for name, own in entry.quantities.items() if own in LINK_LENGTHS}
     for name, kind in entry.outputs.items():
         if kind in (PREPARED_LINKS, PHASED_LINKS) and name not in lengths:
@@ -51,4 +58,4 @@ def link_phases(entry: Entry, formulas: Formulas, angles: MovedAngles, extents: 
                 f"{entry.name} does not declare over how many sites its links {name} lead, so their boundary phases "
                 "cannot be moved from the last slice; declare that in `quantities`, or set link_boundary=edge"
             )
-    return {name: angles.link_phases(extents, length) for name, length in lengths.items() if name in entry.outputs}
+    return phases | {name: angles.link_phases(extents, n) for name, n in lengths.items() if name in entry.outputs}

@@ -70,7 +70,13 @@ def _takes_angles(entry: Entry, formulas: Formulas) -> bool:
 
 def _defaults(entry: Entry, formulas: Formulas) -> dict[str, Any]:
     """Name the parameters whose default the convention chooses."""
-    return entry.named({Role.STAGGERED_PHASES: formulas.staggered_phases, Role.PROJECTION: formulas.hisq_projection})
+    return entry.named(
+        {
+            Role.STAGGERED_PHASES: formulas.staggered_phases,
+            Role.PROJECTION: formulas.hisq_projection,
+            Role.HOP_SIGN: formulas.hop_sign,
+        }
+    )
 
 
 def stated_parameters(entry: Entry, formulas: Formulas) -> dict[str, Parameter]:
@@ -253,7 +259,8 @@ def resolve_kernel(convention: Convention, kernel: str | Entry, params: Params, 
         of_one = shapes_of_one(map(default_kind, shapes), shapes, count)
         translation = translate(convention.name, name, params, of_one)
         entry = find_entry(translation.kernel)
-        native = entry.read({**translation.params, **own_group_parameters(entry, group)}, shapes)
+        sign = entry.named({Role.HOP_SIGN: formulas.hop_sign})
+        native = entry.read({**translation.params, **sign, **own_group_parameters(entry, group)}, shapes)
         angles = MovedAngles.of(formulas.boundary, entry.value(native, Role.BOUNDARY, PERIODIC))
         angles = replace(angles, first_slices=translation.first_slices)
     else:
@@ -261,7 +268,8 @@ def resolve_kernel(convention: Convention, kernel: str | Entry, params: Params, 
         group, params = split_group(params, entry.parameters)
         native, angles = _native_parameters(entry, formulas, params, shapes)
         translation, count = Translation(name, native), count or count_in(entry.inputs_for(native).values(), shapes)
-    if not (entry.has_wilson_hops and any(kind.is_on_links for kind in entry.inputs.values())):
+    has_hops = entry.has_wilson_hops and any(kind.is_on_links for kind in entry.inputs.values())
+    if not has_hops or entry.name_of(Role.HOP_SIGN):
         formulas = replace(formulas, hop_sign=Formulas.hop_sign)
     frame = Frame.of(formulas, angles)
     # Copies and BLAS treat spin as any other index, and the largest element is not the same in another basis.

@@ -256,6 +256,8 @@ class Entry:
     """Whether a quick run leaves it out on the other backends, to save time."""
     lattice: Lattice = field(default_factory=Lattice)
     """Where `validate` draws its seeded inputs."""
+    exported_extents: tuple[int, ...] | None = None
+    """The default of `export`, if that lattice is too small or too symmetric to show a user's mixed-up directions."""
     groups: Groups = Groups.SU3
     """The groups that it is defined for. `catalogue/groups.py` makes its entry for each of them."""
     represents_links: bool = False

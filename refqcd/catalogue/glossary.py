@@ -256,6 +256,7 @@ OF_ROLES = {
         "backwards its conjugate. Loops and staples do not.",
     ),
     Role.SLICES: Term("", "`{}` is the number of slices of the fifth dimension."),
+    Role.HOP_SIGN: Term("", "With `{}` = 1, each 1 − γ_μ beside a link becomes 1 + γ_μ, and the reverse."),
     Role.PROJECTION: Term("", "`{}` names the group onto which the first fat links are projected."),
     Role.SHIFTS: Term("σ x0 x1", "The outputs x0, x1, … belong to the numbers σ of `{}`, in their order."),
     Role.METHOD: Term("", "`{}` is the reference's own algorithm. Yours may be any."),

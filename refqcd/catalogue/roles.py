@@ -34,6 +34,7 @@ class Role(enum.Enum):
     STEPS = "how often the kernel is repeated"
     DIRECTIONS = "the directions that take part"
     STAGGERED_PHASES = "the order of the staggered phases"
+    HOP_SIGN = "the sign of γ in the forward hop, where no fermion field brings the convention's"
     PROJECTION = "the group onto which HISQ projects its first fat links"
     SHIFTS = "the shifts of a multishift solve, one for each output"
     GAMMA5_SIGN = "the sign of a factor γ5 in front, beside γx γy γz γt"

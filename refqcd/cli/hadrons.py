@@ -59,7 +59,7 @@ class Hadrons:
             return
         check_three_colours(colours)
         if not pion.action.field.has_spin:
-            raise ParameterError(f"--nucleon needs quarks with four spins, and {pion.action.name} is staggered")
+            raise ParameterError(f"--nucleon needs quarks with four spins, and those of {pion.action.name} have one")
         if CATALOGUE[pion.action.name].value(pion.params, Role.TWIST):
             raise ParameterError(
                 "--nucleon takes no twisted mass, since the down quark would need the opposite twist; give both "

@@ -9,7 +9,7 @@ import numpy as np
 from refqcd_backends import Region, is_lazy, lattice_extents, map_slabs
 
 from ..algebra.gamma import GAMMA, GAMMA5
-from ..lattice.kinds import CLOVER_TERM, PROPAGATOR, SPIN_COLUMNS, SPIN_MATRIX, ArrayKind
+from ..lattice.kinds import CLOVER_TERM, PROPAGATOR, SPIN_COLUMNS, ArrayKind
 from ..parameters import Kind, one_of, real_number
 from .arrangement import HostArray, Shape
 from .boundaries import ANGLE_UNITS, EDGE, PLACEMENT, MovedAngles
@@ -115,16 +115,16 @@ class Frame:
             return cast("HostArray", map_slabs(change, field))
         if kind == CLOVER_TERM and spin is not None:
             return _clover_term_in_basis(field, spin)
-        if kind == SPIN_MATRIX and spin is not None:
+        if kind.has_two_spins and spin is not None and field.shape[-2:] == (4, 4):  # Another shape is reported later.
             with np.errstate(invalid="ignore"):
-                return cast("HostArray", spin.astype(field.real.dtype) @ field @ spin.T.astype(field.real.dtype))
+                return cast("HostArray", (spin @ field @ spin.T).astype(field.dtype))
         if not kind.is_fermion:
             return field
         if spin is not None and kind.has_spin:
             with np.errstate(invalid="ignore"):  # Infinities in a user's output are reported later.
                 field = spin.astype(field.real.dtype) @ field
             if kind in (PROPAGATOR, SPIN_COLUMNS):  # Its source has a spin too.
-                field = np.tensordot(np.kron(spin, np.eye(len(field) // 4)).astype(field.real.dtype), field, 1)
+                field = np.tensordot(_of_columns(spin, kind, len(field)).astype(field.real.dtype), field, 1)
         if self.angles:
             field = _with_phases(field, self.angles.site_phases(lattice_extents(field)), sign)
         return field
@@ -138,6 +138,13 @@ class Frame:
             if self.angles and kind.is_fermion
             else part
         )
+
+
+def _of_columns(spin: HostArray, kind: ArrayKind, count: int) -> HostArray:
+    """Return the change of a propagator's columns. Any beyond those of the four spins stay as they are."""
+    own, change = np.kron(spin, np.eye(count // 4 if kind == PROPAGATOR else 1)), np.eye(count)
+    change[: len(own), : len(own)] = own
+    return change
 
 
 def _with_phases(field: HostArray, phases: HostArray, sign: int) -> HostArray:

@@ -30,6 +30,7 @@ class Quantity(enum.Enum):
     ONE_LINK = "links that hold boundary phases, and lead to the next site"
     TWO_LINK = "the same, over two sites"
     THREE_LINK = "the same, over three sites"
+    CHARGED_LINKS = "input links of a result that changes with the choice of those that carry the boundary phases"
 
 
 LINK_LENGTHS = {Quantity.ONE_LINK: 1, Quantity.TWO_LINK: 2, Quantity.THREE_LINK: 3}

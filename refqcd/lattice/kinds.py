@@ -1,6 +1,6 @@
 """The kinds of array that kernels take and return. Layouts, tolerances and the diagnosis go by the kind."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from refqcd_backends import FieldError
@@ -23,6 +23,10 @@ class ArrayKind:
     """What the axis just before the lattice counts."""
     has_spin: bool = False
     """Whether gamma matrices act on the first internal axis."""
+    has_two_spins: bool = field(default=False, compare=False)
+    """Whether its last two axes are a matrix in spin, which follows the gamma basis. Such numbers are still NUMBERS."""
+    may_have_more: bool = False
+    """Whether an input's first axis may be longer than declared. The rest is then not read."""
     has_right_hand_sides: bool = False
     """Whether the first axis counts fields that a kernel treats independently."""
     colour_axes: tuple[int, ...] = ()
@@ -83,6 +87,8 @@ class ArrayKind:
         """Refuse an input of another shape."""
         own = self._lengths(group)
         wanted = [*shape[:-6], *own] if self.leading is None else own
+        if self.may_have_more and shape:
+            wanted = [max(shape[0], wanted[0] or 0), *wanted[1:]]
         fits = len(shape) == len(wanted) and all(w in (None, n) for w, n in zip(wanted, shape, strict=True))
         if 0 in shape or not fits:
             lengths = ["..."] if self.leading is None else [str(n or "s") for n in own[:-6]]
@@ -119,15 +125,19 @@ COLOUR_VECTOR = ArrayKind("colour vector", "fermions", (), (1, 3), **_OF_FERMION
 PROPAGATOR = ArrayKind(
     "propagator", "fermions", (12,), (4, 3), "component", has_spin=True, colour_axes=(-7, -1), is_represented=True
 )
-SPIN_COLUMNS = replace(PROPAGATOR, name="propagator of one colour", leading=(4,), colour_axes=(-1,))
+SPIN_COLUMNS = replace(PROPAGATOR, name="propagator of one colour", leading=(4,), colour_axes=(-1,), may_have_more=True)
+"""Its first four columns are the source's spins. QUDA's are slices of a field that may have more."""
 STAGGERED_PROPAGATOR = replace(PROPAGATOR, name="staggered propagator", leading=(3,), internal=(1, 3), has_spin=False)
-SPIN_MATRIX = ArrayKind("spin matrix", "matrices", (), (4, 4))
+SPIN_MATRIX = ArrayKind("spin matrix", "matrices", (), (4, 4), has_two_spins=True)
+NOISE = replace(SPINOR, name="noise", has_spin=False)
+"""It has the axes of a spinor, and the same values in every gamma basis."""
 ANY_FIELD = ArrayKind("field of any kind", "either", None)
 """For kernels that treat all components alike. An output of this kind has the kind of the input that does."""
 DENSITY = ArrayKind("density", "density")
 """One number on each site, `[t, z, y, x]`."""
 NUMBERS = ArrayKind("numbers", "numbers")
 """One reduced number or several, each of which is judged by itself."""
+SPIN_NUMBERS = replace(NUMBERS, has_two_spins=True)
 TABLE = ArrayKind("table", "table")
 """Indices or constants."""
 

@@ -39,7 +39,8 @@ def wave_on(
     Along a direction whose `symmetry` is 1 or −1 only the even or the odd part is kept: a cosine, or i times a sine.
     """
     along = zip(np.ogrid[region][::-1], origin, momentum, extents, symmetry, strict=True)
-    factors = (_PARTS[part](np.exp(2j * np.pi * (n * (x - x0) % size) / size)) for x, x0, n, size, part in along)
+    turns = ((n % size * (x - x0) % size / size, part) for x, x0, n, size, part in along)
+    factors = (_PARTS[part](np.exp(2j * np.pi * turn)) for turn, part in turns)
     return np.asarray(math.prod(factors), complex)[..., None, None]
 
 

@@ -12,7 +12,7 @@ from ... import measurements
 from ...algebra.gamma import GAMMA5
 from ...conventions.contraction_parameters import FourMomenta, GammaPairs, Gammas, Momenta
 from ...conventions.normalisation import Normalisation
-from ...lattice.kinds import NUMBERS, PROPAGATOR, SPIN_COLUMNS, SPIN_MATRIX, STAGGERED_PROPAGATOR
+from ...lattice.kinds import NUMBERS, PROPAGATOR, SPIN_COLUMNS, SPIN_MATRIX, SPIN_NUMBERS, STAGGERED_PROPAGATOR
 from ...measurements.contractions import open_in_double
 from ...measurements.gammas import SIXTEEN, gamma_structures
 from ...measurements.plane_waves import AT_REST, ORIGIN, TIME, project
@@ -38,12 +38,14 @@ PAIRS = {
         tuple(zip(SIXTEEN, SIXTEEN, strict=True)),
     )
 }
-SITE = {"site": Role.SOURCE_SITE((1, 0, 3, 2), (0, 1, 2, 1))}
+SITE = {"site": Role.SOURCE_SITE((1, 0, 3, 2), (3, 1, 2, 0))}
+"""Staggered signs see only the parities, so any two directions differ in those of one site."""
 BY_GAMMA = {"out": ("gamma", "momentum", "slice")}
 NUCLEON_AXES = {
     **dict.fromkeys(("positive", "negative"), ("momentum", "slice")),
     "matrix": ("momentum", "slice", "spin", "spin"),
 }
+NUCLEON_OUTPUTS = {"positive": NUMBERS, "negative": NUMBERS, "matrix": SPIN_NUMBERS}
 _FOUR_MOMENTA = {
     "momenta": Role.MOMENTA(
         ((0, 0, 0, 0), (1, 0, 0, 0), (-1, 1, 2, 0), (2, -1, -1, 1)),
@@ -62,6 +64,7 @@ _ON_GIVEN_FIELDS: dict[str, Any] = {
     "stages": ONE_STAGE,
     "reach": SITE_LOCAL,
     "lattice": Lattice((6, 4, 4, 4)),
+    "exported_extents": Lattice().extents,
     "groups": Groups.ALL,
 }
 
@@ -107,7 +110,7 @@ def bilinears(psi: Spinor, chi: Spinor, *, gammas: Gammas = SIXTEEN, momenta: Mo
     axes={"out": ("momentum", "slice", "gamma")},
     settings={"gammas": Role.GAMMAS(_QUDA_CHANNELS), **_FOUR_MOMENTA, **SITE, "along": Role.OPTION(TIME, 2)},
     identities=[GAUGE_INVARIANCE, translation(1)],
-    terms=contraction_terms.of_channels,
+    terms=contraction_terms.of_spin_columns,
     **_ON_GIVEN_FIELDS,
 )
 def meson_channels(
@@ -120,12 +123,12 @@ def meson_channels(
     along: Annotated[int, one_of(2, 3, z=2, t=3)] = TIME,
 ) -> Array:
     """QUDA's form: out[n, ·, Γ] = Σ_x exp(+ip·(x − site)) tr[antiquark† γ5Γ quark γ5Γ], for each Γ in `gammas`. The
-    inputs have four columns, for the spins of one colour at the source. The middle index counts the slices `along` t
-    or z, and that direction enters the phase too.
+    inputs' first four columns count, and are the spins of one colour at the source. The middle index counts the slices
+    `along` t or z, and that direction enters the phase too.
     """
     pairs = [(gamma, GAMMA5 @ gamma @ GAMMA5) for gamma in gamma_structures(gammas)]
     out = measurements.meson_contraction(
-        quark, antiquark, pairs, np.negative(momenta).tolist(), origin=site, along=along
+        quark[:4, ...], antiquark[:4, ...], pairs, np.negative(momenta).tolist(), origin=site, along=along
     )
     return namespace(out).moveaxis(out, 0, 2)
 
@@ -231,7 +234,7 @@ def staggered_mesons(
 @entry(
     "contraction",
     uses=[words.SLICE_SUM, words.NUCLEON_INDICES],
-    outputs=dict.fromkeys(NUCLEON_AXES, NUMBERS),
+    outputs=NUCLEON_OUTPUTS,
     axes=NUCLEON_AXES,
     settings=MOMENTA,
     identities=[GAUGE_INVARIANCE, translation(-1)],

@@ -25,8 +25,10 @@ Basis = Annotated[Array, BASIS]
 Fine = Annotated[str, one_of(*FINE_KINDS)]
 
 COARSE_SIZES = {"vectors": Role.OPTION(3, 2), "chiral": Role.OPTION(True, False)}
-BLOCKS = {"block": Role.BLOCK_EXTENTS((2, 2, 1, 2), (1, 1, 2, 1)), **COARSE_SIZES}
-"""Along each direction, one block leaves many coarse sites, and one has hops inside. Both fit any even lattice."""
+BLOCKS = {"block": Role.BLOCK_EXTENTS((2, 2, 1, 2), (1, 1, 2, 4)), **COARSE_SIZES}
+"""Along each direction, one block leaves several coarse sites, and one has hops inside. On the default lattice, any two
+directions differ in one of them. Both are made to fit any even lattice.
+"""
 FINE_VECTORS = {"fine_vectors": Role.OPTION(4)}
 _TRANSFER: dict[str, Any] = {
     "settings": {**BLOCKS, "fine": Role.OPTION(*FINE_KINDS), **FINE_VECTORS},

@@ -9,7 +9,7 @@ from refqcd_backends import Array
 from ... import measurements
 from ...conventions.contraction_parameters import Gamma, Momentum
 from ...conventions.normalisation import Normalisation
-from ...lattice.kinds import PROPAGATOR, SPINOR
+from ...lattice.kinds import NOISE, PROPAGATOR
 from ...measurements.plane_waves import ORIGIN
 from ...measurements.sources import NOISES, unit_source
 from ...parameters import Count, Site, one_of
@@ -26,7 +26,12 @@ from .contractions import SITE, Columns
 _SUPPORTS = {"point": (0, 1, 2, 3), "wall": (3,), "volume": ()}
 """The coordinates that each shape of source fixes."""
 _LATTICE = Lattice((6, 4, 4, 4))
-_SOURCE: dict[str, Any] = {"normalisation": Normalisation.NONE, "stages": ONE_STAGE, "lattice": _LATTICE}
+_SOURCE: dict[str, Any] = {
+    "normalisation": Normalisation.NONE,
+    "stages": ONE_STAGE,
+    "lattice": _LATTICE,
+    "exported_extents": Lattice().extents,
+}
 _EXTENTS = {"extents": Role.EXTENTS(_LATTICE.extents, (4, 2, 6, 4))}
 
 
@@ -46,7 +51,7 @@ def _one_fourier_mode(call: Call) -> Sides:
         **_EXTENTS,
         "shape": Role.OPTION("wall", "point", "volume"),
         **SITE,
-        "momentum": Role.MOMENTA((1, -1, 2, 0), (0, 0, 0, 0), (-2, 0, 1, -1)),
+        "momentum": Role.MOMENTA((1, -1, 2, -3), (0, 0, 0, 0), (-2, 0, 1, -1)),
     },
     reach=UNBOUNDED,
     identities=[Identity("Fourier mode", _one_fourier_mode)],
@@ -88,7 +93,7 @@ def sequential_source(quark: Columns, *, time: Count, gamma: Gamma = "1", moment
 
 @entry(
     "source",
-    outputs={"out": SPINOR},
+    outputs={"out": NOISE},
     settings={**_EXTENTS, "noise": Role.OPTION("z4", "z2", "z2xz2"), "time": Role.OPTION(2, None, 3)},
     reach=UNBOUNDED,
     conditions=Conditions(("out",), noise_conditions),
@@ -103,6 +108,6 @@ def noise_source(
 ) -> Array:
     """Random numbers on a lattice of `extents`: on the slice t = `time` and 0 on the others, or on all if that is null.
     The `noise` z2 is ±1, z4 is ±1 or ±i, and z2xz2 is (±1 ± i)/sqrt(2). Draw your own. They must have these values,
-    equally often, and be uncorrelated between sites, spins and colours.
+    equally often in each plane and component, and be uncorrelated between sites, spins and colours.
     """
     return measurements.noise_source(extents, time, seed=0, noise=noise, **settings)

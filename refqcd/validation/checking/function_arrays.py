@@ -60,7 +60,7 @@ def outputs_from(
             each = value if isinstance(value, tuple | list) else np.atleast_1d(to_numpy(value))
             got[stored.name] = np.stack([_numbers(own, like[0]) for own in each])
         else:
-            got[stored.name] = _numbers(value, like).copy()
+            got[stored.name] = kernel.frame.to_native(_numbers(value, like).copy(), stored.kind)
     return got
 
 

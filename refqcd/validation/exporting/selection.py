@@ -111,9 +111,7 @@ def export(
     params = {find_name("parameter", name, known): value for name, value in params.items()}
     sizes, wholes = {}, {}
     for entry in entries:
-        wholes[entry] = read_as(
-            whole_numbers(4, 1), "the extents", entry.lattice.extents if extents is None else extents
-        )
+        wholes[entry] = read_as(whole_numbers(4, 1), "the extents", _extents_of(entry) if extents is None else extents)
         given = [name for name in entry.inputs if name in own]
         count = read_count(rhs) or count_in((entry.inputs[name] for name in given), [own[name].shape for name in given])
         sizes[entry] = _lattice(entry, stand_in(wholes[entry]) if sampled else extents, ls, own, links), count
@@ -213,6 +211,10 @@ def _entries(patterns: Sequence[str]) -> list[Entry]:
     return list(chosen.values())
 
 
+def _extents_of(entry: Entry) -> tuple[int, ...]:
+    return entry.exported_extents or entry.lattice.extents
+
+
 def _lattice(
     entry: Entry, extents: Sequence[int] | None, ls: int | None, own: Mapping[str, HostArray], links: HostArray | None
 ) -> Lattice:
@@ -227,7 +229,7 @@ def _lattice(
     for name, values in (("extents (x, y, z, t)", all_extents), ("Ls", all_ls)):
         if len(values) > 1:
             raise FieldError(f"the fields and options disagree on the {name}: {' and '.join(map(str, values))}")
-    return Lattice(next(iter(all_extents), entry.lattice.extents), next(iter(all_ls), entry.lattice.ls), entry.group)
+    return Lattice(next(iter(all_extents), _extents_of(entry)), next(iter(all_ls), entry.lattice.ls), entry.group)
 
 
 def _cases_of(

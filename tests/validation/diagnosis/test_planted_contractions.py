@@ -127,3 +127,30 @@ def test_staggered_phases_that_only_the_wall_sink_lacks_are_named():
     report = checked(staggered, {"forgets_at_wall": True}, variants={"sink": ["point", "wall"]})
     assert all("sink=wall" in failure.case for failure in report.failures)
     assert "the result is that for g5" in report.failures[0].causes[0].text
+
+
+def test_noise_has_the_same_values_in_every_basis():
+    assert checked(noise, {}, convention=get_convention("refqcd", basis="ukqcd"))
+
+
+@pytest.mark.parametrize(
+    ("target", "value", "words"),
+    [
+        (
+            np.s_[..., 3, 2],
+            lambda out: out[..., 0, 1],
+            "spin 0, colour 1 has the correlation 1.00 with spin 3, colour 2",
+        ),
+        (np.s_[..., 2:, :], lambda out: out[..., :2, :].conj(), "repeats itself"),
+        (np.s_[:, 5], lambda out: out[:, 0], "the plane z = 0 has the correlation 1.00 with the plane z = 5"),
+        (np.s_[..., 3, 2], lambda out: abs(out[..., 3, 2]), "100% of spin 3, colour 2"),
+    ],
+)
+def test_a_fault_in_a_small_part_of_the_noise_is_named(target, value, words):
+    def spoilt(out):
+        out[target] = value(out)
+        return out
+
+    time = 2 if "%" in words else None  # On all slices, the whole noise would show the bias too.
+    (failure,) = checked(noise, {"then": spoilt}, variants={"noise": "z4", "time": time}).failures
+    assert words in failure.causes[0].text
