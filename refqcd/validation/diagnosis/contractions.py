@@ -10,10 +10,12 @@ import numpy as np
 from refqcd_backends import lattice_extents
 
 from ...catalogue.roles import Role
+from ...lattice.kinds import PROPAGATOR
 from ...measurements.gammas import SIXTEEN
 from ...measurements.plane_waves import ORIGIN, TIME, four_momentum
+from .conventions import other_formulas
 from .explanations import Explanation, verified
-from .fields import Values
+from .fields import Values, has_spin
 from .findings import Lead
 from .problem import Guess, Problem
 from .wording import AXES, listed
@@ -25,9 +27,9 @@ _MOST_NAMED = 4
 def of_contraction(problem: Problem, leads: Collection[Lead] | None) -> list[Explanation]:
     """Try each slip, until one explains all without a further factor. A run may hold solves, so those come last."""
     entry, found = problem.call.entry, list[Explanation]()
-    if not (entry.axes or entry.name_of(Role.MOMENTA)) or not problem.finite.all():
+    if not (entry.axes or entry.name_of(Role.MOMENTA) or problem.kind.has_two_spins) or not problem.finite.all():
         return found
-    sources = (_origin, _slices, _nothing, _momenta, _operands, _source_site, _one_gamma)
+    sources = (_origin, _slices, _outputs, _nothing, _momenta, _operands, _columns, _source_site, _one_gamma, _spins)
     guesses = itertools.chain.from_iterable(source(problem) for source in sources)
     has_gammas = leads is None or any(about == "gammas" for _, about in leads)
     for guess in itertools.chain(guesses, _channels(problem) if has_gammas else ()):
@@ -100,6 +102,40 @@ def _operands(problem: Problem) -> Iterator[Guess]:
         (first, a), (second, b) = inputs.items()
         exchanged = {first: lambda _: b, second: lambda _: a}
         yield Guess("term", f"the inputs {first} and {second} are exchanged", about="operands", reads=exchanged)
+        for name in inputs:
+            text = f"the input {name} is conjugated where it should not be, or the reverse"
+            yield Guess("conjugated", text, about=name, reads={name: np.conj})
+
+
+def _outputs(problem: Problem) -> Iterator[Guess]:
+    for name, other in problem.user.reference.outputs.items():
+        if name != problem.output and other.shape == problem.want.shape:
+            text = f"the output holds the right values of {name}"
+            yield Guess("term", text, about=f"output {name}", write=functools.partial(_in_place_of, other))
+
+
+def _in_place_of(other: Values, _: Values) -> Values:
+    return other
+
+
+def _columns(problem: Problem) -> Iterator[Guess]:
+    def read(columns: Values) -> Values:
+        return columns.reshape(-1, 4, *columns.shape[1:]).swapaxes(0, 1).reshape(columns.shape)
+
+    def written(columns: Values) -> Values:
+        return columns.reshape(4, -1, *columns.shape[1:]).swapaxes(0, 1).reshape(columns.shape)
+
+    text = "the columns of a propagator are counted with the spin running faster than the colour"
+    if reads := dict.fromkeys(problem.inputs(lambda kind: kind == PROPAGATOR), read):
+        yield Guess("site-order", text, about="columns", reads=reads)
+    elif problem.kind == PROPAGATOR:
+        yield Guess("site-order", text, about="columns", write=written)
+
+
+def _spins(problem: Problem) -> Iterator[Guess]:
+    """Another basis or hop sign changes many channels at once, and says more than a list of them."""
+    parts = ("basis",) if problem.inputs(has_spin) else ("hop_sign",)
+    yield from (guess for guess in other_formulas(problem) if guess.part and guess.part[0] in parts)
 
 
 def _source_site(problem: Problem) -> Iterator[Guess]:

@@ -8,10 +8,11 @@ import pytest
 from refqcd.algebra import GAMMA5
 from refqcd.conventions import get_convention
 from refqcd.conventions.formulas import BASES
-from refqcd.measurements import gamma_structure
+from refqcd.measurements import gamma_structure, nucleon_correlator
 from refqcd.validation import check_kernel
 
 EXTENTS = (4, 2, 6, 4)
+SPIN_FASTEST = np.arange(12).reshape(4, 3).T.ravel()
 T, Z, Y, X = np.indices(EXTENTS[::-1])
 
 
@@ -19,8 +20,18 @@ def wave(n):
     return np.exp(2j * np.pi * (n[0] * X / 4 + n[1] * Y / 2 + n[2] * Z / 6))
 
 
-def mesons(quark, antiquark, pairs, momenta, sign=-1, gammas=lambda pair: pair, then=lambda out: out, basis=None):
-    s, other = (own.reshape(4, 3, *own.shape[1:]) for own in (quark, antiquark))
+def mesons(
+    quark,
+    antiquark,
+    pairs,
+    momenta,
+    sign=-1,
+    gammas=lambda pair: pair,
+    then=lambda out: out,
+    basis=None,
+    read=np.asarray,
+):
+    s, other = (read(own).reshape(4, 3, *own.shape[1:]) for own in (quark, antiquark))
     spins = np.einsum("ictzyxad,jctzyxbd->tzyxiajb", other.conj(), s, optimize=True)
     summed = np.einsum("ntzyx,tzyxiajb->ntiajb", [wave(sign * np.array(n)) for n in momenta], spins, optimize=True)
     matrices = [(GAMMA5 @ a, b @ GAMMA5) for a, b in (map(gamma_structure, gammas(pair)) for pair in pairs)]
@@ -45,11 +56,11 @@ def sequential(quark, time, gamma, momentum, sign=1, inserted=str):
     return weights[..., None, None] * (gamma_structure(inserted(gamma)) @ quark)
 
 
-def source(extents, shape, site, momentum, sign=1):
+def source(extents, shape, site, momentum, sign=1, order=slice(None)):
     lit = {"point": (site[0] == X) & (site[1] == Y) & (site[2] == Z), "wall": True}.get(shape)
     weights = wave(sign * np.array(momentum)) * np.exp(sign * 2j * np.pi * momentum[3] * T / 4)
     weights = weights if lit is None else weights * (lit & (site[3] == T))
-    return weights[..., None, None] * np.eye(12).reshape(12, 1, 1, 1, 1, 4, 3)
+    return weights[..., None, None] * np.eye(12)[order].reshape(12, 1, 1, 1, 1, 4, 3)
 
 
 def noise(extents, noise, time, drawn=(*EXTENTS[::-1], 4, 3), chances=None, then=lambda out: out):
@@ -107,6 +118,9 @@ def test_mesons_in_another_basis_pass_under_its_convention():
         ),
         (mesons, {"then": lambda out: out / 48}, "scale", "1/(the spatial volume)"),
         (mesons, {"then": lambda out: np.roll(out, -1, -1)}, "site-order", "counted from 1"),
+        (mesons, {"basis": BASES["ukqcd"]}, "gamma-basis", "in the ukqcd basis"),
+        (mesons, {"read": lambda own: own[SPIN_FASTEST.argsort()]}, "site-order", "the spin running faster"),
+        (source, {"order": SPIN_FASTEST}, "site-order", "the spin running faster"),
         (sequential, {"sign": -1}, "parameter", "momentum phase has the opposite sign."),
         (sequential, {"inserted": lambda _: "gyg5"}, "parameter", "gamma structure is gyg5, not gxg5"),
         (source, {"sign": -1}, "parameter", "momentum phase has the opposite sign."),
@@ -119,7 +133,7 @@ def test_mesons_in_another_basis_pass_under_its_convention():
 )
 def test_a_planted_fault_is_named(function, fault, cause, words):
     (failure,) = checked(function, fault, variants=KERNELS[function]).failures
-    assert [own.id for own in failure.causes] == [cause]
+    assert [own.id for own in failure.causes if own.id != "convention"] == [cause]
     assert words in failure.causes[0].text
 
 
@@ -154,3 +168,17 @@ def test_a_fault_in_a_small_part_of_the_noise_is_named(target, value, words):
     time = 2 if "%" in words else None  # On all slices, the whole noise would show the bias too.
     (failure,) = checked(noise, {"then": spoilt}, variants={"noise": "z4", "time": time}).failures
     assert words in failure.causes[0].text
+
+
+def test_exchanged_parities_of_the_nucleon_are_not_blamed_on_the_basis():
+    def exchanged(up, down):
+        positive, negative, matrix = nucleon_correlator(up, down)
+        return negative, positive, matrix
+
+    (failure,) = check_kernel(exchanged, "nucleon_contraction", extents=EXTENTS, precisions="double").failures
+    assert "holds the right values of" in failure.causes[0].text
+
+
+def test_a_missing_conjugation_is_named():
+    (failure,) = check_kernel(lambda p, q: p @ q.mT, "open_contraction", extents=EXTENTS, precisions="double").failures
+    assert "the input psi is conjugated" in failure.causes[0].text.lower()
