@@ -79,9 +79,11 @@ def open_links(path: Path, extents: str | None, colours: int | None) -> StoredFi
     return stored
 
 
-def load_periodic_links(path: Path, extents: str | None, no_verify: bool, backend: Backend) -> Array:
+def load_periodic_links(
+    path: Path, extents: str | None, colours: int | None, no_verify: bool, backend: Backend
+) -> Array:
     """Read links in double precision, and refuse a boundary, which may show only in the header's plaquette."""
-    stored = open_gauge(path, parse_extents(extents))
+    stored = open_gauge(path, parse_extents(extents), colours)
     with progress_display("verifying") as progress:
         boundaries = find_boundaries(stored, backend, progress, verified=not no_verify).boundaries
     if not boundaries.are_periodic:

@@ -11,7 +11,7 @@ from ..validation.reports.terminal import print_matrix
 from ..validation.selftest.running import validate
 from .common import BackendsOption, HtmlOption, JsonOption, JunitOption, OnlyOption, console, finish, progress_display
 from .destinations import check_reports
-from .gauge_files import ExtentsOption, NoVerifyOption, load_periodic_links
+from .gauge_files import ColoursOption, ExtentsOption, NoVerifyOption, load_periodic_links
 
 _MOST_JOBS = 8
 
@@ -25,6 +25,7 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="A configuration for the backend and identity checks.")
     ] = None,
     extents: ExtentsOption = None,
+    colours: ColoursOption = None,
     no_verify: NoVerifyOption = False,
     json: JsonOption = None,
     junit: JunitOption = None,
@@ -36,9 +37,9 @@ def command(
     A backend named with --backend gets all gold and all variants, in both precisions.
     """
     check_reports(json, junit, html)
-    if gauge is None and (extents or no_verify):
-        raise ParameterError("--extents and --no-verify describe the file of --gauge, which is not given")
-    links = None if gauge is None else load_periodic_links(gauge, extents, no_verify, get_backend("numpy"))
+    if gauge is None and (extents or colours is not None or no_verify):
+        raise ParameterError("--extents, --colours and --no-verify describe the file of --gauge, which is not given")
+    links = None if gauge is None else load_periodic_links(gauge, extents, colours, no_verify, get_backend("numpy"))
     with progress_display("validating") as progress:
         jobs = jobs or min(thread_count(), _MOST_JOBS)
         report = validate(backends=backend or (), only=only or (), full=full, gauge=links, jobs=jobs, progress=progress)

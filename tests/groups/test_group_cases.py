@@ -13,6 +13,7 @@ from refqcd.algebra import generators, represent
 from refqcd.conventions import from_convention, get_convention, to_convention
 from refqcd.conventions.formulas import BASES
 from refqcd.gauge import gauge_force, random_links
+from refqcd.io import write_gauge
 from refqcd.lattice import random_spinor
 from refqcd.validation import CaseFolderError, check_folder, check_kernel, evaluate, export, export_cases, validate
 from refqcd.validation.folders.gold import packaged_gold
@@ -145,9 +146,16 @@ def test_a_manifest_that_does_not_suit_its_fields_is_refused(tmp_path, conventio
         evaluated(tmp_path, case, convention, **fields)
 
 
-def test_validate_takes_no_configuration_of_another_group():
-    with pytest.raises(refqcd.FieldError, match="not all kernels exist in SU"):
-        validate(only=["plaquette"], gauge=random_links((4, 4, 4, 4), seed=1, colours=2))
+def test_validate_takes_a_configuration_of_another_group_and_skips_the_kernels_of_su3(tmp_path, run_refqcd):
+    links, path = random_links((4, 4, 4, 4), seed=1, colours=2), tmp_path / "su2.nersc"
+    report = validate(backends=["numpy"], only=["plaquette", "staggered_hop"], gauge=links)
+    seeded = [result for result in report.results if result.against in ("identity", "numpy")]
+    assert {(result.kernel, result.status) for result in seeded} == {("plaquette", "pass"), ("staggered_hop", "skip")}
+    assert all("SU(3)" in result.message for result in seeded if result.status == "skip")
+    write_gauge(path, links)
+    path.write_bytes(path.read_bytes().replace(b"4D_SU2_GAUGE_2x2", b"4D_SU3_GAUGE_3x3"))
+    command = ["validate", "--backend", "numpy", "--only", "plaquette", "--gauge", str(path)]
+    assert [run_refqcd(*command, *more).returncode for more in ([], ["--colours", "2"])] == [2, 0]
 
 
 def test_a_function_is_refused_where_its_links_cannot_be_compressed():

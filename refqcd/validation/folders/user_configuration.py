@@ -12,7 +12,7 @@ from ...algebra.polar import project_su
 from ...catalogue.entry import Entry, Params
 from ...catalogue.inputs import ROUGH, Lattice
 from ...conventions.arrangement import HostArray
-from ...lattice.groups import SU3
+from ...lattice.groups import Group
 from ...lattice.kinds import LINKS
 from .user_fields import read_user_links
 
@@ -35,8 +35,6 @@ class UserConfiguration:
         given = read_user_links(source, colours=colours)
         given.check_boundaries(None if entry is None else [entry])
         links = to_numpy(given.links)
-        if entry is None and links.shape[-1] != SU3.colours:
-            raise FieldError(f"not all kernels exist in SU({links.shape[-1]}), so this needs a configuration of SU(3)")
         extents = lattice_extents(links)
         if any(extent % 2 or extent < 4 for extent in extents):
             raise FieldError(
@@ -52,6 +50,10 @@ class UserConfiguration:
                 f"the configuration's links are not in SU({links.shape[-1]}): one is {distance:.1g} away from it"
             )
         return cls(projected)
+
+    def group_for(self, entry: Entry) -> Group:
+        """Return the group in which a kernel of the catalogue takes these links. One without links keeps its own."""
+        return Group(self.links.shape[-1]) if entry.takes_links else entry.group
 
 
 def inputs_with(

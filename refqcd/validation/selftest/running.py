@@ -9,13 +9,14 @@ from pathlib import Path
 from refqcd_backends import BACKENDS, Array, BackendUnavailableError, ParameterError, dask_is_set_up, get_backend
 
 from ...catalogue import CATALOGUE
+from ...catalogue.groups import why_unsupported
 from ...parameters import is_selected
 from ..comparison.results import Result
 from ..folders.gold import gold_cases, gold_sources, packaged_cases
 from ..folders.user_configuration import UserConfiguration
 from ..reports.report import Report
 from .plan import checks_of, variants_named_by
-from .self_checks import REFERENCE, Check
+from .self_checks import REFERENCE, Check, GoldCheck
 
 _ON_REQUEST = ("jax", "torch")
 _COMPILED = "numpy-fused"
@@ -52,6 +53,7 @@ def validate(
     results: list[Result] = []
     for entry in CATALOGUE.values():
         variants = variants_named_by(only, entry)
+        unsupported = "" if own is None else why_unsupported(entry, own.group_for(entry))
         for backend in [REFERENCE] if entry.execution == "host" else chosen:
             reason = unusable.get(backend) or (_TOO_LONG if entry.long and not whole and backend != REFERENCE else "")
             for check in checks_of(
@@ -59,10 +61,12 @@ def validate(
             ):
                 if check.name not in only and not is_selected(only, check.family, check.kernel, check.name):
                     continue
-                if reason:
-                    results.append(check.skipped(reason))
+                if own_reason := reason or ("" if isinstance(check, GoldCheck) else unsupported):
+                    results.append(check.skipped(own_reason))
                 else:
                     pending.append(check)
+    if results and not pending:
+        raise ParameterError(f"nothing that is selected can run: {results[0].message}")
     if not pending:
         families = ", ".join(dict.fromkeys(entry.family for entry in CATALOGUE.values()))
         raise ParameterError(f"nothing is selected by {', '.join(only)}; the families are {families}")

@@ -14,7 +14,7 @@ from refqcd_backends import Backend, RefqcdError, get_backend
 
 from ...catalogue import CATALOGUE, Entry
 from ...catalogue.entry import Call
-from ...catalogue.groups import sibling
+from ...catalogue.groups import for_group, sibling
 from ...catalogue.inputs import Lattice
 from ...catalogue.variants import Variant
 from ...conventions.translation import Outputs
@@ -129,7 +129,7 @@ class GoldCheck(Check):
 
         judged, conditions = judged_by_conditions(ours, gold.keys() & ours.outputs), list[Comparison]()
         # That the gold meets the conditions confirms them, and they then confirm this backend's result.
-        for outputs in (gold, ours.outputs) if judged else ():
+        for outputs in (gold, ours.translation.renamed(ours.computed)) if judged else ():
             conditions += compare_by_conditions(ours, outputs, tolerance)
         return _worst(ours.outputs, [name for name in gold if name not in judged], compare_one, tolerance, conditions)
 
@@ -151,6 +151,7 @@ class _SeededCheck(Check):
 
 @functools.lru_cache(maxsize=4)
 def _reference(entry: Entry, variant: Variant, lattice: Lattice, gauge: UserConfiguration | None) -> Reference:
+    entry = entry if gauge is None else for_group(entry, gauge.group_for(entry))
     params = entry.read(variant.params)
     return Reference(Call(entry, inputs_with(gauge, entry, params, lattice, _SEED, variant.links), params))
 
