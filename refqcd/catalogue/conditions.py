@@ -36,6 +36,8 @@ class Condition(NamedTuple):
     """The place, as plain JSON values. `output` names the output."""
     error_map: np.ndarray[Any, Any] | None = None
     """The violation at each site, `[t, z, y, x]`."""
+    doubt: str = ""
+    """A warning, if it is met only because the result is too coarse to show the fault that it suggests."""
 
     def __bool__(self) -> bool:
         return bool(self.violation <= self.tolerance)
@@ -47,3 +49,5 @@ class Conditions(NamedTuple, Generic[_Call]):
     outputs: tuple[str, ...]
     measure: Callable[[_Call, Candidate], Iterable[Condition]]
     """Yields the conditions, the most basic first. None is asked for after one that fails."""
+    placeholders: Callable[[_Call], Outputs] | None = None
+    """If the conditions judge all outputs and need no right result: outputs of the right shapes, made at no cost."""

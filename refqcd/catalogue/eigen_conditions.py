@@ -35,6 +35,8 @@ class Spectrum(NamedTuple):
     shape: tuple[int, ...]
     slices: range | None = None
     """If each time slice has its own modes: those that are asked for."""
+    parity: int | None = None
+    """If the operator acts on the sites of one parity: that."""
 
 
 def eigen_conditions(spectrum_of: Callable[[Call], Spectrum], call: Call, candidate: Candidate) -> Iterator[Condition]:
@@ -44,6 +46,7 @@ def eigen_conditions(spectrum_of: Callable[[Call], Spectrum], call: Call, candid
         yield modes.agreement("eigenvalues", "values", modes.values(candidate.outputs), modes.right_values)
         return
     yield modes.normalisation()
+    yield modes.support()
     yield modes.orthogonality()
     yield modes.residual()
     if "values" in candidate.outputs:
@@ -130,7 +133,11 @@ class _Modes:
     def uncertainty(self) -> Numbers:
         """How far apart two eigenvalues must be, for vectors as accurate as these to tell them apart."""
         own = _CLEARLY_LOWER * self._residuals.max(axis=1, keepdims=True)
-        return np.asarray(own + _REFERENCE_SHARE * self.candidate.tolerance * self._size)
+        return np.asarray(own + self._reference_uncertainty)
+
+    @property
+    def _reference_uncertainty(self) -> float:
+        return _REFERENCE_SHARE * self.candidate.tolerance * self._size
 
     def normalisation(self) -> Condition:
         norms = np.sqrt(np.diagonal(self._gram, 0, 1, 2).real)
@@ -140,6 +147,18 @@ class _Modes:
         is_unwritten = not norms[sector, mode] and (len(norms) > 1 or not self._rows[..., mode, :].any())
         cause, where = "unwritten" if is_unwritten else "condition", self._where("vectors", sector, mode)
         return Condition("normalised", errors.max(), self.candidate.tolerance, failure, cause, where)
+
+    def support(self) -> Condition:
+        """The other conditions cannot see the slices and the parity that are not asked for."""
+        sizes = np.abs(self.candidate.outputs["vectors"]).max(axis=(-2, -1))
+        slices, parity = self.spectrum.slices, self.spectrum.parity
+        site = np.indices(sizes.shape[1:])
+        is_own = (slices is None or np.isin(site[0], slices)) & (parity is None or site.sum(axis=0) % 2 == parity)
+        mode, *worst = _worst(errors := np.where(is_own, 0, sizes))
+        other = f"on the slice t = {worst[0]}" if parity is None else "on the other parity"
+        failure = f"the vector {mode} should be zero {other}, and has an element of the size {errors.max():.2g} there"
+        where = {"output": "vectors", "mode": mode, "site": worst[::-1]}
+        return Condition("zero elsewhere", errors.max(), self.candidate.tolerance, failure, where=where)
 
     def orthogonality(self) -> Condition:
         sector, first, second = _worst(errors := np.abs(np.triu(self._gram, 1)))
@@ -187,8 +206,18 @@ class _Modes:
 
     def completeness(self) -> Condition:
         """Every mode that lies clearly below the highest given one must lie in the span, whatever its basis is."""
+        found = self._spans_modes_below(self.uncertainty)
+        if found and not self._spans_modes_below(self._reference_uncertainty):
+            doubt = (
+                f"a mode just below the highest given one is not among the vectors, but their residuals of up to "
+                f"{self._residuals.max():.1e} are too large to tell whether it was skipped"
+            )
+            return found._replace(doubt=doubt)
+        return found
+
+    def _spans_modes_below(self, margin: Numbers | float) -> Condition:
         right, highest = self.right_values, self.quotients.max(axis=1, keepdims=True)
-        is_lower = right < highest - self.uncertainty
+        is_lower = right < highest - margin
         inside = self._overlaps(self._rows, self._space.rows(self.candidate.right()["vectors"])) * is_lower[:, None]
         outside, axes = np.linalg.eigh(diagonal(is_lower) - inside.conj().mT @ inside)
         sector = int(np.argmax(outside[:, -1]))

@@ -10,7 +10,7 @@ import numpy as np
 from ..algebra.colour import adjoint
 from ..gauge.fields import transform_links
 from ..gauge.fixing import worst_place, worst_slice
-from ..gauge.fixing_steps import fixed_directions, theta_by_site
+from ..gauge.fixing_steps import fixed_directions, gauge_condition, theta_by_site
 from ..lattice.fields import DIRECTIONS
 from .conditions import Candidate, Condition
 from .entry import Call
@@ -22,6 +22,7 @@ _ONE_EVALUATION = 0.01
 """The part of a whole iteration's rounding errors that the user's own measurement of θ may have."""
 _NEARLY_THERE = 0.01
 """Once every site has less than this part of the input's θ, the iteration was on its way to the right condition."""
+_CLEARLY_ABOVE = 2
 
 
 def fixed_gauge_conditions(call: Call, candidate: Candidate) -> Iterator[Condition]:
@@ -37,7 +38,11 @@ def fixed_gauge_conditions(call: Call, candidate: Candidate) -> Iterator[Conditi
         yield _in_the_group(outputs["transform"], "transform", tolerance)
     if len(outputs.keys() & {"out", "transform"}) == 2:
         yield _belongs_to(outputs["transform"], links, fixed, tolerance)
-    yield _is_stationary(links, fixed, directions, call.value(Role.ACCURACY), rounding, name)
+    stationary = _is_stationary(links, fixed, directions, call.value(Role.ACCURACY), rounding, name)
+    for word, g in _slips(outputs["transform"]).items() if not stationary and name == "transform" else ():
+        if gauge_condition(transform_links(g, links), directions).max() <= stationary.tolerance:
+            stationary = stationary._replace(failure=f"the {word} of `transform` fixes the gauge", cause="condition")
+    yield stationary
     yield _is_no_minimum(links, fixed, directions, tolerance, name)
 
 
@@ -59,9 +64,13 @@ def _in_the_group(g: Host, output: str, tolerance: float) -> Condition:
     return _by_site("g in the group", errors, tolerance, f"the transformation at {{site}} {fault}", output)
 
 
+def _slips(g: Host) -> dict[str, Host]:
+    return {"adjoint": adjoint(g), "transpose": g.mT, "conjugate": g.conj()}
+
+
 def _belongs_to(g: Host, links: Host, fixed: Host, tolerance: float) -> Condition:
     errors = _largest(transform_links(g, links) - fixed).max(axis=0)
-    slips = {"adjoint": adjoint(g), "transpose": g.mT, "conjugate": g.conj()} if errors.max() > tolerance else {}
+    slips = _slips(g) if errors.max() > tolerance else {}
     right = [word for word, h in slips.items() if np.abs(transform_links(h, links) - fixed).max() <= tolerance]
     failure = "the links are a gauge transform of the input, but " + (
         f"by the {right[0]} of `transform`" if right else "not by `transform`, least of all at {site}"
@@ -143,13 +152,14 @@ def _is_stationary(
     links: Host, fixed: Host, directions: tuple[int, ...], asked: float, rounding: float, output: str
 ) -> Condition:
     by_site = np.asarray(theta_by_site(fixed, directions))
-    thetas = np.asarray(by_site.mean(axis=tuple(3 - mu for mu in directions)))
+    thetas = _on_slices(by_site, directions)
     where = {"output": output, **worst_place(thetas, directions)}
     miss = f"θ is {thetas.max():.2e}{worst_slice(thetas, directions)}, and not at most {asked:g}"
     allowed = (math.sqrt(asked) + rounding) ** 2
     found = Condition("gauge condition", float(thetas.max()), allowed, miss, "not-converged", where, by_site)
     if found:
-        return found
+        doubt = f"{miss}, which passes only because rounding errors of this size could hide a smaller θ"
+        return found._replace(doubt=doubt if thetas.max() > _CLEARLY_ABOVE * asked else "")
     if thetas.mean() <= allowed:
         together = f"it has converged only over all slices together: their mean θ is {thetas.mean():.2e}"
         return found._replace(failure=f"{together}, but {miss}")
@@ -159,9 +169,9 @@ def _is_stationary(
         )
     if by_site.max() <= _NEARLY_THERE * (first := theta_by_site(links, directions).mean()):
         return found._replace(failure=f"it stopped early: {miss}")
-    doubt = f"The input has {first:.2e}, so it stopped far too early, or seeks another condition at some sites"
+    either = f"The input has {first:.2e}, so it stopped far too early, or seeks another condition at some sites"
     return found._replace(
-        failure=f"the links are a gauge transform of the input, but {miss}. {doubt}", cause="condition"
+        failure=f"the links are a gauge transform of the input, but {miss}. {either}", cause="condition"
     )
 
 
@@ -172,6 +182,17 @@ def _other_gauge(fixed: Host, directions: tuple[int, ...], allowed: float) -> li
 
 def _is_no_minimum(links: Host, fixed: Host, directions: tuple[int, ...], tolerance: float, output: str) -> Condition:
     """θ vanishes at a minimum too. At any local maximum the trace is not negative."""
-    before, after = (np.einsum("...aa", own[list(directions)]).real.mean() / own.shape[-1] for own in (links, fixed))
-    failure = f"the link trace was lowered from {before:.3f} to {after:.3f}, and not raised: the steps go the wrong way"
-    return Condition("maximum", float(max(0, min(before, 0) - after)), tolerance, failure, where={"output": output})
+    traces = (np.einsum("m...aa->...", own[list(directions)]).real / len(directions) for own in (links, fixed))
+    before, after = (_on_slices(own, directions) / links.shape[-1] for own in traces)
+    losses = np.maximum(np.minimum(before, 0) - after, 0)
+    worst = losses.argmax()
+    failure = (
+        f"the link trace was lowered from {before.flat[worst]:.3f} to {after.flat[worst]:.3f}"
+        f"{worst_slice(losses, directions)}, and not raised: the steps go the wrong way"
+    )
+    where = {"output": output, **worst_place(losses, directions)}
+    return Condition("maximum", float(losses.max()), tolerance, failure, where=where)
+
+
+def _on_slices(by_site: Host, directions: tuple[int, ...]) -> Host:
+    return np.asarray(by_site.mean(axis=tuple(3 - mu for mu in directions)))

@@ -1,5 +1,7 @@
 """Someone else's gauge fixing passes with any right result, and each planted fault is named."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -51,7 +53,33 @@ def check(function, transform=False, precisions="double", **options):
 
 @pytest.mark.parametrize(("transform", "precision"), [(False, "single"), (True, "double")])
 def test_another_algorithm_passes(transform, precision):
-    assert check(fixer(), transform, precision)
+    report = check(fixer(), transform, precision)
+    assert report
+    assert not [text for text in report.results[0].warnings if "extent" not in text]
+
+
+def test_the_verdict_needs_no_fixed_field_of_refqcds_and_warns_of_a_theta_that_rounding_hides(tmp_path):
+    assert export("gauge_fix", tmp_path, extents=EXTENTS, params={"tolerance": 1e-60})
+    options = {"extents": EXTENTS, "precisions": "single", "params": {"tolerance": 1e-60}, "variants": "gauge_fix"}
+    report = check_kernel(lambda links: relax(links, range(4), 1e-13)[0], "gauge_fix", **options)
+    assert report
+    assert any("could hide a smaller θ" in text for text in report.results[0].warnings)
+
+
+@pytest.mark.parametrize(("tolerance", "warns"), [(1e-6, False), (100.0, True)])
+def test_a_warning_says_when_the_input_itself_would_pass(tolerance, warns):
+    options = {"extents": EXTENTS, "precisions": "half", "params": {"tolerance": tolerance}, "variants": "gauge_fix"}
+    (result,) = check_kernel(lambda links: relax(links, range(4), 1e-6)[0], "gauge_fix", **options).results
+    assert (result.status, any("hardly differs" in text for text in result.warnings)) == ("pass", warns)
+
+
+@pytest.mark.parametrize(("slip", "cause"), [(np.matrix_transpose, "links-transposed"), (np.flipud, "direction-order")])
+def test_links_in_another_layout_are_named(slip, cause):
+    def function(links):
+        return slip(relax(slip(links), COULOMB, 1e-6)[0])
+
+    (found,) = check(function, variants={"links": "rough"}).failures[0].causes
+    assert (found.id, "read and written" in found.text) == (cause, True)
 
 
 def twisted(links):
@@ -72,6 +100,8 @@ def one_link_off(links):
         ({"directions": (0, 1, 2, 3)}, "parameter", "[0, 1, 2, 3] are fixed"),
         ({"moved": COULOMB}, "condition", "links along t were not transformed"),
         ({"sign": -1}, "condition", "the wrong way"),
+        ({"sign": np.reshape([1, 1, -1, 1], (4, 1, 1, 1, 1, 1))}, "condition", "on the slice t = 2, and not raised"),
+        ({"change": np.matrix_transpose}, "links-transposed", "were written transposed"),
         ({"traceless": False}, "condition", "determinant is not 1"),
         ({"change": twisted}, "condition", "no gauge transformation gives these links"),
         ({"change": one_link_off}, "condition", "plaquettes xt, yt, zt have changed"),
@@ -109,6 +139,18 @@ def test_an_exported_folder_needs_no_transformation(tmp_path):
     links.tofile(tmp_path / "gauge_fix.out.bin")
     (cause,) = check_folder(tmp_path).failures[0].causes
     assert (cause.id, "far too early, or seeks another condition" in cause.text) == ("condition", True)
+
+
+def test_a_folder_may_hold_the_transformation_alone(tmp_path):
+    export("gauge_fix", tmp_path, extents=EXTENTS, params={"transform": True}, override={"files": "npy"})
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    manifest["cases"]["gauge_fix"]["outputs"] = ["transform"]
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    g = relax(np.load(tmp_path / "inputs/links.npy"), range(4), 1e-6)[1]
+    np.save(tmp_path / "gauge_fix.transform.npy", g)
+    assert check_folder(tmp_path)
+    np.save(tmp_path / "gauge_fix.transform.npy", dagger(g))
+    assert "adjoint of `transform` fixes the gauge" in check_folder(tmp_path).failures[0].causes[0].text
 
 
 def test_a_sweep_that_starts_on_the_other_parity_is_named():

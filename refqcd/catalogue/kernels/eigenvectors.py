@@ -115,7 +115,7 @@ def _wilson_spectrum(call: Call) -> Spectrum:
     links, parity = _fermions_links(call), call.value(Role.PARITY)
     operator = _wilson_normal(links, call.params)
     shape = (*links.shape[1:-2], 4, links.shape[-1])
-    return Spectrum(lambda fields: apply_on_parity(operator, fields, None, parity, flips=False), shape)
+    return Spectrum(lambda fields: apply_on_parity(operator, fields, None, parity, flips=False), shape, parity=parity)
 
 
 @entry(

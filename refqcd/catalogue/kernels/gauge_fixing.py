@@ -1,5 +1,6 @@
 """Gauge fixing: a given number of steps, which have one right result, and a fixed gauge, which has many."""
 
+import sys
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
@@ -12,7 +13,7 @@ from ...gauge.fixing import FixedGauge
 from ...gauge.fixing_steps import COULOMB, LANDAU, Transformed, has_checkerboard
 from ...lattice.kinds import GAUGE_TRANSFORMATION, LINKS, NUMBERS
 from ...lattice.parity import EVEN, ODD
-from ...parameters import Count, Flag, Integers, Real, one_of
+from ...parameters import Count, Flag, Integers, Real, one_of, positive_number
 from .. import glossary
 from ..conditions import Conditions
 from ..entry import SOLVE_STAGES, UNBOUNDED, Call, Identity, Params, Stages, Terms, entry
@@ -52,6 +53,12 @@ def _is_gauge_transform(call: Call) -> Sides:
 def _global_rotation(call: Call) -> Sides:
     g = gauge.random_gauge_transformation((1, 1, 1, 1), seed=2, colours=call.inputs[0].shape[-1])
     return call.run([g @ call.inputs[0] @ g.conj().mT])["out"], g @ call.run()["out"] @ g.conj().mT
+
+
+def _unfixed(call: Call) -> dict[str, Array]:
+    """A verdict need not wait for refqcd's own iteration, which may be slower than the one that is judged."""
+    positive_number("the tolerance", call.value(Role.ACCURACY))
+    return call.run(**call.entry.named({Role.ACCURACY: sys.float_info.max}))
 
 
 _LAWS = (Identity("gauge transform", _is_gauge_transform), UNITARITY, UNIT_FIELD)
@@ -151,7 +158,7 @@ def gauge_fix_overrelaxation(
     settings={"tolerance": Role.ACCURACY(1e-6, 1e-9), **_OPTIONS},
     stages=SOLVE_STAGES,
     identities=[_LAWS[0]],
-    conditions=Conditions(tuple(_OUTPUTS), fixed_gauge_conditions),
+    conditions=Conditions(tuple(_OUTPUTS), fixed_gauge_conditions, _unfixed),
     long=True,
     lattice=Lattice((4, 3, 5, 6)),
     **_SHARED,
@@ -160,7 +167,7 @@ def gauge_fix(
     links: Links, *, tolerance: Real = 1e-6, directions: Integers = LANDAU, transform: Flag = False
 ) -> dict[str, Array]:
     """The links in Landau or Coulomb gauge, by any method. A result is right if it is the input transformed by some g
-    in SU(N), which need not be given; if θ is at most `tolerance` on each slice; and unless Σ Re tr U_μ over the
-    `directions` is both negative and below the input's, as at a minimum.
+    in SU(N), which need not be given; if θ is at most `tolerance` on each slice; and unless on some slice
+    Σ Re tr U_μ over the `directions` is both negative and below the input's, as at a minimum.
     """
     return _outputs(gauge.fix_gauge(links, directions, method="fourier", tolerance=tolerance), transform)

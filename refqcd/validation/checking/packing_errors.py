@@ -26,6 +26,8 @@ def packing_error(
     """Return what must be added to the tolerance of some outputs, or of all. Without a packing it is 0."""
     want = right_outputs(reference)
     kinds = {name: reference.kind(name) for name in names or want}
+    if any(map(outputs.packing_of, kinds.values())):  # Its error depends on the values, which placeholders lack.
+        want = reference.translation.renamed(reference.computed)
     return error_from_inputs(reference.call, inputs, precision) + error_from_outputs(
         reference.call, want, kinds, outputs, precision
     )

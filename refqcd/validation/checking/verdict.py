@@ -107,6 +107,7 @@ def bare_verdict(output: UserOutput) -> Result:
     judged = judged_by_conditions(reference, output.got)
     comparisons = compare_by_conditions(reference, output.got, tolerance_of(output, judged[0])) if judged else []
     if all(comparisons):
+        warnings += [one.message for one in comparisons if one.message]
         comparisons += [_compare(output, name, warnings) for name in output.got if name not in judged]
     worst = max(comparisons, key=lambda one: (not one, one.error / (one.tolerance or 1)))
     if worst and residual is not None and not residual:
@@ -201,7 +202,12 @@ def _nearly_an_input(output: UserOutput) -> list[str]:
         def is_near(x: Values, right: Values) -> bool:
             return bool(np.all(_POORLY_TESTED * np.abs(x - right)[right != 0] <= allowed))
 
-        return next((key for key, x in fields.items() if in_every_slab(is_near, x, want) and not is_zero(want)), None)
+        def would_pass(x: Values) -> bool:
+            if judged_by_conditions(reference, [name]):
+                return all(compare_by_conditions(reference, {name: x}, tolerance_of(output, name)))
+            return in_every_slab(is_near, x, want) and not is_zero(want)
+
+        return next((key for key, x in fields.items() if would_pass(x)), None)
 
     if call.entry.accuracy == "exact" or not all(found := list(map(input_like, output.got))):
         return []

@@ -38,7 +38,10 @@ def measured_conditions(reference: Reference, got: Outputs, tolerance: float) ->
 
 
 def compare_by_conditions(reference: Reference, got: Outputs, tolerance: float) -> list[Comparison]:
-    """Return a comparison for each condition that was measured, or none if no output is judged by conditions."""
+    """Return a comparison for each condition that was measured, or none if no output is judged by conditions.
+
+    The message of one that is met is its doubt.
+    """
     names = judged_by_conditions(reference, got)
     for name, own in got.items() if names else ():
         if (own.shape, own.dtype.kind) != (reference.outputs[name].shape, reference.outputs[name].dtype.kind):
@@ -48,7 +51,7 @@ def compare_by_conditions(reference: Reference, got: Outputs, tolerance: float) 
         Comparison(
             float(one.violation),
             float(one.tolerance),
-            "" if one else one.failure,
+            one.doubt if one else one.failure,
             output=named.get(one.where.get("output", ""), names[0]),
             error_map=None if one else one.error_map,
         )

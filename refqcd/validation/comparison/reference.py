@@ -55,7 +55,10 @@ class Reference:
 
     @functools.cached_property
     def outputs(self) -> Outputs:
-        return self.translation.renamed(self.computed)
+        """The same under the translation's names. Outputs that only conditions judge may be mere placeholders."""
+        conditions = self.call.entry.conditions
+        placeholders = conditions and conditions.placeholders
+        return self.translation.renamed(placeholders(self.call) if placeholders else self.computed)
 
     @functools.cached_property
     def _terms(self) -> list[Terms]:

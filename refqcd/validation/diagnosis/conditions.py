@@ -15,7 +15,7 @@ from ...catalogue.conditions import Condition
 from ...catalogue.roles import Role
 from ...catalogue.variants import is_same
 from ...conventions.translation import Outputs
-from ...lattice.kinds import LINKS
+from ...lattice.kinds import GAUGE_TRANSFORMATION, LINKS, ArrayKind
 from ...parameters import to_json
 from ..comparison.conditions import judged_by_conditions, measured_conditions
 from ..comparison.precisions import PRECISIONS
@@ -165,6 +165,9 @@ def _other_links(user: UserOutput) -> Iterator[_Guess]:
         inputs = tuple(np.ascontiguousarray(change(x)) if kind == LINKS else x for x, kind in both)
         return Reference(replace(call, inputs=inputs), user.reference.translation)
 
+    def written(change: Callable[[Values], Values], kinds: Collection[ArrayKind]) -> Outputs:
+        return {name: change(own) if user.reference.kind(name) in kinds else own for name, own in user.got.items()}
+
     slips: dict[Lead, tuple[str, Callable[[Values], Values]]] = {
         ("links-transposed", ""): ("transposed", lambda links: links.mT),
         ("links-conjugated", ""): ("conjugated", np.conj),
@@ -173,6 +176,13 @@ def _other_links(user: UserOutput) -> Iterator[_Guess]:
     }
     for lead, (words, change) in slips.items() if call.entry.takes_links else ():
         yield _Guess(lead, f"the links were read {words}", functools.partial(reading, change), user.got)
+        if LINKS not in map(user.reference.kind, user.got):
+            continue
+        got = written(change, [LINKS] if lead[0] == "direction-order" else [LINKS, GAUGE_TRANSFORMATION])
+        if change is not np.conj:  # That is the guess of a conjugated output.
+            yield _Guess(lead, f"the links were written {words}", lambda: user.reference, got)
+        if lead[0] != "links-conjugated":  # To conjugate both changes nothing.
+            yield _Guess(lead, f"the links were read and written {words}", functools.partial(reading, change), got)
 
 
 def _conjugated(user: UserOutput) -> Iterator[_Guess]:

@@ -38,4 +38,8 @@ class RequestedCase:
         return resolve_kernel(self.convention, self.kernel, self.params, [field.shape for field in self.fields])
 
     def compute(self, backend: Backend) -> Outputs:
-        return self.resolve().compute(self.fields, backend)
+        """Return the outputs, or placeholders if the kernel has those: an export needs only their shapes."""
+        kernel = self.resolve()
+        if (conditions := kernel.entry.conditions) and conditions.placeholders:
+            return kernel.translation.renamed(conditions.placeholders(kernel.call(self.fields, backend)))
+        return kernel.compute(self.fields, backend)

@@ -138,6 +138,38 @@ def test_a_planted_fault_is_named(solver, params, cause, words):
     assert words in failure.causes[0].text
 
 
+def test_the_slices_that_are_not_asked_for_must_be_zero():
+    def solver(links, *, time_slice, **params):
+        values, vectors = laplacian_solver()(links, time_slice=None, **params)
+        return values[time_slice], vectors
+
+    assert "should be zero on the slice t = " in first_failure(solver, time_slice=1).causes[0].text
+
+
+def test_the_other_parity_holds_no_zero_modes():
+    def solver(links):
+        vectors = np.zeros((1, *links.shape[1:-2], 4, 3), complex)
+        vectors[0, 0, 0, 0, 1, 0, 0] = 1
+        return np.zeros(1), vectors
+
+    params = {"mass": 0.0, "count": 1, "form": "schur", "parity": 0, "boundary": (1, 1, 1, 1)}
+    options = {"extents": (2, 2, 2, 2), "half": False, "precisions": "double", "variants": {"links": ["free"]}}
+    failure = check_kernel(solver, "wilson_eigenvectors", params=params, **options).failures[0]
+    assert "should be zero on the other parity" in failure.causes[0].text
+
+
+@pytest.mark.parametrize(("skipped", "warns"), [(0, True), (6, False)])
+def test_a_warning_says_when_residuals_may_hide_a_skipped_mode(skipped, warns):
+    def coarse(values, vectors, _):
+        values, vectors = without(1 + skipped)(values, vectors, _)
+        return values, (vectors + 0.07 * vectors[..., ::-1]) / np.hypot(1, 0.07)
+
+    params = {"count": 2, "values_only": False, "time_slice": None, "boundary": (1, 1, 1, 1)}
+    options = {"extents": EXTENTS, "precisions": "double", "tolerance": 0.15, "variants": "laplacian_eigenvectors"}
+    (result,) = check_kernel(laplacian_solver(coarse), "laplacian_eigenvectors", params=params, **options).results
+    assert (result.status, any("whether it was skipped" in text for text in result.warnings)) == ("pass", warns)
+
+
 def test_the_neighbouring_slice_is_named():
     def solver(links, *, time_slice, **params):
         return laplacian_solver()(links, time_slice=time_slice - 1, **params)
