@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from refqcd_backends import Array, FieldError, constant, full_precision_products, kernel, namespace
+from refqcd_backends.differentiation import derivatives
 
 from ..lattice.groups import ADJOINT, ANTISYMMETRIC, FUNDAMENTAL, Group
+from .blas import scale
 
 
 def generators(colours: int, representation: str = FUNDAMENTAL) -> np.ndarray[Any, Any]:
@@ -58,7 +60,15 @@ def represent(matrices: Array, representation: str) -> Array:
     pairs (a, b) with b fastest. The "fundamental" one is U.
     """
     group = _group_of(matrices, representation)
-    return matrices if group.is_fundamental else _represent(matrices, group)
+    if group.is_fundamental:
+        return matrices
+    return _singlet(matrices, group) if group.dimension == 1 else _represent(matrices, group)
+
+
+# It is det U, which is constant in the group. Differentiating that would leave a force of rounding errors.
+@derivatives(lambda _gradient, _result, matrices, _group: scale(0.0, matrices))
+def _singlet(matrices: Array, group: Group) -> Array:
+    return _represent(matrices, group)
 
 
 @kernel

@@ -6,6 +6,7 @@ from dataclasses import replace
 from refqcd_backends import Backend, lattice_extents, per_slab
 
 from ..conventions.arrangement import HostArray
+from ..conventions.boundaries import EDGE, SPREAD, by_direction
 from ..conventions.encodings.packing import Packing
 from ..conventions.formulas import Formulas
 from ..conventions.named import Convention
@@ -26,6 +27,8 @@ def built_inputs(
     """Build those that are not `given`, in the convention's basis. Like seeded ones, they await `Layout.suited`."""
     # With the mass normalisation, a clover term suits the plain kappa of the operators that take it.
     formulas = replace(convention.formulas, normalisation=Formulas.normalisation)
+    if entry.group.is_real:  # Its prepared links are stored as reals, which cannot hold a phase that is spread.
+        formulas = replace(formulas, link_boundary=EDGE) if SPREAD in by_direction(formulas.boundary) else formulas
     convention, lattice = replace(convention, formulas=formulas), Lattice(tuple(lattice_extents(links)))
     computed: dict[tuple[str, ...], Outputs] = {}
     fields = {}

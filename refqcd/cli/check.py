@@ -15,7 +15,7 @@ from ..validation.reports.terminal import print_check
 from .assignments import GaugeOption, RanksOption, assignments, gauge_links
 from .common import BackendOption, HtmlOption, JsonOption, JunitOption, OnlyOption, console, finish, progress_display
 from .destinations import check_reports
-from .gauge_files import ExtentsOption, NoVerifyOption
+from .gauge_files import ColoursOption, ExtentsOption, NoVerifyOption
 from .user_entries import LoadOption
 
 PrecisionOption = Annotated[
@@ -39,6 +39,7 @@ def command(
     ] = None,
     gauge: GaugeOption = None,
     extents: ExtentsOption = None,
+    colours: ColoursOption = None,
     no_verify: NoVerifyOption = False,
     skip_missing: Annotated[bool, typer.Option("--skip-missing", help="Skip cases that have no output.")] = False,
     newer_than: Annotated[
@@ -52,7 +53,7 @@ def command(
 ) -> None:
     """Check your code's outputs against refqcd, and explain each difference."""
     check_reports(json, junit, html)
-    parts, links = assignments("--override", override, ranks=ranks), gauge_links(gauge, extents, no_verify)
+    parts, links = assignments("--override", override, ranks=ranks), gauge_links(gauge, extents, no_verify, colours)
 
     def check(folder: Path) -> Report:
         with progress_display("checking") as progress:
@@ -73,6 +74,7 @@ def command(
     flags = [f"--load={path}" for path in load or ()]
     if gauge:
         flags += ["--gauge", str(gauge), *["--no-verify"] * no_verify, *(["--extents", extents] if extents else [])]
+        flags += ["--colours", str(colours)] if colours else []
     results = tuple(replace(r, replay=f"{r.replay} {shlex.join(flags)}".rstrip()) for r in report.results)
     print_and_finish(replace(report, results=results), json=json, junit=junit, html=html)
 

@@ -41,6 +41,12 @@ def command(
         str | None, typer.Option(metavar="TYPE", help="That of .bin files, such as float32.", rich_help_panel=_BARE)
     ] = None,
     rhs: Annotated[int | None, typer.Option(min=1, help="Their right-hand sides.", rich_help_panel=_BARE)] = None,
+    colours: Annotated[
+        int | None, typer.Option("--colours", "--colors", metavar="N", help="Their SU(N).", rich_help_panel=_BARE)
+    ] = None,
+    representation: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Their fermions' representation.", rich_help_panel=_BARE)
+    ] = None,
     ranks: Annotated[str | None, typer.Option(metavar="X,Y,Z,T", help="The rank grid.", rich_help_panel=_BARE)] = None,
     load: LoadOption = None,
     json: JsonOption = None,
@@ -53,6 +59,7 @@ def command(
     layout = get_convention(convention or NATIVE, **parts) if convention or parts else None
     described = {"kind": kind, "convention": layout, "extents": parse_extents(extents), "ls": ls, "parity": parity}
     described |= {"rhs": rhs, "ranks": ranks and read_as(whole_numbers(4, 1), "--ranks", ranks)}
+    described |= {"colours": colours, "representation": representation}
     report = joint_report(
         [folder],
         lambda own: compare_folders(

@@ -66,10 +66,11 @@ class MovedAngles:
     def link_phases(self, extents: Sequence[int], length: int) -> Array:
         """Return g(x)* g(x + length·μ̂), which turns refqcd's links of that length into the code's.
 
-        They are lazy if links on this lattice are.
+        They are lazy if links on this lattice are. Mere signs are real, so that real links stay so.
         """
         links, fill = (4, *extents[::-1]), functools.partial(self._link_phases_in, extents, length)
-        return holder_for([(*links, 3, 3)]).generate(fill, (*links, 1, 1), complex)
+        phases = holder_for([(*links, 3, 3)]).generate(fill, (*links, 1, 1), complex)
+        return phases if any(self.spread) or np.mod(self.first, np.pi).any() else phases.real
 
     def _link_phases_in(self, extents: Sequence[int], length: int, region: Region) -> HostArray:
         def ahead(mu: int) -> HostArray:

@@ -1,6 +1,7 @@
 """Converting fields between conventions: their order in memory, and their gamma basis."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from refqcd_backends import Array, FieldError, ParameterError, to_numpy
 
 from ..lattice.fields import field_shape
 from ..lattice.groups import FUNDAMENTAL, SU3, Group
-from ..lattice.kinds import DECLARABLE_KINDS, ArrayKind, default_kind
+from ..lattice.kinds import DECLARABLE_KINDS, LINKS, ArrayKind, default_kind
 from ..lattice.parity import check_parity
 from ..parameters import find_name, whole_number
 from .allocation import Allocation
@@ -39,6 +40,19 @@ def native_shape(kind: ArrayKind, extents: Sequence[int], ls: int | None = None,
     return field_shape(extents, shape[:-6], shape[-2:])
 
 
+def is_shaped_as_links(shape: Shape) -> bool:
+    """Say whether an array could hold links. With 4×4 matrices it could as well be a spinor of four slices."""
+    return shape[:-6] == LINKS.leading and shape[-2] == shape[-1]
+
+
+def allocation_of(reals: HostArray, arrangement: Arrangement, group: Group) -> Allocation:
+    """Choose how to read a user's array. Adjoint links are real, unless it has room for the phases of a boundary."""
+    allocation = Allocation(arrangement)
+    if arrangement.kind.is_real_in(group) and not allocation.takes(reals):
+        return Allocation(replace(arrangement, real=True))
+    return allocation
+
+
 def to_convention(
     field: Array,
     convention: str | Convention,
@@ -60,21 +74,24 @@ def to_convention(
     """
     check_parity(parity)
     convention, field = get_convention(convention), to_numpy(field)
-    if field.ndim < 6 or field.dtype.kind != "c":
+    group = Group(colours, representation)
+    is_real = field.dtype.kind == "f" and kind is not None and named_kind(kind).is_real_in(group)
+    if field.ndim < 6 or not (field.dtype.kind == "c" or is_real):
         raise FieldError(
             f"a field is complex, with the axes [..., t, z, y, x, i, j], not {field.shape} of {field.dtype}"
         )
     shape = field.shape if right_hand_sides is None else field.shape[1:]
-    group = Group(colours, representation)
     if kind is None and group != SU3:
         raise ParameterError(f"for {group}, give the field's `kind`: one of {', '.join(FIELD_KINDS)}")
+    if kind is None and is_shaped_as_links(shape) and shape[-1] > 1 and shape[-1] != SU3.colours:
+        raise ParameterError(f"a field of {shape} may hold the links of SU({shape[-1]}); give its `kind` and `colours`")
     own = default_kind(shape) if kind is None else named_kind(kind)
     own, whole = _with_right_hand_sides(own, shape, right_hand_sides)
     if whole != field.shape:
         raise FieldError(f"the first axis of {field.shape} does not count {right_hand_sides} right-hand sides")
     own.check("field", field.shape, group)
-    layout = _for_arrays(convention.layout, "float32" if field.dtype == np.complex64 else "float64")
-    allocation = Allocation(Arrangement(layout, own, field.shape, parity, five_dimensional))
+    layout = _for_arrays(convention.layout, "float32" if field.real.dtype == np.float32 else "float64")
+    allocation = Allocation(Arrangement(layout, own, field.shape, parity, five_dimensional, is_real))
     field = _basis(convention).from_native(field, own)
     allocation.check(field)
     blocks = [allocation.as_given(block) for block in allocation.write(field)]
@@ -100,17 +117,14 @@ def from_convention(
     The array may be flat, or have neighbouring axes merged. A half-volume field gets zeros on the other parity.
     """
     check_parity(parity)
-    convention, own = get_convention(convention), named_kind(kind)
-    own, shape = _with_right_hand_sides(
-        own, native_shape(own, extents, ls, Group(colours, representation)), right_hand_sides
-    )
-    allocation = Allocation(
-        Arrangement(_for_arrays(convention.layout, "float64"), own, shape, parity, five_dimensional)
-    )
+    convention, own, group = get_convention(convention), named_kind(kind), Group(colours, representation)
+    own, shape = _with_right_hand_sides(own, native_shape(own, extents, ls, group), right_hand_sides)
+    arrangement = Arrangement(_for_arrays(convention.layout, "float64"), own, shape, parity, five_dimensional)
     count = convention.layout.rank_count
     blocks = [as_reals(to_numpy(block)) for block in (array if count > 1 else [array])]
     if len(blocks) != count:
         raise FieldError(f"the rank grid {convention.layout.ranks} needs {count} arrays, not {len(blocks)}")
+    allocation = allocation_of(blocks[0], arrangement, group)
     for block in blocks:
         if not allocation.takes(block):
             what = "int16" if allocation.dtype == np.int16 else "reals"

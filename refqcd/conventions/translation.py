@@ -65,7 +65,7 @@ class Translation:
 
 def _times(output: Array, factor: Any) -> Array:
     product = output * (factor if is_lazy(output) or not is_lazy(factor) else np.asarray(factor))
-    return lazy_or_numpy(product if output.dtype.kind == "c" else product.real, output.dtype)
+    return lazy_or_numpy(product, np.result_type(output.dtype, 1j) if product.dtype.kind == "c" else output.dtype)
 
 
 Adapter: TypeAlias = Callable[..., Translation]

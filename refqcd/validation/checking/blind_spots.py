@@ -32,6 +32,8 @@ def blind_spots(call: Call) -> tuple[str, ...]:
     for name, kind in kinds.items():
         is_real = kind.is_real_in(call.entry.group)
         found += _links(fields[name]) if kind == LINKS else _simplicity(name, fields[name], kind, is_real)
+    if call.entry.takes_links and call.entry.group.dimension == 1:
+        found.append(f"for {call.entry.group} every link is 1, which hides all faults in the use of links")
     if call.entry.takes_links or (fields and call.entry.execution == "movement"):
         found += _extents(lattice_extents(call.inputs[0]))
     return tuple(dict.fromkeys(found))

@@ -38,7 +38,7 @@ def force_causes(probes: Probes, fields: OwnFields, returned: Array, force: Host
             left = probes.worst(reading.force * (stated / factor))
             if left.excess <= 1 and left.allowed <= probes.tolerance + _LOOSEST:
                 causes = [(reading.id, reading.text)] * bool(reading.id)
-                causes += [_factor_cause(factor, stated, left.allowed)] * (factor != stated)
+                causes += [_factor_cause(factor, stated, left.allowed, force.shape[-1])] * (factor != stated)
                 also = [f" (and also: {other})" for other, _ in causes[::-1]] if len(causes) > 1 else [""]
                 return tuple(Cause(id, text + rest, left.error) for (id, text), rest in zip(causes, also, strict=False))
     return ()
@@ -64,8 +64,11 @@ def _readings(fields: OwnFields, returned: Array, force: HostArray) -> Iterator[
     yield _Reading(traceless_antihermitian(force), "term", text)
 
 
-def _factor_cause(factor: float, stated: float, resolution: float) -> tuple[str, str]:
+def _factor_cause(factor: float, stated: float, resolution: float, colours: int) -> tuple[str, str]:
     ratio = number(factor / stated, resolution * abs(factor / stated))
+    for name, value in {"Nc/3": colours / 3, "3/Nc": 3 / colours}.items() if colours % 3 else ():
+        if abs(factor / stated - value) <= resolution * value:
+            return "scale", f"The force is {ratio} times the derivative of the action, which is {name}."
     if factor not in USUAL_FACTORS:
         return "scale", f"The force is {ratio} times the derivative of the action, which is no usual convention."
     codes = [name for name, convention in CONVENTIONS.items() if convention.formulas.force_factor == factor]

@@ -9,15 +9,16 @@ import numpy as np
 from refqcd_backends import Array, FieldError, ParameterError, to_numpy
 
 from ...catalogue.entry import ONE_STAGE, SITE_LOCAL, Call, Entry
+from ...catalogue.groups import COLOURS, REPRESENTATION, group_of, split_group
 from ...catalogue.right_hand_sides import read_count
-from ...conventions.allocation import Allocation
-from ...conventions.arrangement import Arrangement
-from ...conventions.conversion import native_shape
+from ...conventions.arrangement import Arrangement, Shape, as_reals
+from ...conventions.conversion import allocation_of, is_shaped_as_links, native_shape
 from ...conventions.encodings.fixed_point import QUDA_HALF
 from ...conventions.named import NATIVE, Convention, get_convention
 from ...conventions.normalisation import Normalisation
 from ...conventions.translation import Outputs
-from ...lattice.kinds import ANY_FIELD, DECLARABLE_KINDS, DENSITY, ArrayKind, default_kind
+from ...lattice.groups import Group
+from ...lattice.kinds import ANY_FIELD, DECLARABLE_KINDS, DENSITY, LINKS, SPINOR, ArrayKind, default_kind
 from ...parameters import Parity, find_name, kind_of, read_as
 from ..comparison.precisions import PRECISIONS, coarsest_precision
 from ..comparison.reference import Reference, Values
@@ -47,12 +48,15 @@ def compare_arrays(
     ls: int | None = None,
     parity: int | str | None = None,
     rhs: int | None = None,
+    colours: int | None = None,
+    representation: str | None = None,
 ) -> Result:
     """Compare two arrays of any library, and say where and why they differ. The result is true if they agree.
 
     `kind` says what they hold. Without it, fields are known by their native axes. Arrays in the layout of a
     `convention` need their `extents` (x, y, z, t), perhaps `ls` and `rhs`, and the `parity` if they have one. In an
     array that is no field, such as a correlator, each entry is judged by its neighbours. Integers must be equal.
+    `colours` and `representation` state the group of a `kind`. With native axes, the shape tells the colours.
 
     The tolerance is that of one kernel stage in `precision`, which is by default the lower of the arrays' own.
     `ranks` is the rank grid (x, y, z, t), if there was one.
@@ -70,12 +74,16 @@ def compare_arrays(
     stored = [QUDA_HALF if name == "int16" and own_type == QUDA_HALF else name for name in stored]
     precision = find_name("precision", precision or coarsest_precision(*stored), PRECISIONS)
     own = None if kind is None else DECLARABLE_KINDS[find_name("kind", kind, DECLARABLE_KINDS)]
+    stated, _ = split_group({COLOURS: colours, REPRESENTATION: representation})
     if (convention, extents, ls, parity, rhs) != (None,) * 5:
-        got, want = (_native(x, own, convention, extents, ls, parity, read_count(rhs)) for x in (got, want))
+        group = group_of([own] if own and extents is None and want.ndim >= 6 else [], [want.shape], stated)
+        got, want = (_native(x, own, convention, extents, ls, parity, read_count(rhs), group) for x in (got, want))
         own = own.with_right_hand_sides() if own and rhs else own
     elif own and own.is_field and own != DENSITY:
-        own.check("want", want.shape)
-    own = default_kind(want.shape) if own in (None, ANY_FIELD) else own
+        own.check("want", want.shape, group_of([own] * (want.ndim >= 6), [want.shape], stated))
+    doubt = ""
+    if own is None or own == ANY_FIELD:
+        own, doubt = _kind_by_shape(want.shape)
     if floats := [array.dtype for array in (got, want) if array.dtype.kind in "fc"]:
         wide = np.result_type(*floats, np.float64)
         got, want = got.astype(wide, copy=False), want.astype(wide, copy=False)
@@ -88,7 +96,16 @@ def compare_arrays(
             "because others are larger; compare them separately"
         )
         return replace(result, warnings=(*result.warnings, warning))
-    return result
+    return replace(result, warnings=(*result.warnings, doubt)) if doubt and not result else result
+
+
+def _kind_by_shape(shape: Shape) -> tuple[ArrayKind, str]:
+    """Return the kind that the manual gives to native axes, and a warning if they could as well be another's."""
+    if len(shape) < 6 or not is_shaped_as_links(shape) or shape[-1] == 1:
+        return default_kind(shape), ""
+    if shape[-2] != SPINOR.internal[0]:
+        return LINKS, ""
+    return default_kind(shape), "these arrays were taken for spinors of four slices; if they hold links, give that kind"
 
 
 def _as_integers(first: Values, second: Values) -> Values:
@@ -105,6 +122,7 @@ def _native(
     ls: int | None,
     parity: int | str | None,
     right_hand_sides: int,
+    group: Group,
 ) -> Values:
     """Give an array native axes. Its spins stay in the convention's basis, and the locations that are reported too."""
     if kind is None or kind == ANY_FIELD or not kind.is_field:
@@ -114,11 +132,11 @@ def _native(
         raise ParameterError("arrays that are flat or in another layout need the lattice's `extents` (x, y, z, t)")
     if extents is None:
         extents, ls = array.shape[-6:-2][::-1], ls or array.shape[-7:][0]
-    shape = tuple(extents)[::-1] if kind == DENSITY else native_shape(kind, extents, ls)
+    shape = tuple(extents)[::-1] if kind == DENSITY else native_shape(kind, extents, ls, group)
     if right_hand_sides:
         kind, shape = kind.with_right_hand_sides(), (right_hand_sides, *shape)
     arrangement = Arrangement(replace(layout, ranks=(1, 1, 1, 1)), kind, shape, side, real=kind == DENSITY)
-    return native_field("one array", array, Allocation(arrangement))
+    return native_field("one array", array, allocation_of(as_reals(array), arrangement, group))
 
 
 def verdict_on_arrays(

@@ -17,14 +17,15 @@ from ...catalogue.convention_kernel import ConventionKernel, resolve_kernel
 from ...catalogue.groups import group_of, split_group
 from ...catalogue.input_membership import check_membership
 from ...conventions.arrangement import HostArray, Shape
+from ...conventions.conversion import is_shaped_as_links
 from ...conventions.format_1 import convention_in_format
 from ...conventions.formulas import Formulas
 from ...conventions.layout import Layout
 from ...conventions.named import Convention
-from ...conventions.registry import own_output_parts
+from ...conventions.registry import find_kernel, own_output_parts
 from ...conventions.translation import Outputs
 from ...lattice.groups import Group
-from ...lattice.kinds import ANY_FIELD, DENSITY, LINKS
+from ...lattice.kinds import ANY_FIELD, DENSITY, LINKS, SPINOR
 from ...parameters import is_selected, not_among, one_of, read_as
 from ..comparison.precisions import PRECISIONS, coarsest_precision
 from ..comparison.tolerances import check_tolerance
@@ -49,10 +50,6 @@ def naming_errors(where: str) -> Iterator[None]:
         yield
     except (ParameterError, FieldError) as error:
         raise CaseFolderError(f"{where}: {error}") from None
-
-
-def _is_shaped_as_links(shape: Shape) -> bool:
-    return shape[:-6] == LINKS.leading and shape[-2] == shape[-1]
 
 
 @dataclass(frozen=True)
@@ -112,7 +109,11 @@ class Case:
             return False
         key = self.inputs[0]
         is_known = key in self.storage.fields or self._input_files.has_any_rank(key)
-        return not is_known or _is_shaped_as_links(self._stored_shape(key))
+        if not is_known:
+            return True
+        shape, (name, is_own) = self._stored_shape(key), find_kernel(self.convention, self.kernel, CATALOGUE)
+        takes_spinor = not is_own and not any(kind.is_on_links for kind in CATALOGUE[name].inputs.values())
+        return is_shaped_as_links(shape) and not (takes_spinor and shape[-2] == SPINOR.internal[0])
 
     @property
     def takes_gauge(self) -> bool:
@@ -142,7 +143,7 @@ class Case:
             return None
         if self.gauge is not None:
             raise ParameterError("its inputs are generated, so no gauge field can take their place")
-        links = list(filter(_is_shaped_as_links, self.input_shapes()))
+        links = list(filter(is_shaped_as_links, self.input_shapes()))
         check_sampled_group(group_of([LINKS], links, split_group(self.params)[0]))
         written = {part: getattr(self.storage.outputs, part) for part in ("ranks", "rank_order", "byte_order")}
         convention = Convention(self.convention, self.formulas, self.storage.inputs.overridden(written))
