@@ -16,7 +16,7 @@ from ..algebra.representations import represent
 from ..conventions.normalisation import Quantity
 from ..dirac import DiracOperator, Operator
 from ..lattice.fields import gaussian_field
-from ..lattice.groups import FUNDAMENTAL, Group
+from ..lattice.groups import FUNDAMENTAL
 from ..lattice.kinds import ALGEBRA_FIELD, LINKS, NUMBERS, ArrayKind
 from ..lattice.parity import take_parity
 from ..parameters import one_of, parameters_of
@@ -88,10 +88,6 @@ class Quarks:
     @property
     def _representation(self) -> str:
         return str(self.params.get("representation", FUNDAMENTAL))
-
-    def colours(self, links: Array) -> int:
-        """Count the colours that the fermions have on these links."""
-        return Group(links.shape[-1], self._representation).dimension
 
     def __call__(self, links: Array) -> DiracOperator:
         dirac = ACTIONS[self.name].operator(represent(links, self._representation), self.ls, self.params)

@@ -53,7 +53,7 @@ def _reflected_gamma5_hermiticity(call: Call) -> Sides:
 
 
 def _transformed(g: Array, representation: str, field: Array, kind: ArrayKind, length: int) -> Array:
-    g = represent(g, representation) if kind.is_represented else g
+    g = represent(g, representation) if kind.is_represented or kind.is_fermion else g
     if kind.is_on_links:
         return np.stack([g @ field[mu] @ shift(g, mu, length).conj().mT for mu in DIRECTIONS])
     if kind == CLOVER_TERM:

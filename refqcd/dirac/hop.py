@@ -71,6 +71,9 @@ class HopBlock(Operator, Hop):
     def times(self, factor: Any) -> HopBlock:
         return replace(self, factor=factor_product(self.factor, factor))
 
+    def colour_count(self) -> int:
+        return self.colours
+
     def _pieces(self) -> Sequence[Any]:
         return (self.links,)
 

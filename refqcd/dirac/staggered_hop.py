@@ -58,6 +58,9 @@ class _StaggeredBlock(Operator, Hop):
     def times(self, factor: complex) -> _StaggeredBlock:
         return replace(self, factor=self.factor * factor)
 
+    def colour_count(self) -> int:
+        return self.colours
+
     def _pieces(self) -> Sequence[Any]:
         return (self.fat,) if self.long is None else (self.fat, self.long)
 

@@ -28,30 +28,23 @@ class LogDeterminant(TapedAction):
     """S = Σ_x log |det A(x)| over the sites of `parity`, where A is the `diagonal` of a `DiracOperator`.
 
     Two flavours with a Schur form on one parity need −2 times this on the other. A acts on fields with this many
-    `spins`, with a leading axis of `slices` if that is given, and with `colours` if they have others than the links.
-    It is applied to all their unit vectors at once. Sites on a time boundary, where quarks vanish, do not count.
+    `spins`, and with a leading axis of `slices` if that is given. It is applied to all their unit vectors at once.
+    Sites on a time boundary, where quarks vanish, do not count.
     """
 
     def __init__(
-        self,
-        operator: OperatorOfLinks,
-        parity: int | None = None,
-        *,
-        spins: int = 4,
-        slices: int | None = None,
-        colours: int | None = None,
+        self, operator: OperatorOfLinks, parity: int | None = None, *, spins: int = 4, slices: int | None = None
     ) -> None:
         of_links("the operator", operator)
         check_parity(parity)
         self._operator, self._parity, self._spins = operator, parity, whole_number("spins", spins, 1)
         self._leading = () if slices is None else (whole_number("slices", slices, 1),)
-        self._colours = None if colours is None else whole_number("colours", colours, 1)
 
     def _action(self, links: Array) -> Array:
         """Orthogonalise the columns of A one by one. |det A| is the product of the lengths that they then have."""
         dirac = self._dirac(links)
         regular = IDENTITY - dirac.support(self._parity) + dirac.diagonal(self._parity)
-        columns, result = regular(self._unit_vectors(links)), 0.0
+        columns, result = regular(self._unit_vectors(dirac, links)), 0.0
         for n in range(columns.shape[0]):
             (columns,) = persist(columns)
             column = columns[n, ...]
@@ -61,7 +54,8 @@ class LogDeterminant(TapedAction):
 
     def _record(self, tape: Tape, factor: float) -> None:
         """The change of log |det A| is Re tr(A⁻¹ dA), which is Σ Re (A⁻†e)† dA e over the unit vectors e."""
-        dirac, units = self._dirac(tape.field), self._unit_vectors(tape.field)
+        dirac = self._dirac(tape.field)
+        units = self._unit_vectors(dirac, tape.field)
         weights = value_of((factor * dirac.diagonal_inverse(self._parity).dagger)(units))
         tape.add(lambda: dirac.diagonal(self._parity).on_tape(units), weights)
 
@@ -70,8 +64,9 @@ class LogDeterminant(TapedAction):
             raise ParameterError("the site term's determinant needs a whole DiracOperator, not one of its forms")
         return dirac
 
-    def _unit_vectors(self, links: Array) -> Array:
-        site, like = (*self._leading, self._spins, self._colours or links.shape[-1]), value_of(links)[:1, ..., :1, :1]
+    def _unit_vectors(self, dirac: DiracOperator, links: Array) -> Array:
+        colours = dirac.off_diagonal().colour_count() or links.shape[-1]
+        site, like = (*self._leading, self._spins, colours), value_of(links)[:1, ..., :1, :1]
         units = np.eye(math.prod(site), dtype=complex).reshape(-1, *site)
         return _on_every_site(units, like if self._parity is None else take_parity(like, self._parity))
 

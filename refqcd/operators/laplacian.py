@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from refqcd_backends import Array, ParameterError, kernel, repeat, shift
+from refqcd_backends import Array, ParameterError, kernel, namespace, repeat, shift
 
 from ..gauge.path_sums import path_links
 from ..gauge.paths import MU, WeightedPaths
@@ -31,7 +31,7 @@ def _stencil(
     result = centre * psi
     for number, (mu, step) in enumerate(hops):
         link = links[mu if step > 0 else 4 + mu, ...]
-        result = result + weights[number] * (shift(psi, mu, step, parity=parity) @ link.mT)
+        result = result + weights[number] * namespace(psi).matmul(shift(psi, mu, step, parity=parity), link.mT)
     return result
 
 
@@ -63,6 +63,9 @@ class _Stencil(Operator):
     def _adjoint(self) -> Operator:
         mirrored = {(mu, -step): weight for (mu, step), weight in self._weights.items()}
         return _Stencil(self._links, self._centre, mirrored, opposite(self._parity))
+
+    def colour_count(self) -> int:
+        return self._links.colours
 
     def _pieces(self) -> Sequence[Any]:
         return (self._links,)

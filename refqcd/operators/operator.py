@@ -62,6 +62,11 @@ class Operator(ABC):
         for piece in self._pieces():
             piece.persist()
 
+    def colour_count(self) -> int | None:
+        """Return how many colours its fields have, or None if it has no links that would tell."""
+        counts = (piece.colour_count() for piece in self._pieces() if isinstance(piece, Operator))
+        return next(filter(None, counts), None)
+
     def on_tape(self, psi: Array) -> Array:
         """Return Oψ, with a record of how it depends on ψ and on `Taped` links.
 

@@ -7,12 +7,12 @@ import pytest
 
 from refqcd.algebra import represent
 from refqcd.conventions import convert, from_convention, get_convention, to_convention
-from refqcd.dirac import Wilson
-from refqcd.dynamics import MatrixElement, GaugeAction
+from refqcd.dirac import TwistedMass, Wilson
+from refqcd.dynamics import GaugeAction, LogDeterminant, MatrixElement
 from refqcd.gauge import random_links
 from refqcd.lattice import random_spinor
 from refqcd.validation import check_folder, check_force, check_kernel, compare_arrays, evaluate, export
-from refqcd_backends import ParameterError
+from refqcd_backends import FieldError, ParameterError
 
 EXTENTS = (4, 2, 2, 4)
 ADJOINT = {"colours": 2, "representation": "adjoint"}
@@ -103,3 +103,14 @@ def test_a_force_that_is_divided_by_three_colours_is_named():
     action = GaugeAction.wilson(2.0)
     report = check_force(action.action, lambda links: action.force(links) * 2 / 3, colours=2, extents=EXTENTS)
     assert "which is Nc/3" in str(report)
+
+
+def test_adjoint_links_may_be_returned_in_a_complex_type_if_they_are_real():
+    assert check_adjoint_links(with_time_phases(np.exp([1j * np.pi, 0, 0, 0])), "first")
+    with pytest.raises(FieldError, match="has an imaginary part"):
+        check_adjoint_links(with_time_phases([-1 + 1e-10j, 1, 1, 1]), "first")
+
+
+def test_the_site_terms_determinant_counts_the_colours_of_the_representation():
+    action = LogDeterminant(lambda links: TwistedMass(represent(links, "adjoint"), 0.1, 0.3))
+    assert action.action(links_of(2)) == pytest.approx(np.prod(EXTENTS) * 4 * 3 * np.log(abs(4.1 + 0.3j)))

@@ -19,13 +19,16 @@ from sweeps import sample
 
 GROUPS = (Group(2, "adjoint"), Group(4))
 DECLARED = [(name, group) for name, entry in CATALOGUE.items() for group in GROUPS if group in entry.groups]
-ALWAYS = [("clover_log_determinant", GROUPS[0]), ("prepared_clover", GROUPS[0]), ("wilson_flow", GROUPS[1])]
+ALWAYS = [(name, GROUPS[0]) for name in ("clover_log_determinant", "prepared_clover", "covariant_shift")]
+ALWAYS += [("wilson_flow", GROUPS[1])]
 
 
 @pytest.mark.parametrize(("name", "group"), dict.fromkeys([*ALWAYS, *sample(DECLARED, 24, "groups")]), ids=str)
 def test_identities_hold_in_other_groups(name, group):
     entry = for_group(CATALOGUE[name], group)
-    lattice = entry.lattice if np.prod(entry.lattice.extents) < 400 else Lattice((4, 2, 4, 4))
+    # On the smaller lattice, the plane wave has eigenvalues of 0 under some of the Laplacian's family.
+    is_kept = np.prod(entry.lattice.extents) < 400 or entry.family == "laplacian"
+    lattice = entry.lattice if is_kept else Lattice((4, 2, 4, 4))
     variants = [entry.read(variant.params) for variant in variants_to_validate(CATALOGUE[name])]
     for identity in entry.identities:
         params = next(params for params in variants if identity.applies(Call(entry, (), params)))

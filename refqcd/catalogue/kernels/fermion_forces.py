@@ -77,7 +77,7 @@ def _log_determinant(quarks: Quarks, links: Array) -> dynamics.Action:
     site term of scale·M, for the M of NAME.
     """
     (slices,) = ACTIONS[quarks.name].field.leading or (None,)
-    return dynamics.LogDeterminant(quarks, quarks.params["parity"], slices=slices, colours=quarks.colours(links))
+    return dynamics.LogDeterminant(quarks, quarks.params["parity"], slices=slices)
 
 
 def _logarithms(links: Array, **_: Any) -> Terms:

@@ -57,7 +57,7 @@ def _wilson_type(
     """
     vectors = [quarks.read(spin_multiply(GAMMA5, v) if gamma5_sign else v) for v in _vectors(fields, weights, add)]
     norms = dynamics.SquaredNorms(quarks.form, vectors, weights)
-    determinant = dynamics.LogDeterminant(quarks, opposite(quarks.params["parity"]), colours=quarks.colours(links))
+    determinant = dynamics.LogDeterminant(quarks, opposite(quarks.params["parity"]))
     return norms + multiplicity * determinant if multiplicity else norms
 
 

@@ -21,11 +21,17 @@ from ..entry import NEIGHBOURS, ONE_STAGE, Call, Identity, Params, Reach, entry
 from ..inputs import AnyField, Links
 from ..options import DAGGER, TWISTED_BOUNDARY
 from ..roles import Role
+from ..supported_groups import Groups
 
 Direction: TypeAlias = Annotated[int, one_of(*DIRECTIONS, x=0, y=1, z=2, t=3)]
 
 _OPTIONS = {**DAGGER, **TWISTED_BOUNDARY}
-_STENCIL: dict[str, Any] = {"normalisation": Normalisation.NONE, "stages": ONE_STAGE, "reach": NEIGHBOURS}
+_STENCIL: dict[str, Any] = {
+    "normalisation": Normalisation.NONE,
+    "stages": ONE_STAGE,
+    "reach": NEIGHBOURS,
+    "groups": Groups.ALL,
+}
 _ON_ANY_FIELD: dict[str, Any] = {"outputs": {"out": ANY_FIELD}, **_STENCIL}
 _SMEARING = {"iterations": Role.STEPS(3, 6), "directions": Role.DIRECTIONS(SPACE, DIRECTIONS), **_OPTIONS}
 _WIDTH = {"width": Role.POSITIVE_COUPLING(1.3, 0.8)}

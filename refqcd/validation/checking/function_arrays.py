@@ -16,6 +16,8 @@ from ...conventions.translation import Outputs
 from ..folders.cases import output_arrays
 from ..folders.stored_fields import StoredArray
 
+_ROUNDINGS = 32
+
 
 def layout_in(precision: str, layout: Layout) -> Layout:
     """Give a layout the type of a function's arrays. Those of `half` and `fixed16` are in single precision."""
@@ -79,6 +81,8 @@ def _by_name(returned: Any, names: list[str]) -> Mapping[str, Any]:
 
 def native_field(subject: str, array: HostArray, allocation: Allocation) -> HostArray:
     """Read a field in double precision, or say what the `subject` of the sentence should be."""
+    if allocation.arrangement.real and allocation.arrangement.kind.is_matrices and array.dtype.kind == "c":
+        array = _real_part(subject, array)
     reals = as_reals(array)
     if not allocation.takes(reals):
         axes = ", ".join(f"{axis} {length}" for axis, length in allocation.axes.items())
@@ -89,6 +93,14 @@ def native_field(subject: str, array: HostArray, allocation: Allocation) -> Host
             f"[{axes}], of which neighbours may be merged, and hold {volume}"
         )
     return allocation.read([reals if allocation.type == QUDA_HALF else reals.astype(np.float64)])
+
+
+def _real_part(subject: str, links: HostArray) -> HostArray:
+    """Adjoint links may be computed in complex arithmetic, as long as only its rounding is imaginary."""
+    allowed = _ROUNDINGS * np.finfo(links.dtype).eps * np.abs(links.real)[np.isfinite(links.real)].max(initial=0)
+    if not np.all((np.abs(links.imag) <= allowed) | np.isnan(links.real)):
+        raise FieldError(f"{subject} has an imaginary part, and these adjoint links are real")
+    return links.real
 
 
 def _numbers(value: Any, want: HostArray) -> HostArray:
