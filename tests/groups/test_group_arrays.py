@@ -114,3 +114,12 @@ def test_adjoint_links_may_be_returned_in_a_complex_type_if_they_are_real():
 def test_the_site_terms_determinant_counts_the_colours_of_the_representation():
     action = LogDeterminant(lambda links: TwistedMass(represent(links, "adjoint"), 0.1, 0.3))
     assert action.action(links_of(2)) == pytest.approx(np.prod(EXTENTS) * 4 * 3 * np.log(abs(4.1 + 0.3j)))
+
+
+def test_a_sign_on_the_second_time_slice_is_named():
+    def wilson(links, psi, *, mass):
+        return Wilson(with_time_phases([1, -1, 1, 1])(links), mass)(psi)
+
+    options = {"variants": "wilson", "extents": EXTENTS, "precisions": "double", "params": {"boundary": (1, 1, 1, -1)}}
+    report = check_kernel(wilson, "wilson", convention=get_convention("refqcd", boundary="first"), **options, **ADJOINT)
+    assert "on the links that leave the slice t = 1, not t = 0" in str(report)

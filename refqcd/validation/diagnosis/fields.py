@@ -25,6 +25,10 @@ def is_matter(kind: ArrayKind) -> bool:
     return kind.is_field and not kind.is_on_links
 
 
+def is_fermion(kind: ArrayKind) -> bool:
+    return kind.is_fermion
+
+
 def has_spin(kind: ArrayKind) -> bool:
     return kind.has_spin
 

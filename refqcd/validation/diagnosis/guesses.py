@@ -2,21 +2,24 @@
 
 import functools
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
+
+from refqcd_backends import lattice_extents
 
 from ...algebra.gamma import GAMMA
 from ...catalogue.even_odd_forms import FORMS, FULL
 from ...catalogue.roles import Role
 from ...conventions.formulas import BASES
-from .fields import any_field, halves_exchanged, has_slices, has_spin, is_links, is_matter
+from .fields import any_field, halves_exchanged, has_slices, has_spin, is_fermion, is_links, is_matter
 from .problem import COMMON, EVERYDAY, RARE, Guess, Problem
 from .wording import AXES, listed
 
 
 def slips(problem: Problem) -> Iterator[Guess]:
     """List all that apply."""
-    for source in (_switches, _conjugates, _spins, _halves, _slices):
+    for source in (_switches, _conjugates, _spins, _halves, _slices, _phase_on_other_slice):
         yield from source(problem)
 
 
@@ -94,6 +97,21 @@ def _halves(problem: Problem) -> Iterator[Guess]:
     for which, group in {"input": matter, "links": is_links}.items():
         if problem.inputs(group):
             yield Guess("parity", text.format(which), RARE, which, read=halves_exchanged, among=group)
+
+
+def _phase_on_other_slice(problem: Problem) -> Iterator[Guess]:
+    """A code that puts the phase of t on an early slice may miss it by one. That changes each fermion by a phase."""
+    statement = problem.user.statement
+    angles = statement.kernel.frame.angles if statement else None
+    if not angles or not angles.first[3] or not problem.inputs(is_fermion):
+        return
+    extents, stated = lattice_extents(problem.call.inputs[0]), angles.first_slices[3]
+    for t in sorted({0, 1, stated - 1, stated + 1}.intersection(range(extents[3])) - {stated}):
+        change = replace(angles, first_slices=(0, 0, 0, t)).site_phases(extents) / angles.site_phases(extents)
+        there, back = (functools.partial(np.multiply, phases) for phases in (change, change.conj()))
+        text = f"the boundary phase in t is on the links that leave the slice t = {t}, not t = {stated}"
+        write = back if problem.kind.is_fermion else None
+        yield Guess("boundary", text, COMMON, f"slice {t}", read=there, among=is_fermion, write=write)
 
 
 def _slices(problem: Problem) -> Iterator[Guess]:
