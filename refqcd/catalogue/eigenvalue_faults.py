@@ -40,4 +40,6 @@ def _miscounted(got: Numbers, want: Numbers, allowed: float) -> tuple[str, str]:
     for n in np.flatnonzero((given != due) & (want < want[-1] - allowed))[:1]:
         times = f"the eigenvalue {want[n]:.12g} is given {given[n]} times, and its multiplicity is {due[n]}"
         return ("missing-mode", f"a low mode is missing: {times}") if given[n] < due[n] else ("condition", times)
+    if len(known) == len(got) - 1 and np.all(np.abs(got - want)[:-1] <= allowed):
+        return "condition", "only the last eigenvalue is too high, so a mode was skipped or has not converged"
     return "condition", ""

@@ -112,6 +112,7 @@ def with_a_wrong_link(links):
         (laplacian_solver(without(1)), {"links": "free", "count": 5}, "missing-mode", "has the eigenvalue"),
         (laplacian_solver(without(2)), {"values_only": True}, "missing-mode", "given 0 times"),
         (laplacian_solver(without(1)), {"values_only": True, "links": "free"}, "missing-mode", "multiplicity is 3"),
+        (laplacian_solver(without(5)), {"values_only": True}, "condition", "skipped or has not converged"),
         (laplacian_solver(ghost), {"values_only": True}, "condition", "given 2 times, and its multiplicity is 1"),
         (laplacian_solver(ghost), {}, "condition", "vectors 1 and 2 are not orthogonal"),
         (laplacian_solver(sheared), {"links": "free"}, "condition", "vectors 1 and 2 are not orthogonal"),
