@@ -38,7 +38,13 @@ class Symmetries:
 
     @functools.cached_property
     def _uniform(self) -> Problem | None:
-        return called_with(self._problem, {}, uniform_inputs(self._problem, 0)) if self._applies else None
+        uniform = called_with(self._problem, {}, uniform_inputs(self._problem, 0)) if self._applies else None
+        if uniform is None:
+            return None
+        # A kernel that has nothing to do on such fields is right on them whatever its fault.
+        idle = [0, *(x for x in uniform.call.inputs if x.shape == uniform.want.shape)]
+        noise = _CLEAR * uniform.tolerance * np.max(self._problem.scale)
+        return None if any(np.abs(uniform.want - x).max() <= noise for x in idle) else uniform
 
     @property
     def is_right_on_uniform_fields(self) -> bool | None:
