@@ -37,7 +37,7 @@ def field_strength(links: Array, *, traceless: bool, time_boundary: TimeBoundary
     Q_μν(x) is the sum of the four plaquettes that start and end at x, all in the sense of
     U_μ(x) U_ν(x + μ̂) U_μ(x + ν̂)† U_ν(x)†. F is anti-Hermitian, and `traceless` removes its trace.
     """
-    return _on_interior(_strength, links, time_boundary, _checked(links, traceless))
+    return _on_interior(_strength, links, time_boundary, _checked(links, traceless, may_be_real=True))
 
 
 def energy_density(
@@ -87,8 +87,8 @@ def _on_interior(
     return boundary.apply(lambda seen: function(seen, *options), links, boundary.interior(links))
 
 
-def _checked(links: Array, traceless: bool) -> bool:
-    check_links(links, may_be_real=True)
+def _checked(links: Array, traceless: bool, *, may_be_real: bool = False) -> bool:
+    check_links(links, may_be_real=may_be_real)
     if not isinstance(traceless, bool | np.bool_):
         raise ParameterError(f"traceless must be True (remove the trace of F) or False (keep it), not {traceless!r}")
     return bool(traceless)
