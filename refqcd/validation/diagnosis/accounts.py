@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from ...catalogue.roles import Role
 from ...lattice.groups import SU3
 from .contractions import of_contraction
 from .conventions import other_formulas, other_layouts
@@ -62,7 +63,9 @@ def accounts_of(problem: Problem, faces: Faces | None, leads: Collection[Lead] |
         inner.pairs()
         _confirm(inner, search)
         found += search.found
-    return Accounts(_best(found), not inner.cut_short, inner.effort)
+    return Accounts(
+        sorted(_best(found), key=lambda one: _reweighs_addend(problem, one)), not inner.cut_short, inner.effort
+    )
 
 
 def _searched(problem: Problem, equation: Problem | None, leads: Collection[Lead] | None) -> tuple[Search, Search]:
@@ -121,6 +124,13 @@ def _of_inverted_operator(equation: Problem) -> Iterator[Explanation]:
         parts = [part._replace(text=f"in the operator that was inverted, {part.text}") for part in one.parts]
         rest = "; what remains is taken for the solver's own residual" * (one.residual > equation.tolerance)
         yield replace(one, parts=(*parts[:-1], parts[-1]._replace(text=parts[-1].text + rest)), guesses=())
+
+
+def _reweighs_addend(problem: Problem, one: Explanation) -> bool:
+    """Another `a` in x + a·Oψ, with a factor before all, is a roundabout way to say that x has another weight."""
+    roles = {name: setting.role for name, setting in problem.call.entry.settings.items()}
+    refits_factor = any(part.id == "parameter" and roles.get(part.about) is Role.FACTOR for part in one.parts)
+    return refits_factor and any(part.id == "scale" for part in one.parts)
 
 
 def _fewest(found: Collection[Explanation]) -> float:

@@ -53,6 +53,13 @@ def _spoils_other_outputs(problem: Problem, guesses: Guesses) -> bool:
     )
 
 
+def _named_multiple(problem: Problem, model: Values) -> complex | None:
+    """Return the factor of a guess that only multiplies a few numbers. With a second factor, the two are one."""
+    ratio = best_factor(problem.want, model)
+    is_multiple = not problem.is_field and rms(model - ratio * problem.want) <= 1e-12 * rms(model)
+    return next((own for _, own in named_factors(problem) if is_multiple and abs(ratio / own - 1) <= 1e-12), None)
+
+
 def verified(problem: Problem, guesses: Guesses, model: Values) -> Explanation | None:
     """Compare every element with the guesses' model. A factor in front, and a shorter format, may be needed too."""
     got, finite = problem.got, problem.finite
@@ -78,6 +85,9 @@ def verified(problem: Problem, guesses: Guesses, model: Values) -> Explanation |
             if problem.is_field and _spoils_other_outputs(problem, guesses):
                 return None
             changes = len(parts) + sum(guess.changes - 1 for guess in guesses)
+            if guesses and factor != 1 and (own := _named_multiple(problem, model)):
+                text = describe_factor(own * factor, None, 10 * max(residual, 1e-13))
+                return Explanation((Part("scale", text), *parts[len(guesses) + 1 :]), residual, changes=changes)
             return Explanation(tuple(parts), residual, tuple(guesses), changes=changes)
     return None
 

@@ -50,7 +50,7 @@ def locate(problem: Problem, wrong: Values, errors: Values) -> tuple[list[str], 
 
 def _other_axes(field: Values, kind: ArrayKind) -> dict[str, int]:
     of_fermions = ("chirality", "vector") if kind.is_coarse and not kind.leading_axis else ("spin", "colour")
-    internal = ("row", "column") if kind.is_matrices else of_fermions
+    internal = ("row", "column") if kind.is_matrices or kind.holds == "blocks" else of_fermions
     axes = zip((kind.leading_axis, *internal), (-7, -2, -1), strict=True)
     named = {"rhs": -field.ndim} if kind.has_right_hand_sides else {}
     named |= {name: axis for name, axis in axes if name and field.ndim >= -axis}

@@ -87,7 +87,7 @@ def _written(value: Any, resolution: float) -> str:
 def _continuous(
     problem: Problem, name: str, template: Any, level: str, read: Callable[[Any], Any] = lambda value: value
 ) -> Iterator[Guess | Unknown]:
-    stated = np.array(_leaves(template), float)
+    stated, paths = np.array(_leaves(template), float), problem.call.entry.paths
 
     def guess(values: Values, resolution: float) -> Guess:
         value = _refilled(template, iter(values))
@@ -97,8 +97,11 @@ def _continuous(
             text, free = text + ": it has the opposite sign", 0
         elif np.allclose(values, stated.astype(np.float32), rtol=0, atol=min(resolution, 1e-11)):
             text += ": it was rounded to single precision"
-        entries = np.abs(values - stated).reshape(len(template) if free > 2 else 1, -1).max(axis=1)
-        fields: dict[str, Any] = {level: {name: read(value)}, "changes": max(1, int(np.sum(entries > resolution)))}
+        elif paths and paths.projection and name == paths.size:
+            text += "; a wrong weight of the link or of its paths is the same, since the projection removes a factor"
+        entries = zip(value, template, strict=True) if free > 2 else ()
+        changes = sum(np.abs(np.subtract(_leaves(new), _leaves(old))).max() > resolution for new, old in entries)
+        fields: dict[str, Any] = {level: {name: read(value)}, "changes": max(1, int(changes))}
         # Several parameters may have the same effect. The roundest value is the likeliest.
         return Guess(
             "parameter", text, min(len(_written(value, resolution)), 99) / 1e3 + 0.3, name, free=free, **fields

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ...algebra.colour import adjoint
+from ...lattice.kinds import LINKS
 from ..comparison.precisions import PRECISIONS
 from .fields import Values, by_site, is_links, is_matter, rms
 from .problem import Guess, Problem
@@ -58,13 +60,27 @@ def lower_precision(problem: Problem) -> str:
     if stored or not problem.is_field or not problem.finite.any() or problem.user.precision != "double":
         return stored
     got, want = problem.got[problem.finite], problem.want[problem.finite]
-    spread = rms(got - want) / (rms(want) or 1.0) / (_SOLVE_GROWTH if is_solve else 1)
+    spread, growth = rms(got - want) / (rms(want) or 1.0), _SOLVE_GROWTH if is_solve else 1
+    is_of_group = problem.kind == LINKS
+    is_sized = _SINGLE_SPREAD[0] * (1 if is_of_group else growth) < spread < _SINGLE_SPREAD[1] * growth
+    if not is_sized or (is_of_group and not _ignores_the_group(problem)):
+        return ""
     at_sites = by_site(problem.errors)[by_site((problem.want != 0) & problem.finite)]
     widest = 12 if problem.want.size == np.prod(problem.want.shape[-6:-2]) else 4  # A site's one number varies more.
     is_even = at_sites.size and np.quantile(at_sites, 0.99) < widest * np.median(at_sites)
-    if _SINGLE_SPREAD[0] < spread < _SINGLE_SPREAD[1] and is_even and (is_solve or systematic_share(problem) < 0.5):
+    if is_even and (is_solve or systematic_share(problem) < 0.5):
         return "part of it is computed in single precision: the error is random, and of that size everywhere"
     return ""
+
+
+def _ignores_the_group(problem: Problem) -> bool:
+    """Rounding moves links off the group, and makes as many longer as shorter.
+
+    A wrong weight only moves them along it. So does a series that lacks an odd power, and an even one has one sign.
+    """
+    error = np.where(problem.finite, problem.got - problem.want, 0) @ adjoint(problem.want)
+    growth = np.trace(error, axis1=-2, axis2=-1).real
+    return rms(error + adjoint(error)) > rms(error - adjoint(error)) / 4 and bool(abs(growth.mean()) < rms(growth) / 2)
 
 
 def systematic_share(problem: Problem) -> float:

@@ -68,7 +68,7 @@ def _of_field(problem: Problem) -> Iterator[Explanation]:
 
 def _with_rest(problem: Problem, simpler: Problem, found: Explanation) -> Explanation:
     """A small step hides what is of higher order. Say so if that has a fault in colour."""
-    if symmetries_of(problem).treats_colours_alike is not False or not symmetries_of(simpler).treats_colours_alike:
+    if not symmetries_of(problem).has_fault_in_colour or not symmetries_of(simpler).treats_colours_alike:
         return found
     rest = "; what stands there in a larger step changes under a rotation of all colours"
     records = [{**record, "changes": [*record["changes"], "colour"]} for record in found.where["terms"]]

@@ -1,6 +1,7 @@
 """Inputs that are designed to make a fault easy to measure, for a function that can be called again."""
 
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,13 +9,16 @@ import numpy as np
 from ....catalogue.entry import Params
 from ....catalogue.inputs import Lattice, seeded_input
 from ....catalogue.roles import Role
-from ..fields import Values
+from ..fields import Values, rms
 from ..problem import Problem, Reruns
 from ..scales import best_factor
 from .products import Fields
 from .readings import fields_of
 
 _SEED = 1000
+ORDINARY_STEP = 1e-3
+"""A code has no reason to treat a step of this size otherwise than a larger one, and it still is nearly linear."""
+_ALIKE = 0.8
 
 
 class TiledCalls:
@@ -72,6 +76,26 @@ def called_with(problem: Problem, changes: Params, inputs: Sequence[Values] | No
     )
 
 
+def persists(small: Problem, size: float, called: Callable[[float], Problem | None]) -> bool:
+    """Say whether the fault in a tiny step is there in an ordinary one too.
+
+    It is not if the design provoked it: in a guard at zero, in a shortcut, or in numbers of a lower precision.
+    """
+    if not (larger := called(max(ORDINARY_STEP, 10 * size))):
+        return False
+    both = small.finite & larger.finite
+    before, after = (one.got[both] - one.want[both] for one in (small, larger))
+    shared = best_factor(before, after).real * rms(before)
+    return bool(both.any() and shared > max(_ALIKE * rms(after), rms(before) / 2))
+
+
+def with_step(problem: Problem, size: float) -> Problem | None:
+    """Call a smearing or a flow for one step of this size."""
+    call = problem.call
+    assert call.entry.paths is not None
+    return called_with(problem, {**call.changes({Role.STEPS: 1}), str(call.entry.paths.size): size})
+
+
 def factor_of_step(step: Problem) -> complex | None:
     """Return the factor by which a step is longer than the right one, if that is all."""
     got, want = (x[step.finite] - step.call.inputs[-1][step.finite] for x in (step.got, step.want))
@@ -85,13 +109,15 @@ def simpler_calls(problem: Problem) -> Iterator[tuple[str, Problem]]:
     Call a hop on the whole lattice, since half a field does not show which of two sites an index meant.
     """
     call, paths = problem.call, problem.call.entry.paths
-    one_step = call.changes({Role.STEPS: 1})
-    designs = {"in a single step": one_step} if call.value(Role.STEPS, 1) > 1 else {}
+    if problem.want.shape != call.inputs[-1].shape:
+        return
+    designs = {"in a single step": call.changes({Role.STEPS: 1})} if call.value(Role.STEPS, 1) > 1 else {}
     if call.value(Role.PARITY) is not None:
         designs["on both parities at once"] = call.changes({Role.PARITY: None})
-    if paths and paths.size:
-        size = small_step(problem)
-        designs[f"in a single step with {paths.size} = {size:g}"] = {**one_step, paths.size: size}
-    for words, changes in designs.items() if problem.want.shape == call.inputs[-1].shape else ():
+    for words, changes in designs.items():
         if (simpler := called_with(problem, changes)) and simpler.wrong.any():
             yield words, simpler
+    if paths and paths.size:
+        small = with_step(problem, size := small_step(problem))
+        if small and small.wrong.any() and persists(small, size, functools.partial(with_step, problem)):
+            yield f"in a single step with {paths.size} = {size:g}", small

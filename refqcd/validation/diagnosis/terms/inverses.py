@@ -12,7 +12,7 @@ from ..fields import Values
 from ..problem import Problem
 from ..wording import listed
 from .account import without_path
-from .designs import called_with, small_step
+from .designs import called_with, persists, small_step
 from .regression import drawn, exact_fit
 from .weights import reweighted, sum_of, written
 
@@ -67,8 +67,12 @@ def _of_order(problem: Problem, order: int) -> Explanation | None:
     size = small_step(problem, order)
     x = blocks - blocks.mean(axis=tuple(range(blocks.ndim - 2)))
     x /= np.abs(x).max()
-    near = called_with(problem, {}, [np.eye(rank) + size * x])
-    if not near or not near.finite.all() or not near.wrong.any():
+
+    def called(epsilon: float) -> Problem | None:
+        return called_with(problem, {}, [np.eye(rank) + epsilon * x])
+
+    near = called(size)
+    if not near or not near.finite.all() or not near.wrong.any() or not persists(near, size, called):
         return None
     flat, (i, k, j) = x.reshape(-1, rank**2), np.indices((rank,) * 3)
     names = [f"X[{a}{b}]" for a, b in np.ndindex(rank, rank)]

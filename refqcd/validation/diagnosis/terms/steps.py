@@ -1,5 +1,6 @@
 """What follows the sum of paths in a smearing or a flow: the exponential and the projection."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -14,7 +15,7 @@ from ..fields import Values
 from ..problem import Guess, Problem
 from ..wording import AXES, listed
 from .account import without_path
-from .designs import called_with
+from .designs import called_with, persists, with_step
 from .regression import exact_fit
 from .weights import sum_of
 
@@ -100,8 +101,10 @@ def of_null_step(problem: Problem) -> Iterator[Explanation]:
     call, paths = problem.call, problem.call.entry.paths
     if not paths or not paths.stages or not paths.size or problem.want.shape != call.inputs[0].shape:
         return
-    null = called_with(problem, {**call.changes({Role.STEPS: 1}), paths.size: 0.0})
+    null = with_step(problem, 0.0)
     if not null or not null.wrong.any() or not null.finite.all():
+        return
+    if not persists(null, 0.0, functools.partial(with_step, problem)):
         return
     colours = null.got.shape[-1]
     names = [f"U[{a}{b}]{star}" for star in ("", "*") for a, b in np.ndindex(colours, colours)] + ["1"]

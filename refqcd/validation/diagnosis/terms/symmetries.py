@@ -6,12 +6,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ....lattice.kinds import CLOVER_TERM, ArrayKind
+from ....lattice.kinds import CLOVER_TERM, LINKS, ArrayKind
 from ..fields import Values
 from ..problem import Problem
-from .designs import called_with, uniform_inputs
+from .designs import ORDINARY_STEP, called_with, uniform_inputs, with_step
 
 _CLEAR = 100
+_SINGLE_ROUNDING = 1e-5
 
 
 def _rotated(array: Values, kind: ArrayKind, rotation: Values) -> Values:
@@ -51,7 +52,8 @@ class Symmetries:
         return None if self._uniform is None else bool(self._uniform.finite.all() and not self._uniform.wrong.any())
 
     @functools.cached_property
-    def treats_colours_alike(self) -> bool | None:
+    def _change_under_rotation(self) -> float | None:
+        """Relative to the size of the result."""
         problem, kinds = self._problem, self._problem.call.input_kinds.values()
         if not self._applies:
             return None
@@ -65,8 +67,19 @@ class Symmetries:
             np.abs(new - _rotated(old, problem.kind, rotation)).max()
             for new, old in ((turned.want, problem.want), (turned.got, problem.got))
         )
-        allowed = _CLEAR * problem.tolerance * max(np.max(problem.scale), np.abs(problem.got).max())
-        return bool(own <= allowed) if right <= allowed < problem.error * np.max(problem.scale) / _CLEAR else None
+        size = max(np.max(problem.scale), np.abs(problem.got).max())
+        is_clear = right <= _CLEAR * problem.tolerance * size < problem.error * np.max(problem.scale) / _CLEAR
+        return float(own / size) if is_clear and np.isfinite(own) else None
+
+    @property
+    def treats_colours_alike(self) -> bool | None:
+        change = self._change_under_rotation
+        return None if change is None else change <= _CLEAR * self._problem.tolerance
+
+    @property
+    def has_fault_in_colour(self) -> bool:
+        """Rounding does not treat the colours alike either, so a part in single precision must not count."""
+        return self.treats_colours_alike is False and (self._change_under_rotation or 0) > _SINGLE_ROUNDING
 
     def may_be_in_sites(self, *, has_phases: bool) -> bool:
         """Signs and phases follow the sites, so with them a fault of the indices shows on uniform fields too."""
@@ -81,10 +94,22 @@ def symmetries_of(problem: Problem) -> Symmetries:
     return _KNOWN.setdefault(problem, Symmetries(weakref.proxy(problem)))
 
 
+def _is_right_in_a_small_step(problem: Problem) -> bool:
+    paths = problem.call.entry.paths
+    is_resolved = _CLEAR * problem.tolerance < ORDINARY_STEP
+    small = with_step(problem, ORDINARY_STEP) if paths and paths.size and is_resolved else None
+    return bool(small and small.finite.all() and not small.wrong.any())
+
+
 def broken_symmetries(problem: Problem) -> Iterator[str]:
     """Say what the designed calls show."""
+    found = symmetries_of(problem)
     # A slip in colour can hide on uniform fields, where the loops' traces are real.
-    if symmetries_of(problem).treats_colours_alike is False:
-        yield "unlike the formula, it changes under a rotation of all colours, so look at the indices of colour"
-    elif symmetries_of(problem).is_right_on_uniform_fields:
+    if found.has_fault_in_colour:
+        text = "unlike the formula, it changes under a rotation of all colours, so look at the indices of colour"
+        yield text + ", or at what leaves the group before a row is rebuilt or reunitarised" * (problem.kind == LINKS)
+    elif found.is_right_on_uniform_fields and _is_right_in_a_small_step(problem):
+        # Uniform fields move little, so they hide a fault of higher order as well as one of the indices.
+        yield f"it is right in a single step of size {ORDINARY_STEP:g}, so look at what only larger or further steps do"
+    elif found.is_right_on_uniform_fields:
         yield "it is right on fields that are the same on all sites, so look at the indices of sites and neighbours"
