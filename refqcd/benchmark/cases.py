@@ -38,7 +38,8 @@ class BenchCase:
     """Real numbers read and written, if each pass over memory reads each of its operands once. Forces, whose
     passes are derived, have neither count."""
     quda_microseconds: Mapping[Lattice, Mapping[str, float | None]]
-    """On an H100 80GB HBM3, by lattice and precision. These are also what a GPU runs by default."""
+    """The best of QUDA's variants that were timed, on an H100 80GB HBM3, by lattice and precision. These are also what
+    a GPU runs by default."""
     cpu_lattice: Lattice | None = None
     """The size at which it is compared with Grid, and so the default on the CPU."""
 
@@ -126,7 +127,7 @@ CASES = (
         _hop,
         lambda _: _HOP_FLOPS,
         lambda ls: 2 * _SPINOR + 8 * _LINK / ls,
-        {_cube(24, 16): {"double": 881, "single": 381}, _cube(32, 16): {"double": 2670, "single": 1190}},
+        {_cube(24, 16): {"double": 793, "single": 351}, _cube(32, 16): {"double": 2451, "single": 1083}},
         _cube(16, 16),
     ),
     BenchCase(
@@ -136,7 +137,7 @@ CASES = (
         _hop,
         lambda _: _HOP_FLOPS,
         lambda _: 2 * _SPINOR + 8 * _LINK,
-        {_cube(32): {"double": 312, "single": 150}},
+        {_cube(32): {"double": 242, "single": 117}},
         _cube(24),
     ),
     BenchCase(
@@ -146,7 +147,7 @@ CASES = (
         lambda links, psi: _applied(_mobius_normal(links, psi.shape[0]), psi),
         _normal_flops,
         _normal_numbers,
-        {_cube(24, 16): {"double": 5466, "single": 2507}},
+        {_cube(24, 16): {"double": 4998, "single": 2187}},
         _cube(16, 16),
     ),
     BenchCase(

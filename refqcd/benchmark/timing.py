@@ -43,7 +43,7 @@ class Timing:
     gigabytes_per_second: float | None = None
     copy_fraction: float | None = None
     quda_ratio: float | None = None
-    """The time as a multiple of QUDA's, on an H100 and at a size that QUDA was timed at."""
+    """The time as a multiple of QUDA's best, on an H100 and at a size that QUDA was timed at."""
 
 
 def bench(

@@ -87,4 +87,4 @@ def _plot(path: Path, timings: Sequence[Timing]) -> None:
         for t in timings
         if (value := t.quda_ratio if against_quda else t.copy_fraction)
     }
-    plot_bars(path, bars, "time / QUDA's time, on an H100" if against_quda else "bandwidth / that of a copy")
+    plot_bars(path, bars, "time / QUDA's best time, on an H100" if against_quda else "bandwidth / that of a copy")
