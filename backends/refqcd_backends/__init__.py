@@ -32,6 +32,7 @@ from .registry import (
     backend_of,
     dask_is_set_up,
     get_backend,
+    recomputing_pays,
     use_backend,
 )
 from .streaming import (
@@ -99,6 +100,7 @@ __all__ = [
     "on_cluster",
     "per_slab",
     "persist",
+    "recomputing_pays",
     "repeat",
     "scratch_folder",
     "set_aside",

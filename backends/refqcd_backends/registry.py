@@ -1,6 +1,7 @@
 """The backends by name, and how arrays get onto them."""
 
 import importlib
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -9,7 +10,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from .arrays import LATTICE, Array, Chunks, Region, is_field, library_of, namespace, value_of
+from .arrays import FIELD_RANK, LATTICE, Array, Chunks, Region, is_field, library_of, namespace, value_of
 from .availability import why_unusable
 from .context import FUSED, setting
 from .errors import BackendUnavailableError, ParameterError
@@ -19,6 +20,8 @@ from .placement import Placement, allow_double_precision, runs_fused
 
 DEFAULT_CHUNKS: ContextVar[Chunks | None] = ContextVar("chunks", default=None)
 """What `get_backend` gives a Dask backend that names no chunks. The option --chunks sets it."""
+_SMALLEST_RECOMPUTED = 16 << 20
+"""On a field of fewer bytes, the time saved does not repay the compilation of other kernels."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Backend:
     fused: bool = False
     blocked: bool = False
     chunks: Chunks | None = None
+    recomputes_up_to: float = 0
+    """The most slices or right-hand sides that may share a stored number, if computing it is to beat loading it."""
 
     def asarray(self, array: Array, *, lanes: Lanes | None = None) -> Array:
         """Put an array on this backend: on its device, in its memory order and in its chunks.
@@ -83,11 +88,11 @@ BACKENDS: dict[str, Backend] = {
     for backend in (
         Backend("numpy", "numpy"),
         Backend("strict", "strict"),
-        Backend("numpy-fused", "numpy", fused=True),
+        Backend("numpy-fused", "numpy", fused=True, recomputes_up_to=1),
         Backend("dask", "numpy", blocked=True),
         Backend("dask-fused", "numpy", fused=True, blocked=True),
         Backend("cupy", "cupy"),
-        Backend("cupy-fused", "cupy", fused=True),
+        Backend("cupy-fused", "cupy", fused=True, recomputes_up_to=math.inf),
         Backend("dask-cupy", "cupy", fused=True, blocked=True),
         Backend("jax", "jax"),
         Backend("torch", "torch"),
@@ -130,6 +135,17 @@ def use_backend(name: str | Backend, *, chunks: Chunks | None = None) -> Iterato
     backend = get_backend(name, chunks=chunks)
     with setting(FUSED, backend.fused):
         yield backend
+
+
+def recomputing_pays(stored: Array, field: Array) -> bool:
+    """Say whether a stencil on `field` should compute a part of `stored` from the rest, and not load it.
+
+    It never does for fields that are lazy or on the tape, so the caller may look at their values.
+    """
+    if not library_of(stored) == library_of(field) in ("numpy", "cupy"):
+        return False
+    sharing = math.prod(field.shape[:-FIELD_RANK])
+    return stored.nbytes >= _SMALLEST_RECOMPUTED and 0 < sharing <= backend_of(field).recomputes_up_to
 
 
 def backend_of(field: Array) -> Backend:

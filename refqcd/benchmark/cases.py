@@ -42,6 +42,8 @@ class BenchCase:
     a GPU runs by default."""
     cpu_lattice: Lattice | None = None
     """The size at which it is compared with Grid, and so the default on the CPU."""
+    wilson_hops: int = 0
+    """How many it makes. Each moves fewer numbers than `numbers_moved` says where it rebuilds its links' third rows."""
 
 
 def _cube(extent: int, ls: int = 1) -> Lattice:
@@ -129,6 +131,7 @@ CASES = (
         lambda ls: 2 * _SPINOR + 8 * _LINK / ls,
         {_cube(24, 16): {"double": 793, "single": 351}, _cube(32, 16): {"double": 2451, "single": 1083}},
         _cube(16, 16),
+        wilson_hops=1,
     ),
     BenchCase(
         "wilson_hop",
@@ -139,6 +142,7 @@ CASES = (
         lambda _: 2 * _SPINOR + 8 * _LINK,
         {_cube(32): {"double": 242, "single": 117}},
         _cube(24),
+        wilson_hops=1,
     ),
     BenchCase(
         "mobius_normal",
@@ -149,6 +153,7 @@ CASES = (
         _normal_numbers,
         {_cube(24, 16): {"double": 4998, "single": 2187}},
         _cube(16, 16),
+        wilson_hops=4,
     ),
     BenchCase(
         "mobius_cg_iteration",
@@ -158,6 +163,7 @@ CASES = (
         lambda ls: _normal_flops(ls) + 10 * _SPINOR,
         lambda ls: _normal_numbers(ls) + 10 * _SPINOR,
         {_cube(24, 16): {"double": 7189}},
+        wilson_hops=4,
     ),
     BenchCase(
         "stout",
@@ -186,6 +192,7 @@ CASES = (
         lambda _: _HOP_FLOPS + 504,
         lambda _: 2 * _SPINOR + 8 * _LINK + 72,
         {_cube(32): {"double": 391, "single": 198}},
+        wilson_hops=1,
     ),
     BenchCase(
         "hisq_hop",

@@ -7,7 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from refqcd_backends import Array, Backend, ParameterError, get_backend, persist, to_numpy, use_backend
+from refqcd_backends import (
+    Array,
+    Backend,
+    ParameterError,
+    get_backend,
+    persist,
+    recomputing_pays,
+    to_numpy,
+    use_backend,
+)
 
 from ..catalogue import CATALOGUE
 from ..catalogue.inputs import Lattice
@@ -21,6 +30,8 @@ from .machine import copy_bandwidth, gpu_name, time_calls
 
 _QUDA_CARD = "H100"
 _MOST_SITES = 1 << 28
+_THIRD_ROWS = 8 * 6
+"""Real numbers in those of a site's links, both ways."""
 _SPINS = {"whole": 4, "half": 4, "half5": 4, "half_staggered": 1}
 
 
@@ -143,7 +154,8 @@ def _measure(
     sites = math.prod(fields[-1].shape[-6:-2]) * lattice.ls
     if case.flops is None or case.numbers_moved is None:
         return Timing(*identity, error, tolerance, seconds=seconds, best_seconds=best)
-    moved = sites * case.numbers_moved(lattice.ls) * complex_type(precision).itemsize / 2 / seconds
+    rebuilt = case.wilson_hops * _THIRD_ROWS / lattice.ls if recomputing_pays(fields[0], fields[-1]) else 0
+    moved = sites * (case.numbers_moved(lattice.ls) - rebuilt) * complex_type(precision).itemsize / 2 / seconds
     quda = case.quda_microseconds.get(lattice, {}).get(precision) if _QUDA_CARD in (gpu_name(backend) or "") else None
     return Timing(
         *identity,

@@ -7,16 +7,17 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from refqcd_backends import Array, constant, kernel, namespace, shift
+from refqcd_backends import Array, ParameterError, constant, kernel, lattice_extents, namespace, shift
 
 from ..algebra.gamma import half_spin_factors
-from ..lattice.boundary import PERIODIC, apply_boundary
+from ..lattice.boundary import PERIODIC, apply_boundary, boundary_weights
 from ..lattice.fields import DIRECTIONS, check_spinor
 from ..lattice.parity import check_parity, opposite
 from ..operators.merging import Hop, factor_product
 from ..operators.operator import Operator, check_addend, check_slices, scaled_and_added
-from ..operators.prepared import PreparedField, both_ways
+from .hop_links import HopLinks, whole_links
 
 
 def hop(links: Array, psi: Array, parity: int | None, dagger: bool) -> Array:
@@ -36,8 +37,10 @@ def hop(links: Array, psi: Array, parity: int | None, dagger: bool) -> Array:
 
 
 @kernel
-def _wilson_hop(links: Array, psi: Array, a: Any, x: Array | None, parity: int | None, dagger: bool) -> Array:
-    return scaled_and_added(a, hop(links, psi, parity, dagger), x)
+def _wilson_hop(
+    links: Array, factors: Any, weighted: Any, psi: Array, a: Any, x: Array | None, parity: int | None, dagger: bool
+) -> Array:
+    return scaled_and_added(a, hop(whole_links(links, factors, weighted), psi, parity, dagger), x)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +49,7 @@ class HopBlock(Operator, Hop):
 
     absorbs_slice_factors = True
 
-    links: PreparedField
+    links: HopLinks
     colours: int
     parity: int | None = None
     is_daggered: bool = False
@@ -61,8 +64,9 @@ class HopBlock(Operator, Hop):
             check_addend(x, psi)
         if isinstance(self.factor, np.ndarray):
             check_slices(len(self.factor), psi)
+        links = self.links.stored(self.parity, psi)
         # A complex factor costs next to nothing, and halves the number of kernels to compile.
-        return _wilson_hop(self.links.on(self.parity, psi), psi, self.factor + 0j, x, self.parity, self.is_daggered)
+        return _wilson_hop(*links, psi, self.factor + 0j, x, self.parity, self.is_daggered)
 
     def _adjoint(self) -> Operator:
         flipped = not self.is_daggered
@@ -87,11 +91,20 @@ class WilsonHop:
         D.onto(EVEN)(psi_odd)                    # D_eo
         D.onto(EVEN, dagger=True)(psi_odd)       # (D†)_eo, which is D.onto(ODD).dagger
         (a * D.onto(EVEN)).add_to(x, psi_odd)    # x + a(s)·Dψ in one pass
+
+    `held_weights` names real factors that the links already hold, such as an anisotropy: for each direction a number,
+    or one for each time slice. It changes no result, but lets multiples of SU(3) links be kept as two rows.
     """
 
-    def __init__(self, links: Array, *, boundary: Sequence[complex] = PERIODIC) -> None:
+    def __init__(
+        self, links: Array, *, boundary: Sequence[complex] = PERIODIC, held_weights: ArrayLike = (1, 1, 1, 1)
+    ) -> None:
         phased = apply_boundary(links, boundary)
-        self._whole = HopBlock(PreparedField(lambda: both_ways(phased)), links.shape[-1])
+        extents = lattice_extents(links)
+        if np.shape(held_weights) not in ((4,), (4, extents[3])):
+            raise ParameterError(f"held_weights has the shape (4,) or (4, {extents[3]}), not {np.shape(held_weights)}")
+        phases, held = boundary_weights(extents, boundary), np.reshape(np.array(held_weights, float), (4, -1, 1, 1, 1))
+        self._whole = HopBlock(HopLinks(phased, [phases[mu] * held[mu] for mu in DIRECTIONS]), links.shape[-1])
 
     def onto(self, parity: int | None = None, *, dagger: bool = False) -> Operator:
         """Return the part of D, or of D†, whose result has `parity`."""

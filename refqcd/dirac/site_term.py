@@ -21,6 +21,7 @@ from ..operators.merging import HopEpilogue
 from ..operators.operator import Operator, check_addend
 from ..operators.prepared import PreparedField
 from .hop import HopBlock, hop
+from .hop_links import whole_links
 
 _I_GAMMA5 = 1j * np.diag(GAMMA5)[:, None]
 
@@ -61,9 +62,11 @@ _site_term = kernel(_times_site_term)
 
 
 @kernel
-def _site_term_after_hop(links: Array, psi: Array, parity: int | None, dagger: bool, *site_term: Any) -> Array:
+def _site_term_after_hop(
+    links: Array, factors: Any, weighted: Any, psi: Array, parity: int | None, dagger: bool, *site_term: Any
+) -> Array:
     """x + (a·H + iγ5 b·T) Dψ, where `site_term` is the arguments of `_times_site_term` from x on."""
-    return _times_site_term(hop(links, psi, parity, dagger), *site_term)
+    return _times_site_term(hop(whole_links(links, factors, weighted), psi, parity, dagger), *site_term)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +98,8 @@ class SiteTerm(Operator, HopEpilogue):
         term = x, complex(factor * self.a), blocks, complex(factor * self.b) if self.b else None, twist
         if self.hop is None:
             return _site_term(psi, *term)
-        return _site_term_after_hop(self.hop.links.on(self.parity, psi), psi, self.parity, self.hop.is_daggered, *term)
+        links = self.hop.links.stored(self.parity, psi)
+        return _site_term_after_hop(*links, psi, self.parity, self.hop.is_daggered, *term)
 
     def _adjoint(self) -> Operator:
         alone = replace(self, a=self.a.conjugate(), b=-self.b.conjugate(), hop=None)

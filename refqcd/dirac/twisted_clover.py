@@ -139,7 +139,8 @@ class TwistedClover(SiteTermAndHop):
         twisted_parity: int | None = None,
         time_boundary: TimeBoundary | None = None,
     ) -> None:
-        phased, interior = wilson_links(links, xi_0=xi_0, nu=nu, boundary=boundary), None
+        weighted, interior = wilson_links(links, xi_0=xi_0, nu=nu), None
+        weights = np.array([spatial_weight(xi_0, nu)] * 3 + [1.0])
         has_clover = real_number("csw", csw) or (csw_temporal is not None and real_number("csw_temporal", csw_temporal))
         twisted: CloverTerm | _TwistedConstant
         if has_clover or time_boundary:
@@ -161,9 +162,10 @@ class TwistedClover(SiteTermAndHop):
             term = _TwistedOnOneParity(twisted, twisted.plus(), ParityChoice(links, twisted_parity))
         if time_boundary:
             inside = time_boundary.interior(links)
-            phased = weight_slices(phased, np.array([inside, inside, inside, inside & np.roll(inside, -1)]))
+            kept = np.array([inside, inside, inside, inside & np.roll(inside, -1)])
+            weighted, weights = weight_slices(weighted, kept), weights[:, None] * kept
             interior = PreparedField(functools.partial(by_slice, links, inside[:, None, None]))
-        super().__init__(term, WilsonHop(phased), 0.5, interior)
+        super().__init__(term, WilsonHop(weighted, boundary=boundary, held_weights=weights), 0.5, interior)
 
 
 def _hop_weight(spatial: float, mu: int, _: Sequence[Any]) -> float:

@@ -31,16 +31,26 @@ def apply_boundary(links: Array, phases: Sequence[complex]) -> Array:
     the phases are.
     """
     check_links(links, may_be_real=True)
-    if np.shape(phases) != (4,):
-        raise ParameterError(f"a boundary is four phases, for x, y, z and t, not {phases!r}")
-    phases = [complex_number("a boundary phase", phase) for phase in phases]
+    phases = _checked_phases(phases)
     if all(phase == 1 for phase in phases):
         return links
-    if all(phase.imag == 0 for phase in phases):
-        phases = [phase.real for phase in phases]
-    elif numpy_dtype(links).kind != "c":
+    if np.iscomplexobj(phases):
         links = as_complex(links)
-    return weight_links(links, functools.partial(_face_phase, tuple(phases), lattice_extents(links)))
+    return weight_links(links, functools.partial(_face_phase, phases, lattice_extents(links)))
+
+
+def boundary_weights(extents: Sequence[int], phases: Sequence[complex]) -> list[np.ndarray[Any, Any]]:
+    """Return the factors of `apply_boundary` for each direction, as arrays that broadcast over (t, z, y, x)."""
+    phases, site = _checked_phases(phases), np.indices(extents[::-1], sparse=True)[::-1]
+    return [_face_phase(phases, extents, mu, site) for mu in DIRECTIONS]
+
+
+def _checked_phases(phases: Sequence[complex]) -> tuple[complex, ...]:
+    """Return four numbers, which are real if they all can be."""
+    if np.shape(phases) != (4,):
+        raise ParameterError(f"a boundary is four phases, for x, y, z and t, not {phases!r}")
+    numbers = tuple(complex_number("a boundary phase", phase) for phase in phases)
+    return numbers if any(phase.imag for phase in numbers) else tuple(phase.real for phase in numbers)
 
 
 def _face_phase(phases: Sequence[complex], extents: Sequence[int], mu: int, site: Sequence[Any]) -> Any:
