@@ -3,6 +3,7 @@
 Sizes and outer strides are read at run time, so that lattices and chunks of many shapes share one compilation.
 """
 
+import itertools
 import math
 import struct
 from collections import Counter, defaultdict
@@ -21,6 +22,7 @@ _INSTRUCTIONS = {"add": "fadd contract", "sub": "fsub contract", "mul": "fmul co
 _INSTRUCTIONS |= {"lt": "fcmp olt", "le": "fcmp ole", "eq": "fcmp oeq", "ne": "fcmp une"}
 _INTRINSICS = {"abs": "fabs", "max": "maximum", "min": "minimum"}
 _INTEGER = {"add": "add", "mul": "mul", "div": "udiv", "mod": "urem", "and": "and", "halve": "ashr"}
+_PREFETCHES_IN_A_BURST = 12
 START = {"sum": 0.0, "max": -np.inf}
 
 
@@ -55,11 +57,12 @@ class LlvmEmitter(Emitter):
         self._parameters: dict[Hashable, str] = {}
         self._declarations: dict[str, None] = {}
         self._block = "entry"
-        self._next_row = next((digit.loop for digit in digits if digit.size > 1), None) if prefetching else None
+        self._next_row = next((digit for digit in digits if digit.size > 1), None) if prefetching else None
         self._constants: dict[AddressBase, list[int]] = defaultdict(list)
         for base, constant in map(loop_nest.locate, loop_nest.program.loads if prefetching else ()):
             self._constants[base].append(constant)
         self._prefetched: Counter[AddressBase] = Counter()
+        self._prefetches = itertools.count(1)
         self.source = self._write(digits)
 
     def _write(self, digits: Sequence[Digit]) -> str:
@@ -274,15 +277,16 @@ class LlvmEmitter(Emitter):
             return f"masked.{verb}.v{count}{kind}.p0", "ptr"
         return (f"masked.{'gather' if verb == 'load' else 'scatter'}.v{count}{kind}.v{count}p0", f"<{count} x ptr>")
 
-    def _prefetch(self, access: Access) -> None:
+    def _prefetch(self, access: Access, next_row: Digit) -> None:
         """With each load, ask for an equal share of the next row, in the order of memory.
 
         A site's loads jump about in a dozen rows, which the processor's own prefetcher does not follow.
         """
         base, term, row, _ = self._address(access)
-        ahead = sum(own.stride for own in base.terms if own.loop is self._next_row)
-        # Most neighbours along y and x were read a moment ago.
-        if not ahead or any(offset != 0 for offset in access.offsets[2:]):
+        ahead = next_row.weight * sum(own.stride for own in base.terms if own.loop is next_row.loop)
+        # Neighbours along x, and along the way to the next row, were read a moment ago.
+        near = (self.loop_nest.program.lattice[-1], next_row.loop)
+        if not ahead or any(own.offset != 0 for own in base.terms if own.loop in near):
             return
         constants, per_line = self._constants[base], CACHE_LINE // self.loop_nest.dtypes[access.operand].itemsize
         pointer, share = self._step(access, row, self.size(("ahead", base.operand, ahead), ahead)), 1
@@ -295,12 +299,18 @@ class LlvmEmitter(Emitter):
         self._prefetched[base] += share
         if term is not None or start % per_line == 0:
             for element in range(start, start + share, per_line):
-                target = self._step(access, pointer, min(constants) + element)
-                self._call("prefetch.p0", "void", [("ptr", target), ("i32", "0"), ("i32", "3"), ("i32", "1")])
+                self._prefetch_line(self._step(access, pointer, min(constants) + element))
+
+    def _prefetch_line(self, pointer: str) -> None:
+        # Into the second-level cache: the first is too small for the rows, and waits for fewer lines at once.
+        self._call("prefetch.p0", "void", [("ptr", pointer), ("i32", "0"), ("i32", "2"), ("i32", "1")])
+        if next(self._prefetches) % _PREFETCHES_IN_A_BURST == 0:
+            # This costs no instruction. Without it LLVM moves all prefetches to the end, where no work hides them.
+            self.lines.append('fence syncscope("singlethread") seq_cst')
 
     def load(self, access: Access) -> list[str]:
         if self._next_row is not None:
-            self._prefetch(access)
+            self._prefetch(access, self._next_row)
         kind, parts = self.kind_of(access), 1 + self.is_complex(access.operand)
         _, term, row, constant = self._address(access)
         if term is None:
