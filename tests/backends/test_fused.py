@@ -10,12 +10,12 @@ from refqcd.algebra import axpy, dot
 from refqcd.dirac import Mobius, WilsonHop
 from refqcd.dirac.hop import hop
 from refqcd.gauge import random_links, stout
-from refqcd.lattice import EVEN, kernel, random_spinor, shift, take_parity, total
+from refqcd.lattice import EVEN, ODD, kernel, random_spinor, shift, take_parity, total
 from refqcd.operators.prepared import both_ways
 from refqcd_backends.context import Block
 from refqcd_backends.fused import cpu, launch
 from refqcd_backends.fused.cuda_source import CudaEmitter
-from refqcd_backends.fused.llvm_compiler import target
+from refqcd_backends.fused.llvm_compiler import target, vector_bytes
 from refqcd_backends.fused.loop_nest import LoopNest
 from refqcd_backends.memory import fast_strides
 
@@ -67,6 +67,31 @@ def test_prefetching_changes_no_result(monkeypatch, ls):
         got = kernel(lambda u, v: hop(u, v, None, False))(links, psi)
     assert "llvm.prefetch" in sources[0]
     assert_close(got, hop(links, psi, None, False))
+
+
+def far_stencil(a):
+    return shift(shift(a, 0, -7), 1) * shift(a, 1, -3), total(shift(a, 1) * a)
+
+
+@pytest.mark.parametrize(("precision", "parity"), [("double", None), ("double", EVEN), ("single", ODD)])
+def test_two_rows_fill_the_vectors_that_one_leaves_half_empty(monkeypatch, precision, parity):
+    sources, compile_kernel = [], cpu.compile_kernel
+    for threshold in ("_FEWEST_PAIRED_SITES", "_PREFETCHED_BYTES", "_STREAMED_BYTES"):
+        monkeypatch.setattr(cpu, threshold, 0)
+    monkeypatch.setattr(cpu, "compile_kernel", lambda source: sources.append(source) or compile_kernel(source))
+    width, tolerance = (vector_bytes() // 8, 1e-13) if precision == "double" else (vector_bytes() // 4, 1e-5)
+    extents = (3 * width // 2 * (1 if parity is None else 2), 6, 2, 4)
+    links = both_ways(random_links(extents, seed=0, precision=precision))
+    psi = random_spinor(extents, seed=1, precision=precision)
+    if parity is not None:
+        links, psi = take_parity(links, parity), take_parity(psi, 1 - parity)
+    with refqcd.use_backend("numpy-fused"):
+        hopped = kernel(lambda u, v: hop(u, v, parity, False))(links, psi)
+        field, summed = kernel(far_stencil)(psi)
+    assert not any("masked.store" in source for source in sources)
+    assert_close(hopped, hop(links, psi, parity, False), tolerance)
+    for got, want in zip((field, summed), far_stencil(psi), strict=True):
+        assert_close(got, want, tolerance)
 
 
 def test_a_pooled_buffer_is_not_reused_while_a_view_of_it_lives():

@@ -27,6 +27,8 @@ _STREAMED_BYTES = 16 << 20
 """A result this large is gone from the cache before it is read, so it is written past the cache."""
 _PREFETCHED_BYTES = 1 << 20
 """A stencil with a smaller result finds its operands in the cache, and compiles faster without prefetches."""
+_FEWEST_PAIRED_SITES = 4096
+"""On a smaller lattice, idle lanes cost less than compiling a second row's loads does."""
 
 
 @functools.cache
@@ -35,18 +37,27 @@ def _pool(_process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max(1, (os.cpu_count() or 1)), thread_name_prefix="refqcd")
 
 
-def _tiles(loop_nest: LoopNest) -> list[tuple[Axis, int]]:
+def _rows_in_a_vector(loop_nest: LoopNest, width: int) -> int:
+    """Pair the rows along x that end with half a vector.
+
+    Half a vector of complex numbers fills a register, so pairs need no more loads. Quarters do, and are slower.
+    """
+    *_, y, x = loop_nest.program.lattice
+    has_pairs = loop_nest.lanes is x and loop_nest.extents.get(y, 1) % 2 == 0
+    ends_with_half = loop_nest.extents[loop_nest.lanes] % width == width // 2
+    return 2 if has_pairs and ends_with_half and math.prod(loop_nest.lattice) >= _FEWEST_PAIRED_SITES else 1
+
+
+def _tiles(loop_nest: LoopNest, rows: int) -> list[tuple[Axis, int]]:
     """Visit a stencil's sites in columns along t, so that most neighbours are still in the core's cache."""
     whole = [(loop, loop_nest.extents[loop]) for name in ("other", "x") for loop in loop_nest.loop_named(name)]
-    tiles = [
-        (loop_nest.lanes, loop_nest.extents[loop_nest.lanes]),
-        *(tile for tile in whole if tile[0] is not loop_nest.lanes),
-    ]
-    if not loop_nest.is_stencil:
-        return tiles[:1]
     t, z, y, _ = loop_nest.program.lattice
+    tiles = [(loop_nest.lanes, loop_nest.extents[loop_nest.lanes]), *([(y, rows)] if rows > 1 else [])]
+    if not loop_nest.is_stencil:
+        return tiles
+    tiles += [tile for tile in whole if tile[0] is not loop_nest.lanes]
     row_bytes = max(loop_nest.strides[n][-4] * loop_nest.dtypes[n].itemsize for n in loop_nest.program.reach)
-    return [*tiles, (y, max(1, _TILE_BYTES // (4 * max(1, row_bytes)))), (z, 4), (t, loop_nest.extents[t])]
+    return [*tiles, (y, max(1, _TILE_BYTES // (4 * rows * max(1, row_bytes)))), (z, 4), (t, loop_nest.extents[t])]
 
 
 class CpuKernel:
@@ -58,15 +69,16 @@ class CpuKernel:
         program = loop_nest.program
         length = loop_nest.extents[loop_nest.lanes]
         widest = vector_bytes() // (4 if program.is_single_precision else 8)
-        self._width = min(widest, 1 << (length - 1).bit_length())
+        rows = _rows_in_a_vector(loop_nest, widest)
+        self._width = min(widest, rows << (length - 1).bit_length())
         written = sum(math.prod(f.shape_on(loop_nest.lattice)) * f.dtype.itemsize for f in program.fields)
         streaming, prefetching = written >= _STREAMED_BYTES, loop_nest.is_stencil and written >= _PREFETCHED_BYTES
-        rows = loop_nest.digits(_tiles(loop_nest))[1:]
-        code = LlvmEmitter(loop_nest, rows, self._width, streaming=streaming, prefetching=prefetching)
+        digits = loop_nest.digits(_tiles(loop_nest, rows))[1 + (rows > 1) :]
+        code = LlvmEmitter(loop_nest, digits, self._width, rows, streaming=streaming, prefetching=prefetching)
         self._function = compile_kernel(code.source)
         self._operands, self._scalars = code.operands, code.scalars
         self._sizes = (ctypes.c_int64 * len(code.sizes))(*code.sizes)
-        self._rows = loop_nest.iterations // length
+        self._rows = loop_nest.iterations // (length * rows)
         # Threads take shares as they come free, so a busy core holds nobody up.
         work = loop_nest.iterations * len(program.nodes)
         self._shares = min(self._rows, 1 + work // _OPERATIONS_PER_SHARE, _SHARES_PER_THREAD * thread_count())

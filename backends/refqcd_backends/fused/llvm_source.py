@@ -7,13 +7,13 @@ import itertools
 import math
 import struct
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
 from ..memory import CACHE_LINE
 from ..tracing.axes import Axis
-from ..tracing.nodes import Access, Node, rounded
+from ..tracing.nodes import Access, HalfStep, Node, Offset, rounded
 from .emitter import Emitter, operand_kind
 from .loop_nest import AddressBase, AddressTerm, Digit, LoopNest
 
@@ -41,14 +41,15 @@ class LlvmEmitter(Emitter):
     """Makes `void kernel(ptr operands, ptr sizes, ptr scalars, ptr totals, i64 begin, i64 end)`.
 
     The kernel runs the iterations from `begin` to `end` of the outer digits, and for each the whole lane loop.
+    A vector of `width` lanes holds a run of that loop's steps for each of `rows`, one or two, neighbours along y.
     """
 
     def __init__(
-        self, loop_nest: LoopNest, digits: Sequence[Digit], width: int, *, streaming: bool, prefetching: bool
+        self, loop_nest: LoopNest, digits: Sequence[Digit], width: int, rows: int, *, streaming: bool, prefetching: bool
     ) -> None:
         super().__init__(loop_nest)
-        self.width, self.streaming = width, streaming
-        self.masked = loop_nest.extents[loop_nest.lanes] % width != 0
+        self.width, self.rows, self.run, self.streaming = width, rows, width // rows, streaming
+        self.masked = loop_nest.extents[loop_nest.lanes] % self.run != 0
         self._order = _cheapest_order(width, 2 if loop_nest.program.is_single_precision else 1)
         self.sizes: list[int] = []
         self.operands: list[int] = []
@@ -77,10 +78,10 @@ class LlvmEmitter(Emitter):
         for (operation, term), row in zip(terms, rows, strict=True):
             value = self.value(term, "f64")
             if self.masked:
-                valid = self._shuffle(self._vector("bool"), self._valid(1), "poison", self._order)
+                valid = self._shuffle(self._run("bool"), self._valid(1), "poison", [n % self.run for n in self._order])
                 value = self._select(valid, value, self.literal(START[operation], "f64"), "f64")
             self._accumulate(operation, row, value, "f64")
-        self._close_loop(lane, self.width, self._lane_count())
+        self._close_loop(lane, self.run, self._lane_count())
         for (operation, _), row, total in zip(terms, rows, totals, strict=True):
             self._accumulate(operation, total, self._emit(f"load {self._vector('f64')}, ptr {row}"), "f64")
         self._close_loop(outer, 1, "%end")
@@ -113,6 +114,9 @@ class LlvmEmitter(Emitter):
     def _vector(self, kind: str, parts: int = 1) -> str:
         return f"<{self.width * parts} x {_TYPES.get(kind, kind)}>"
 
+    def _run(self, kind: str, parts: int = 1) -> str:
+        return f"<{self.run * parts} x {_TYPES.get(kind, kind)}>"
+
     def _call(self, name: str, returns: str, args: list[tuple[str, str]]) -> str:
         self._declarations[f"declare {returns} @llvm.{name}({', '.join(kind for kind, _ in args)})"] = None
         call = f"call {returns} @llvm.{name}({', '.join(' '.join(arg) for arg in args)})"
@@ -120,12 +124,11 @@ class LlvmEmitter(Emitter):
             self.lines.append(call)
         return "" if returns == "void" else self._emit(call)
 
-    def _splat(self, value: str, kind: str, parts: int = 1) -> str:
-        vector = self._vector(kind, parts)
-        first = self._once(f"insertelement {vector} poison, {_TYPES.get(kind, kind)} {value}, i32 0")
-        return self._once(
-            f"shufflevector {vector} {first}, {vector} poison, {self._vector('i32', parts)} zeroinitializer"
-        )
+    def _splat(self, value: str, kind: str, count: int | None = None) -> str:
+        element, count = _TYPES.get(kind, kind), count or self.width
+        vector = f"<{count} x {element}>"
+        first = self._once(f"insertelement {vector} poison, {element} {value}, i32 0")
+        return self._once(f"shufflevector {vector} {first}, {vector} poison, <{count} x i32> zeroinitializer")
 
     def _shuffle(self, vector: str, a: str, b: str, lanes: Sequence[int]) -> str:
         order = ", ".join(f"i32 {lane}" for lane in lanes)
@@ -199,6 +202,10 @@ class LlvmEmitter(Emitter):
     def integer(self, op: str, a: str, b: str) -> str:
         return self._emit(f"{_INTEGER[op]} i64 {a}, {b}")
 
+    def offset(self, offset: Offset) -> str:
+        # A half step differs among the rows of a vector, so it cannot keep one name.
+        return self._half_step(offset) if isinstance(offset, HalfStep) else super().offset(offset)
+
     def table_entry(self, table: str, position: str) -> str:
         return self._emit(f"load i64, ptr {self._emit(f'getelementptr i64, ptr @{table}, i64 {position}')}")
 
@@ -225,11 +232,21 @@ class LlvmEmitter(Emitter):
     def _lane_count(self) -> str:
         return self.size(("extent", self.loop_nest.lanes), self.loop_nest.extents[self.loop_nest.lanes])
 
+    def _each_row(self) -> Iterator[int]:
+        """Number the rows that share a vector. Meanwhile, addresses are those of that row."""
+        yield 0
+        y = self.loop_nest.program.lattice[2]
+        for row in range(1, self.rows):
+            first = self.known[y]
+            self.known[y] = self.arithmetic("add", first, str(row))
+            yield row
+            self.known[y] = first
+
     def _lanes_below(self, end: str, parts: int) -> str:
         """Mask the lanes whose counter is below `end`, with `parts` bits for each lane."""
         left = self._once(f"trunc i64 {self._once(f'sub i64 {end}, {self.known[self.loop_nest.lanes]}')} to i32")
-        lanes = ", ".join(f"i32 {lane // parts}" for lane in range(self.width * parts))
-        return self._once(f"icmp slt {self._vector('i32', parts)} <{lanes}>, {self._splat(left, 'i32', parts)}")
+        lanes = ", ".join(f"i32 {lane // parts}" for lane in range(self.run * parts))
+        return self._once(f"icmp slt {self._run('i32', parts)} <{lanes}>, {self._splat(left, 'i32', self.run * parts)}")
 
     def _valid(self, parts: int) -> str:
         return self._lanes_below(self._lane_count(), parts) if self.masked else "splat (i1 true)"
@@ -241,7 +258,7 @@ class LlvmEmitter(Emitter):
             return [(self.arithmetic("add", counter, offset), valid)]
         offset = self.wrapped(offset, term)
         turn = self._once(f"sub i64 {self._lane_count()}, {offset}")
-        before, mask = self._lanes_below(turn, parts), self._vector("bool", parts)
+        before, mask = self._lanes_below(turn, parts), self._run("bool", parts)
         after = self._once(f"xor {mask} {before}, {valid}")
         return [(self.arithmetic("add", counter, offset), before), (self._once(f"sub i64 {counter}, {turn}"), after)]
 
@@ -249,11 +266,12 @@ class LlvmEmitter(Emitter):
         """Return an access's base, its term along the lanes, the address without that term and a constant."""
         base, constant = self.loop_nest.locate(access)
         lanes = next((term for term in base.terms if term.loop is self.loop_nest.lanes), None)
-        if base not in self.known:
+        key = (base, self.known.get(self.loop_nest.program.lattice[2]))
+        if key not in self.known:
             start = self._parameter(access.operand, "operands", "ptr", self.operands, access.operand)
             position = self.position(base, [term for term in base.terms if term is not lanes])
-            self.known[base] = self._step(access, start, position)
-        return base, lanes, self.known[base], constant
+            self.known[key] = self._step(access, start, position)
+        return base, lanes, self.known[key], constant
 
     def _step(self, access: Access, pointer: str, elements: str | int) -> str:
         element = f"[{1 + self.is_complex(access.operand)} x {_TYPES[self.kind_of(access)]}]"
@@ -266,13 +284,13 @@ class LlvmEmitter(Emitter):
         pointer = self._step(access, pointer, constant)
         if term.stride == 1:
             return pointer
-        steps = (f"i64 {n // parts * term.stride * parts + n % parts}" for n in range(self.width * parts))
+        steps = (f"i64 {n // parts * term.stride * parts + n % parts}" for n in range(self.run * parts))
         element = _TYPES[self.kind_of(access)]
-        return self._emit(f"getelementptr {element}, ptr {pointer}, {self._vector('i64', parts)} <{', '.join(steps)}>")
+        return self._emit(f"getelementptr {element}, ptr {pointer}, {self._run('i64', parts)} <{', '.join(steps)}>")
 
     def _masked(self, verb: str, term: AddressTerm, kind: str, parts: int) -> tuple[str, str]:
         """Name the intrinsic that moves masked lanes, and the type of its pointer."""
-        count = self.width * parts
+        count = self.run * parts
         if term.stride == 1:
             return f"masked.{verb}.v{count}{kind}.p0", "ptr"
         return (f"masked.{'gather' if verb == 'load' else 'scatter'}.v{count}{kind}.v{count}p0", f"<{count} x ptr>")
@@ -292,8 +310,8 @@ class LlvmEmitter(Emitter):
         pointer, share = self._step(access, row, self.size(("ahead", base.operand, ahead), ahead)), 1
         if term is not None:
             length = self.loop_nest.extents[term.loop]
-            share = math.ceil(length / math.ceil(length / self.width))
-            vector = self.arithmetic("div", self.known[term.loop], str(self.width))
+            share = math.ceil(length / math.ceil(length / self.run)) * self.rows
+            vector = self.arithmetic("div", self.known[term.loop], str(self.run))
             pointer = self._step(access, pointer, self.arithmetic("mul", vector, str(share * len(constants))))
         start = self._prefetched[base]
         self._prefetched[base] += share
@@ -309,41 +327,52 @@ class LlvmEmitter(Emitter):
             self.lines.append('fence syncscope("singlethread") seq_cst')
 
     def load(self, access: Access) -> list[str]:
+        kind, parts = self.kind_of(access), 1 + self.is_complex(access.operand)
         if self._next_row is not None:
             self._prefetch(access, self._next_row)
-        kind, parts = self.kind_of(access), 1 + self.is_complex(access.operand)
         _, term, row, constant = self._address(access)
         if term is None:
             element, pointer = _TYPES[kind], self._step(access, row, constant)
             addresses = [self._emit(f"getelementptr {element}, ptr {pointer}, i64 {part}") for part in range(parts)]
             return [self._splat(self._emit(f"load {element}, ptr {address}"), kind) for address in addresses]
-        vector, loaded = self._vector(kind, parts), "zeroinitializer"
+        runs = [self._load_run(access, kind, parts) for _ in self._each_row()]
+        orders = [[parts * n + part for n in self._order] for part in range(parts)]
+        return [self._shuffle(self._run(kind, parts), runs[0], runs[-1], order) for order in orders]
+
+    def _load_run(self, access: Access, kind: str, parts: int) -> str:
+        _, term, row, constant = self._address(access)
+        assert term is not None
+        vector, loaded = self._run(kind, parts), "zeroinitializer"
         for first, mask in self._pieces(term, parts):
             pointer = self._lane_pointers(access, row, term, first, constant)
             if term.stride == 1 and mask.startswith("splat"):
                 loaded = self._emit(f"load {vector}, ptr {pointer}, align 4")
             else:
                 name, pointer_type = self._masked("load", term, kind, parts)
-                args = [(pointer_type, pointer), ("i32", "4"), (self._vector("bool", parts), mask), (vector, loaded)]
+                args = [(pointer_type, pointer), ("i32", "4"), (self._run("bool", parts), mask), (vector, loaded)]
                 loaded = self._call(name, vector, args)
-        return [
-            self._shuffle(vector, loaded, "poison", [parts * n + part for n in self._order]) for part in range(parts)
-        ]
+        return loaded
 
     def store(self, access: Access, parts: list[str]) -> None:
         kind, count = self.kind_of(access), len(parts)
+        for row in self._each_row():
+            lanes = [self._order.index(row * self.run + n) for n in range(self.run)]
+            order = [lane + part * self.width for lane in lanes for part in range(count)]
+            self._store_run(access, self._shuffle(self._vector(kind), parts[0], parts[-1], order), kind, count)
+
+    def _store_run(self, access: Access, value: str, kind: str, parts: int) -> None:
         _, term, row, constant = self._address(access)
         assert term is not None
-        vector = self._vector(kind, count)
-        order = [self._order.index(n) + part * self.width for n in range(self.width) for part in range(count)]
-        value = self._shuffle(self._vector(kind), parts[0], parts[-1], order)
+        vector = self._run(kind, parts)
         pointer = self._lane_pointers(access, row, term, self.known[term.loop], constant)
         if term.stride == 1 and not self.masked:
-            # Results start on a cache line, so whole vectors are aligned to their own size.
-            alignment = min(CACHE_LINE, self.width * self.loop_nest.dtypes[access.operand].itemsize)
-            hint = f"align {alignment}, !nontemporal !0" if self.streaming else "align 4"
+            # Results start on a cache line, so whole runs are aligned to their own size.
+            alignment = min(CACHE_LINE, self.run * self.loop_nest.dtypes[access.operand].itemsize)
+            # Parts of lines in many rows would overflow the buffers that combine streamed stores.
+            streamed = self.streaming and (alignment == CACHE_LINE or self.rows == 1)
+            hint = f"align {alignment}, !nontemporal !0" if streamed else "align 4"
             self.lines.append(f"store {vector} {value}, ptr {pointer}, {hint}")
         else:
-            name, pointer_type = self._masked("store", term, kind, count)
-            mask = (self._vector("bool", count), self._valid(count))
+            name, pointer_type = self._masked("store", term, kind, parts)
+            mask = (self._run("bool", parts), self._valid(parts))
             self._call(name, "void", [(vector, value), (pointer_type, pointer), ("i32", "4"), mask])
