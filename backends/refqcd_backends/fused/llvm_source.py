@@ -307,12 +307,17 @@ class LlvmEmitter(Emitter):
         if not ahead or any(own.offset != 0 for own in base.terms if own.loop in near):
             return
         constants, per_line = self._constants[base], CACHE_LINE // self.loop_nest.dtypes[access.operand].itemsize
-        pointer, share = self._step(access, row, self.size(("ahead", base.operand, ahead), ahead)), 1
+        share, done = 1, "0"
         if term is not None:
             length = self.loop_nest.extents[term.loop]
             share = math.ceil(length / math.ceil(length / self.run)) * self.rows
             vector = self.arithmetic("div", self.known[term.loop], str(self.run))
-            pointer = self._step(access, pointer, self.arithmetic("mul", vector, str(share * len(constants))))
+            done = self.arithmetic("mul", vector, str(share * len(constants)))
+        elif ahead == 1:
+            # Links run along x even when the lanes do not. Each site asks for its share of their next row along y.
+            ahead = len(constants) * next_row.size
+            done = self.arithmetic("mul", self.known[next_row.loop], str(len(constants) - 1))
+        pointer = self._step(access, self._step(access, row, self.size(("ahead", base.operand, ahead), ahead)), done)
         start = self._prefetched[base]
         self._prefetched[base] += share
         if term is not None or start % per_line == 0:
