@@ -15,7 +15,7 @@ PUBLIC = {
     "refqcd.lattice": """
         ANTIPERIODIC_TIME EVEN ODD PERIODIC Geometry SiteTables apply_boundary collect constant distribute embed_parity
         extract_block gather insert_block join_field join_parities kernel largest namespace random_spinor shift
-        site_tables split_field stack_over sum_over take_parity total with_precision TimeBoundary
+        site_tables split_field stack_over sum_over take_parity total with_precision TimeBoundary mix_slices
     """,
     "refqcd.algebra": """
         GAMMA GAMMA5 Max Sum abs_squared adjoint axpby axpy conj_times dot elementwise exp_su3 max_abs norm norm2 scale

@@ -23,7 +23,7 @@ from .field_cache import FieldCache
 from .kernel import kernel
 from .memory import Lanes
 from .movement import checked, keep_on_cluster, map_blocks, map_boxes, on_cluster, persist, repeat, settle
-from .primitives import compute_index, largest, odd_rows, shift, stack_over, sum_over, total
+from .primitives import can_exchange, compute_index, largest, mix_slices, odd_rows, shift, stack_over, sum_over, total
 from .registry import (
     BACKENDS,
     DEFAULT_CHUNKS,
@@ -70,6 +70,7 @@ __all__ = [
     "available_backends",
     "backend_of",
     "bounded_memory",
+    "can_exchange",
     "checked",
     "compute_index",
     "constant",
@@ -94,6 +95,7 @@ __all__ = [
     "map_blocks",
     "map_boxes",
     "map_slabs",
+    "mix_slices",
     "namespace",
     "numpy_dtype",
     "odd_rows",

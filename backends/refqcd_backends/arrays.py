@@ -24,6 +24,7 @@ Chunks: TypeAlias = Sequence[int | Sequence[int] | None]
 FIELD_RANK = 6
 LATTICE = slice(-6, -2)
 X_AXIS = -3
+SLICE_AXIS = -7
 
 _LIBRARIES = {"numpy": "numpy", "cupy": "cupy", "dask": "dask", "array_api_strict": "strict"}
 _LIBRARIES |= {"jax": "jax", "jaxlib": "jax", "torch": "torch", "refqcd_backends": "traced"}

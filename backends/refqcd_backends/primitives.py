@@ -1,18 +1,22 @@
-"""Shifts, loops and reductions: what a kernel may do besides site-local algebra."""
+"""Shifts, exchanges, loops and reductions: what a kernel may do besides site-local algebra."""
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from .arrays import X_AXIS, Array, in_precision, interior, is_field, library_of, namespace, numpy_dtype
+from .arrays import SLICE_AXIS, X_AXIS, Array, in_precision, interior, is_field, library_of, namespace, numpy_dtype
 from .context import BLOCK, FUSED, UNROLLED, Block
 from .errors import FieldError, ParameterError
 from .kernel import kernel
+from .memory import stored_lanes
 from .tape.array import derivatives, no_derivative, spread
+from .tracing import exchange
 from .tracing import primitives as traced
+from .tracing.array import Traced
 from .tracing.state import TRACE
 from .tracing.symbols import Symbol
 
@@ -71,6 +75,36 @@ def odd_rows(field: Array, parity: int) -> Array:
 def _odd_rows(lengths: tuple[int, ...], first: int) -> np.ndarray[Any, Any]:
     t, z, y = np.indices(lengths, sparse=True)
     return np.asarray((t + z + y + first) % 2 == 1)[..., None, None, None]
+
+
+def mix_slices(matrices: Array, field: Array, *, exchanging: bool = True) -> Array:
+    """Inside a kernel, return out(s)[i, j] = Σ_s' matrices[i, s, s'] field(s')[i, j], where s is the last leading axis.
+
+    `matrices` is a coefficient of the kernel, `[i, Ls, Ls]` or `[Ls, Ls]`. Compiled code computes each slice of `field`
+    once and hands it to the others. If they do not fit, or without `exchanging`, each slice computes all of them.
+    """
+    slices = tuple(field.shape[SLICE_AXIS : SLICE_AXIS + 1])
+    if not slices or tuple(matrices.shape) not in (slices * 2, (field.shape[-2], *slices * 2)):
+        raise FieldError(
+            "mix_slices takes matrices [i, Ls, Ls] or [Ls, Ls] and a field [..., Ls, t, z, y, x, i, j]; "
+            f"got the shapes {tuple(matrices.shape)} and {tuple(field.shape)}"
+        )
+    if exchanging and isinstance(field, Traced):
+        return traced.mix_slices(Traced.of(matrices), field, _along_slices)
+    return _along_slices(matrices, field)
+
+
+def _along_slices(matrices: Array, field: Array) -> Array:
+    xp = namespace(field)
+    # The matrices may be real, and PyTorch's @ does not mix types.
+    return xp.moveaxis(xp.matmul(matrices, xp.moveaxis(field, SLICE_AXIS, -2)), -2, SLICE_AXIS)
+
+
+def can_exchange(field: Array) -> bool:
+    """Say whether an exchange suits a field: 5 to 128 slices, at most 47 KiB a site, and lanes that are not x."""
+    if library_of(field) in ("numpy", "cupy") and stored_lanes(field) == "x":
+        return False
+    return exchange.fits(field.shape[SLICE_AXIS], math.prod(field.shape[-2:]) * numpy_dtype(field).itemsize)
 
 
 def stack_over(rows: Sequence[Sequence[Any]], body: Callable[..., Array]) -> Array:

@@ -88,8 +88,8 @@ def _normal_flops(ls: int) -> float:
 
 
 def _normal_numbers(ls: int) -> float:
-    """Four hops and six passes along s, two of which read a second field."""
-    return 22 * _SPINOR + 4 * 8 * _LINK / ls
+    """Four hops that end in a block along s, two of which read a second field, and two passes along s."""
+    return 14 * _SPINOR + 4 * 8 * _LINK / ls
 
 
 def _clover_force(links: Array, x: Array) -> Work:

@@ -4,60 +4,98 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from refqcd_backends import Array, ParameterError, kernel, namespace
+from refqcd_backends import Array, ParameterError, can_exchange, kernel, mix_slices, namespace
 
 from ..lattice.fields import check_spinor
-from ..operators.merging import MixesSlices
+from ..operators.merging import MixesSlices, merged
 from ..operators.operator import Factor, Operator, Scale, as_factor, check_addend, check_slices
 from ..parameters import complex_number, whole_number
+from .hop import HopBlock, hop
+from .hop_links import whole_links
 
 _SINGULAR_CONDITION = 1e15
 
 
-@kernel
-def _mix_slices(blocks: Array, psi: Array, x: Array | None) -> Array:
-    """out(s) = x(s) + Σ_s' blocks[spin, s, s'] ψ(s'), for `psi` of `[..., s, t, z, y, x, 4, colour]`."""
-    xp = namespace(psi)
-    # The blocks may be real, and PyTorch's @ does not mix types.
-    mixed = xp.moveaxis(xp.matmul(blocks, xp.moveaxis(psi, -7, -2)), -2, -7)
+def _times_blocks(blocks: Array, psi: Array, x: Array | None, exchanging: bool = True) -> Array:
+    """out(s) = x(s) + Σ_s' blocks[chirality, s, s'] ψ(s'), for `psi` of `[..., s, t, z, y, x, 4, colour]`."""
+    by_spin = namespace(psi).stack([blocks[spin // 2, ...] for spin in range(4)])
+    mixed = mix_slices(by_spin, psi, exchanging=exchanging)
     return mixed if x is None else x + mixed
+
+
+_mix_slices = kernel(_times_blocks)
+
+
+@kernel
+def _mix_after_hop(
+    links: Array,
+    factors: Any,
+    weighted: Any,
+    psi: Array,
+    parity: int | None,
+    dagger: bool,
+    blocks: Array,
+    x: Array | None,
+) -> Array:
+    """x + blocks·Dψ."""
+    return _times_blocks(blocks, hop(whole_links(links, factors, weighted), psi, parity, dagger), x)
 
 
 @dataclass(frozen=True, eq=False)
 class SliceMatrix(Operator, MixesSlices):
-    """P₊·matrices[0] + P₋·matrices[1], where `matrices` is `[2, Ls, Ls]` on the host."""
+    """P₊·matrices[0] + P₋·matrices[1], where `matrices` is `[2, Ls, Ls]` on the host, perhaps after a hop."""
+
+    follows = HopBlock
 
     matrices: np.ndarray[Any, Any]
+    hop: HopBlock | None = None
+    """Its factor is 1."""
 
     @functools.cached_property
-    def _by_spin(self) -> np.ndarray[Any, Any]:
-        return np.repeat(self.matrices if self.matrices.imag.any() else self.matrices.real, 2, axis=0)
+    def _blocks(self) -> np.ndarray[Any, Any]:
+        return self.matrices if self.matrices.imag.any() else self.matrices.real
 
     def __call__(self, psi: Array) -> Array:
         return self.add_to(None, psi)
 
     def add_to(self, x: Array, psi: Array) -> Array:
-        check_spinor(psi)
+        check_spinor(psi, colours=self.hop.colours if self.hop else None)
         check_slices(self.matrices.shape[-1], psi)
         if x is not None:
             check_addend(x, psi)
-        return _mix_slices(self._by_spin, psi, x)
+        exchanging = can_exchange(psi)
+        if self.hop is None or not exchanging:  # Without an exchange, one kernel would repeat the hop for each slice.
+            return _mix_slices(self._blocks, self.hop(psi) if self.hop else psi, x, exchanging)
+        parity = self.hop.parity
+        return _mix_after_hop(*self.hop.links.stored(parity, psi), psi, parity, self.hop.is_daggered, self._blocks, x)
 
     def inverse(self) -> SliceMatrix:
+        assert self.hop is None
         if np.max(np.linalg.cond(self.matrices)) > _SINGULAR_CONDITION:
             raise ParameterError("the fifth-dimension block is singular for these values of mass, M5, b and c")
         return SliceMatrix(np.linalg.inv(self.matrices))
 
     def _adjoint(self) -> Operator:
-        return self.with_matrices(self.matrices.conj().mT)
+        alone = replace(self, matrices=self.matrices.conj().mT, hop=None)
+        return alone if self.hop is None else self.hop.dagger @ alone
+
+    def on_tape(self, psi: Array) -> Array:
+        # Only the hop depends on the links, and apart it shares its derivative's code with its other uses.
+        return super().on_tape(psi) if self.hop is None else replace(self, hop=None).on_tape(self.hop.on_tape(psi))
 
     def with_matrices(self, matrices: np.ndarray[Any, Any]) -> Self:
-        return type(self)(matrices)
+        return replace(self, matrices=matrices)
+
+    def after(self, hop: HopBlock) -> Self:
+        return replace(self, matrices=merged(self, Scale(hop.factor)).matrices, hop=replace(hop, factor=1.0))
+
+    def _pieces(self) -> Sequence[Any]:
+        return () if self.hop is None else (self.hop,)
 
 
 def per_slice(name: str, factor: Factor, ls: int) -> np.ndarray[Any, Any]:

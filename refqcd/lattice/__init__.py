@@ -1,6 +1,6 @@
 """Fields on a lattice: shifts, parity, boundaries, copies between lattices and site tables."""
 
-from refqcd_backends import constant, kernel, largest, namespace, shift, stack_over, sum_over, total
+from refqcd_backends import constant, kernel, largest, mix_slices, namespace, shift, stack_over, sum_over, total
 
 from .boundary import ANTIPERIODIC_TIME, PERIODIC, apply_boundary
 from .fields import random_spinor, with_precision
@@ -31,6 +31,7 @@ __all__ = [
     "join_parities",
     "kernel",
     "largest",
+    "mix_slices",
     "namespace",
     "random_spinor",
     "shift",

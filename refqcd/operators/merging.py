@@ -56,13 +56,20 @@ class HopEpilogue(AbsorbsFactors):
 
 
 class MixesSlices(ABC):
-    """Acts along s alone, by the Ls×Ls matrices in the last two axes of `matrices`."""
+    """Acts along s alone, by the Ls×Ls matrices in the last two axes of `matrices`, perhaps on a hop's result."""
 
+    follows: ClassVar[type[Hop]]
+    """The kind of hop that it can take in. That acts on all slices alike, so it commutes with a factor for each."""
     matrices: np.ndarray[Any, Any]
+    hop: Hop | None
+
+    @abstractmethod
+    def after(self, hop: Any) -> Self:
+        """Return self·hop, with the hop's factor moved into the matrices."""
 
     @abstractmethod
     def with_matrices(self, matrices: np.ndarray[Any, Any]) -> Self:
-        """Return the operator of this kind that has other matrices."""
+        """Return the operator of this kind that has other matrices, and the same hop."""
 
 
 def merged(left: object, right: object) -> Any:
@@ -79,7 +86,9 @@ def merged(left: object, right: object) -> Any:
             return mixer.with_matrices(_diagonal(factor, matrices) @ matrices)
         case MixesSlices(matrices=matrices) as mixer, PureFactor(factor=factor):
             return mixer.with_matrices(matrices @ _diagonal(factor, matrices))
-        case MixesSlices(matrices=outer) as mixer, MixesSlices(matrices=inner) if type(left) is type(right):
+        case MixesSlices(hop=None) as mixer, Hop() as hop if isinstance(hop, mixer.follows):
+            return mixer.after(hop)
+        case MixesSlices(matrices=outer, hop=None), MixesSlices(matrices=inner) as mixer if type(left) is type(right):
             return mixer.with_matrices(outer @ inner) if outer.shape == inner.shape else None
     return None
 

@@ -72,7 +72,9 @@ class CpuKernel:
         rows = _rows_in_a_vector(loop_nest, widest)
         self._width = min(widest, rows << (length - 1).bit_length())
         written = sum(math.prod(f.shape_on(loop_nest.lattice)) * f.dtype.itemsize for f in program.fields)
-        streaming, prefetching = written >= _STREAMED_BYTES, loop_nest.is_stencil and written >= _PREFETCHED_BYTES
+        # A kernel with an exchange reads in bursts, between which memory would be idle.
+        is_irregular = loop_nest.is_stencil or program.exchange_loop is not None
+        streaming, prefetching = written >= _STREAMED_BYTES, is_irregular and written >= _PREFETCHED_BYTES
         digits = loop_nest.digits(_tiles(loop_nest, rows))[1 + (rows > 1) :]
         code = LlvmEmitter(loop_nest, digits, self._width, rows, streaming=streaming, prefetching=prefetching)
         self._function = compile_kernel(code.source)

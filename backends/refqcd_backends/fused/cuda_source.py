@@ -5,6 +5,7 @@ import struct
 from collections.abc import Hashable, Sequence
 
 from ..tracing.axes import Axis
+from ..tracing.exchange import SHARED_BYTES
 from ..tracing.nodes import Access, Node
 from .emitter import Emitter
 from .loop_nest import Digit, LoopNest
@@ -13,6 +14,8 @@ _TYPES = {"f32": "float", "f64": "double", "bool": "bool"}
 _INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "lt": "<", "le": "<=", "eq": "==", "ne": "!="}
 _INFIX |= {"and": "&", "halve": ">>"}
 _FUNCTIONS = {"abs": "fabs", "max": "maximum", "min": "minimum"}
+_IN_16_BYTES = {"f32": 4, "f64": 2}
+_WARP = 32
 _START = {"sum": 0.0, "max": -math.inf}
 
 _PRELUDE = """\
@@ -45,6 +48,14 @@ __device__ bool is_last_block(unsigned* finished) {
 """
 
 
+def iterations_per_block(loop_nest: LoopNest, threads: int) -> int:
+    """Return how many of a block's threads work. Where slices exchange values, a block holds whole sites."""
+    if (loop := loop_nest.program.exchange_loop) is None:
+        return threads
+    sites = min(threads // loop.extent, SHARED_BYTES // ((loop.extent | 1) * loop_nest.program.sent_bytes))
+    return sites * loop.extent
+
+
 class CudaEmitter(Emitter):
     """Makes `kernel(operands..., scalars...)`, followed by `finished, partial, totals...` if it reduces."""
 
@@ -53,6 +64,8 @@ class CudaEmitter(Emitter):
         self.operands: list[int] = []
         self.scalars: list[tuple[int, int]] = []
         self._integer = "long long" if self._needs_64_bits() else "int"
+        self._threads, self._working = threads, iterations_per_block(loop_nest, threads)
+        self._lanes = loop_nest.extents[loop_nest.lanes]
         self.source = self._write([digit for digit in digits if digit.size > 1], threads, blocks_per_core)
 
     def _needs_64_bits(self) -> bool:
@@ -67,30 +80,73 @@ class CudaEmitter(Emitter):
         terms = [(r.operation, term) for r in reductions for term in r.terms]
         self.known |= dict.fromkeys(self.loop_nest.extents, "0")
         self.decode("i", digits)
+        self.exchange()
+        exchanges = bool(self.sent_counts)
+        if exchanges:
+            self.open_stage()
         self.body()
         for number, (operation, term) in enumerate(terms):
             value = self.value(term, "f64")
             self.lines.append(f"total{number} = fold_{operation}(total{number}, {value});")
+        if exchanges and reductions:  # The next turn of the loop must not send before this one has read.
+            self.close_stage()
+        elif exchanges:
+            self.lines.append("}")
         results = {field.operand for field in self.loop_nest.program.fields}
         parameters = [
             f"{'' if n in results else 'const '}{self._element(n)}* __restrict__ operand{n}" for n in self.operands
         ]
         parameters += [f"double scalar{argument}_{part}" for argument, part in self.scalars]
-        first = f"{integer} i = ({integer})blockIdx.x * {threads} + threadIdx.x"
+        first = f"{integer} i = ({integer})blockIdx.x * {self._working} + threadIdx.x"
+        # All threads of a block must reach its barriers, even those that have no iteration.
+        goes_on = f"i{' - (int)threadIdx.x' if exchanges else ''} < {self.loop_nest.iterations}"
         if reductions:
             parameters += ["unsigned* finished", "volatile double* partial"]
             parameters += [f"double* result{number}" for number in range(len(reductions))]
             head = [f"double total{n} = {self.literal(_START[op], 'f64')};" for n, (op, _) in enumerate(terms)]
             head += [f"#pragma unroll {4 if len(self.lines) < 40 else 1}"]
-            head += [f"for ({first}; i < {self.loop_nest.iterations}; i += gridDim.x * {threads}) {{"]
+            head += [f"for ({first}; {goes_on}; i += gridDim.x * {self._working}) {{"]
         else:
-            head = [f"{first};", f"if (i < {self.loop_nest.iterations}) {{"]
+            head = [f"{first};", f"if ({goes_on}) {{"]
         tables = [f"__constant__ int {name}[] = {{{str(list(v))[1:-1]}}};" for v, name in self.tables.items()]
         return "\n".join([
             _PRELUDE, *tables,
             f'extern "C" __global__ void __launch_bounds__({threads}, {blocks_per_core})',
-            f"kernel({', '.join(parameters)}) {{", *head, *self.lines, "}", *self._finish(), "}",
+            f"kernel({', '.join(parameters)}) {{", *self._shared(), *head, *self.lines, "}", *self._finish(), "}",
         ])  # fmt: skip
+
+    def _shared(self) -> list[str]:
+        """Declare the memory of the exchange: 16 bytes a thread and piece, and odd rows so that banks differ."""
+        if not self.sent_counts:
+            return []
+        row = self._lanes | 1
+        return [
+            *(
+                f"__shared__ __align__(16) {_TYPES[kind]} sent_{kind}[{math.ceil(count / _IN_16_BYTES[kind])}]"
+                f"[{self._working // self._lanes * row}][{_IN_16_BYTES[kind]}];"
+                for kind, count in self.sent_counts.items()
+            ),
+            f"const int row = threadIdx.x / {self._lanes} * {row};",
+        ]
+
+    def _sent(self, kind: str, slot: int, lane: int | str) -> str:
+        piece, part = divmod(slot, _IN_16_BYTES[kind])
+        return f"sent_{kind}[{piece}][row + {lane}][{part}]"
+
+    def open_stage(self) -> None:
+        all_work = self._working == self._threads and self.loop_nest.iterations % self._threads == 0
+        self.lines.append(
+            "{" if all_work else f"if (threadIdx.x < {self._working} && i < {self.loop_nest.iterations}) {{"
+        )
+
+    def close_stage(self) -> None:
+        self.lines += ["}", "__syncwarp();" if _WARP % self._lanes == 0 else "__syncthreads();"]
+
+    def send(self, value: str, kind: str, slot: int) -> None:
+        self.lines.append(f"{self._sent(kind, slot, self.known[self.loop_nest.lanes])} = {value};")
+
+    def receive(self, kind: str, slot: int, lane: int) -> str:
+        return self._define(_TYPES[kind], self._sent(kind, slot, lane))
 
     def _finish(self) -> list[str]:
         per_block: list[str] = []

@@ -3,8 +3,8 @@
 import itertools
 import math
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
 
 from ..tracing.axes import Axis, Index
 from ..tracing.nodes import Access, HalfStep, Node, Offset, Value, reachable
@@ -25,6 +25,12 @@ class Emitter(ABC):
         """The names of the values that are in scope: nodes, loop counters and integer expressions."""
         self.tables: dict[tuple[int, ...], str] = {}
         self._numbers = itertools.count()
+        self.sent_counts: Counter[str] = Counter()
+        """How many values of each kind are exchanged."""
+        self._slots: dict[Value, int] = {}
+        for value in itertools.chain(*loop_nest.program.sent):
+            self._slots[value] = self.sent_counts[value.kind]
+            self.sent_counts[value.kind] += 1
 
     @abstractmethod
     def literal(self, value: float, kind: str) -> str: ...
@@ -50,6 +56,22 @@ class Emitter(ABC):
         """Add the terms, end the loop, and return the totals."""
 
     @abstractmethod
+    def open_stage(self) -> None:
+        """Start code that runs for every lane of a site."""
+
+    @abstractmethod
+    def close_stage(self) -> None:
+        """End it. What follows sees the values that all lanes have sent."""
+
+    @abstractmethod
+    def send(self, value: str, kind: str, slot: int) -> None:
+        """Put this lane's value where the other lanes can read it. Each kind has its own slots."""
+
+    @abstractmethod
+    def receive(self, kind: str, slot: int, lane: int) -> str:
+        """Name the value that a lane has sent."""
+
+    @abstractmethod
     def integer(self, op: str, a: str, b: str) -> str:
         """Apply "add", "mul", "div", "mod", "and" or "halve" (an arithmetic shift) to two integers."""
 
@@ -67,22 +89,37 @@ class Emitter(ABC):
     def fresh(self) -> str:
         return f"v{next(self._numbers)}"
 
+    def exchange(self) -> None:
+        """Write the stages that come before `body`. Each computes values and sends them, and keeps nothing else."""
+        for values in self.loop_nest.program.sent:
+            outer_scope = dict(self.known)
+            self.open_stage()
+            self._compute(values, {})
+            for value in values:
+                self.send(self.value(value, value.kind), value.kind, self._slots[value])
+            self.close_stage()
+            self.known = outer_scope
+
     def body(self) -> None:
-        """Write all operations and stores of one iteration."""
+        """Write all operations and stores of one iteration that follow the last exchange."""
         program = self.loop_nest.program
         ready: dict[Node | None, list[Store]] = defaultdict(list)
         for store in (store for field in program.fields for store in field.stores):
-            computed = [value for value in store.values if isinstance(value, Node) and value.args]
+            computed = [value for value in store.values if isinstance(value, Node) and value.is_computed]
             ready[max(computed, key=lambda node: node.order, default=None)].append(store)
-        outside = [node for node in program.nodes if node.args and node.loop is None]
+        self._compute(program.outputs, ready)
+        self._store_all(ready[None])
+
+    def _compute(self, values: Sequence[Value], ready: Mapping[Node | None, list[Store]]) -> None:
+        """Write the operations that lead to these values, each followed by the stores that are then `ready`."""
+        outside = [node for node in reachable(values, across_exchanges=False) if node.is_computed and node.loop is None]
         for loop, run in itertools.groupby(outside, lambda node: node.detail if node.op == "sum" else None):
             nodes = list(run)
             if loop is not None:
                 self._sum(loop, nodes)
             for node in nodes:
                 self.value(node, node.kind)
-                self._store_all(ready[node])
-        self._store_all(ready[None])
+                self._store_all(ready.get(node, []))
 
     def _store_all(self, stores: list[Store]) -> None:
         for access, values in stores:
@@ -91,8 +128,8 @@ class Emitter(ABC):
     def _sum(self, loop: Axis, sums: list[Node]) -> None:
         outer_scope = dict(self.known)
         accumulators = self.open_sum(loop, sums)
-        for node in reachable(total.args[0] for total in sums):
-            if node.args and node.loop is loop:
+        for node in reachable((total.args[0] for total in sums), across_exchanges=False):
+            if node.is_computed and node.loop is loop:
                 self.value(node, node.kind)
         totals = self.close_sum(loop, sums, accumulators)
         self.known = outer_scope | dict(zip(sums, totals, strict=True))
@@ -115,6 +152,8 @@ class Emitter(ABC):
                 self.known[value] = self.known[access, part]
             elif value.op == "scalar":
                 self.known[value] = self.scalar(*value.detail)
+            elif value.op == "exchange":
+                self.known[value] = self.receive(value.kind, self._slots[value.args[0]], value.detail.iteration)
             else:
                 kind = operand_kind(value)
                 self.known[value] = self.operation(value, [self.value(arg, kind) for arg in value.args])

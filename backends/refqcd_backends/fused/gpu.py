@@ -12,7 +12,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import FieldError
 from ..memory import empty_device
-from .cuda_source import CudaEmitter
+from .cuda_source import CudaEmitter, iterations_per_block
 from .loop_nest import LoopNest
 from .nvrtc import compile_kernel
 
@@ -36,6 +36,8 @@ def choose_thread_layout(loop_nest: LoopNest) -> ThreadLayout:
     """Pick the order of the sites and the register limit. docs/speed.md gives the measurements behind these rules."""
     program = loop_nest.program
     if not loop_nest.is_stencil:
+        if program.exchange_loop:
+            return ThreadLayout(threads=128, blocks_per_core=4)
         if program.reductions and len(program.nodes) < 100:
             return ThreadLayout(threads=512)
         # A thread that makes only a few numbers needs few registers, and many such threads hide the latency.
@@ -88,7 +90,7 @@ class GpuKernel:
         self._device, self._function = device.id, compile_kernel(code.source, device.id)
         self._operands, self._scalars = code.operands, code.scalars
         self._dtypes = [reduction.dtype for reduction in loop_nest.program.reductions]
-        blocks = math.ceil(loop_nest.iterations / layout.threads)
+        blocks = math.ceil(loop_nest.iterations / iterations_per_block(loop_nest, layout.threads))
         if self._dtypes:
             blocks = min(blocks, device.attributes["MultiProcessorCount"] * _REDUCING_BLOCKS_PER_CORE)
         self._grid, self._block = (blocks, 1, 1), (layout.threads, 1, 1)

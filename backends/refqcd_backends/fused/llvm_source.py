@@ -14,6 +14,7 @@ import numpy as np
 from ..memory import CACHE_LINE
 from ..tracing.axes import Axis
 from ..tracing.nodes import Access, HalfStep, Node, Offset, rounded
+from ..tracing.program import Program
 from .emitter import Emitter, operand_kind
 from .loop_nest import AddressBase, AddressTerm, Digit, LoopNest
 
@@ -35,6 +36,12 @@ def _cheapest_order(width: int, run: int) -> list[int]:
     if width < 2 * run:
         return list(range(width))
     return [half + start + n for start in range(0, width // 2, run) for half in (0, width // 2) for n in range(run)]
+
+
+def _first_reads(program: Program) -> list[Access]:
+    """List the loads to prefetch during an exchange, when memory is idle: those that a sweep along t makes first."""
+    loads = (node.detail[0] for node in program.nodes if program.exchange_loop and node.op == "load" and not node.loop)
+    return list(dict.fromkeys(load for load in loads if load.offsets in ((0, 0, 0, 0), (1, 0, 0, 0))))
 
 
 class LlvmEmitter(Emitter):
@@ -64,6 +71,11 @@ class LlvmEmitter(Emitter):
             self._constants[base].append(constant)
         self._prefetched: Counter[AddressBase] = Counter()
         self._prefetches = itertools.count(1)
+        self._late = _first_reads(loop_nest.program)
+        received = sum(node.op == "exchange" for node in loop_nest.program.nodes)
+        self._late_shares = (
+            self._late[n * len(self._late) // received : (n + 1) * len(self._late) // received] for n in range(received)
+        )
         self.source = self._write(digits)
 
     def _write(self, digits: Sequence[Digit]) -> str:
@@ -73,6 +85,7 @@ class LlvmEmitter(Emitter):
         self.decode(outer, digits)
         # Summing each row by itself first keeps the rounding error of a long sum small.
         rows = [self._accumulator(START[operation], self.lines) for operation, _ in terms]
+        self.exchange()
         lane = self.known[self.loop_nest.lanes] = self._open_loop("0")
         self.body()
         for (operation, term), row in zip(terms, rows, strict=True):
@@ -229,6 +242,32 @@ class LlvmEmitter(Emitter):
         pairs = zip(sums, accumulators, strict=True)
         return [self._emit(f"load {self._vector(total.kind)}, ptr {slot}") for total, slot in pairs]
 
+    def open_stage(self) -> None:
+        self.known[self.loop_nest.lanes] = self._open_loop("0")
+
+    def close_stage(self) -> None:
+        self._close_loop(self.known[self.loop_nest.lanes], self.width, self._lane_count())
+
+    def _sent(self, kind: str, slot: int, position: int | str) -> str:
+        """Point into a slot on the stack, which holds whole vectors with their lanes in the order of the registers."""
+        vectors = math.ceil(self.loop_nest.extents[self.loop_nest.lanes] / self.width)
+        if ("sent", kind) not in self._parameters:
+            memory = f"alloca [{self.sent_counts[kind] * vectors} x {self._vector(kind)}]"
+            self._parameters["sent", kind] = self._emit(memory, self._entry)
+        row = f"[{vectors * self.width} x {_TYPES[kind]}]"
+        return self._emit(f"getelementptr {row}, ptr {self._parameters['sent', kind]}, i64 {slot}, i64 {position}")
+
+    def send(self, value: str, kind: str, slot: int) -> None:
+        pointer = self._sent(kind, slot, self.known[self.loop_nest.lanes])
+        self.lines.append(f"store {self._vector(kind)} {value}, ptr {pointer}")
+
+    def receive(self, kind: str, slot: int, lane: int) -> str:
+        if self._next_row is not None:
+            for access in next(self._late_shares, ()):
+                self._prefetch(access, self._next_row)
+        pointer = self._sent(kind, slot, lane - lane % self.width + self._order.index(lane % self.width))
+        return self._splat(self._emit(f"load {_TYPES[kind]}, ptr {pointer}"), kind)
+
     def _lane_count(self) -> str:
         return self.size(("extent", self.loop_nest.lanes), self.loop_nest.extents[self.loop_nest.lanes])
 
@@ -325,15 +364,16 @@ class LlvmEmitter(Emitter):
                 self._prefetch_line(self._step(access, pointer, min(constants) + element))
 
     def _prefetch_line(self, pointer: str) -> None:
-        # Into the second-level cache: the first is too small for the rows, and waits for fewer lines at once.
-        self._call("prefetch.p0", "void", [("ptr", pointer), ("i32", "0"), ("i32", "2"), ("i32", "1")])
-        if next(self._prefetches) % _PREFETCHES_IN_A_BURST == 0:
+        # A stencil's rows go into the second-level cache: the first is too small, and waits for fewer lines at once.
+        locality, burst = ("2", _PREFETCHES_IN_A_BURST) if self.loop_nest.is_stencil else ("3", 1)
+        self._call("prefetch.p0", "void", [("ptr", pointer), ("i32", "0"), ("i32", locality), ("i32", "1")])
+        if next(self._prefetches) % burst == 0:
             # This costs no instruction. Without it LLVM moves all prefetches to the end, where no work hides them.
             self.lines.append('fence syncscope("singlethread") seq_cst')
 
     def load(self, access: Access) -> list[str]:
         kind, parts = self.kind_of(access), 1 + self.is_complex(access.operand)
-        if self._next_row is not None:
+        if self._next_row is not None and access not in self._late:
             self._prefetch(access, self._next_row)
         _, term, row, constant = self._address(access)
         if term is None:

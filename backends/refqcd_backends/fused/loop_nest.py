@@ -132,7 +132,7 @@ class LoopNest:
         entries = [model.entries[axis] for axis in fast_order(shape_of(model), operand_lanes[model.operand])]
         ordered = [entry.root for entry in entries if isinstance(entry, Axis)]
         usable = isinstance(entries[-1], Axis) and ordered[-1] not in self._tabulated
-        lanes = ordered[-1] if usable else x
+        lanes = self.program.exchange_loop or (ordered[-1] if usable else x)
         return [*(a for a in dict.fromkeys([*ordered, *self.program.loops]) if a is not lanes), lanes]
 
     def _lay_out_coefficient(self, operand: int, shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -148,7 +148,7 @@ class LoopNest:
     def _merge_loops(self) -> None:
         """Make one loop of neighbours that every operand runs through contiguously, to keep lanes full."""
         bases = {self.locate(access)[0] for access in self.accesses}
-        pinned = self._tabulated | (set(self.program.lattice) if self.is_stencil else set())
+        pinned = {self.program.exchange_loop, *self._tabulated, *(self.program.lattice if self.is_stencil else ())}
         loops = list(self.extents)
         inner = loops.pop()
         for outer in reversed(loops):

@@ -59,7 +59,8 @@ ABSENT: Any = _Absent()
 class Node:
     """An operation on `args`. Its `kind` is "f32", "f64" or "bool"; constants are plain floats.
 
-    `detail` is (access, part) for a load, (argument, part) for a scalar and the loop for a sum.
+    `detail` is (access, part) for a load, (argument, part) for a scalar, the loop for a sum and the `Source` for
+    an exchange.
     """
 
     __slots__ = ("args", "detail", "kind", "loop", "op", "order")
@@ -76,6 +77,11 @@ class Node:
                 if isinstance(arg, Node) and arg.loop:
                     self.loop = arg.loop
                     break
+
+    @property
+    def is_computed(self) -> bool:
+        """Whether it is worked out from its arguments. Other values are read, from memory or from another iteration."""
+        return bool(self.args) and self.op != "exchange"
 
     def __neg__(self) -> Value:
         return self.args[0] if self.op == "neg" else node("neg", (self,), self.kind)
@@ -185,7 +191,7 @@ def rounded(value: Value, kind: str) -> Value:
     return float(np.float32(value)) if kind == "f32" and isinstance(value, float) else value
 
 
-def reachable(roots: Iterable[Value]) -> list[Node]:
+def reachable(roots: Iterable[Value], *, across_exchanges: bool = True) -> list[Node]:
     """List all nodes that the roots need, in the order in which the source made them."""
     found: set[Node] = set()
     pending = list(roots)
@@ -193,7 +199,7 @@ def reachable(roots: Iterable[Value]) -> list[Node]:
         value = pending.pop()
         if isinstance(value, Node) and value not in found:
             found.add(value)
-            pending.extend(value.args)
+            pending.extend(value.args if across_exchanges or value.is_computed else ())
     return sorted(found, key=operator.attrgetter("order"))
 
 

@@ -1,4 +1,4 @@
-"""Shifts, loops and reductions of traced arrays."""
+"""Shifts, exchanges, loops and reductions of traced arrays."""
 
 import functools
 import math
@@ -8,10 +8,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from ..arrays import LATTICE
+from ..arrays import LATTICE, SLICE_AXIS
 from ..errors import FieldError, TraceError
-from . import namespace, nodes
-from .array import Traced, as_array, kind_of, map_elements
+from . import exchange, namespace, nodes
+from .array import Traced, as_array, kind_of, map_elements, promote
 from .axes import Axis, Index, SumAxis, combine, loops_of, table_of, tabulate
 from .nodes import Access, HalfStep, Offset
 from .opaque import RefusesOperators
@@ -64,6 +64,16 @@ def _half_step(before: Offset, mu: int, steps: int, parity: int) -> HalfStep:
     return HalfStep(before.steps + (steps if mu == 0 else 0), parity)
 
 
+def mix_slices(matrices: Traced, field: Traced, product: Callable[[Traced, Traced], Traced]) -> Traced:
+    """Return `product(matrices, field)`, in which the slices stay a loop and read each other's values."""
+    matrices, field = promote(matrices, field)
+    loop, rows = field.axes[SLICE_AXIS], matrices.axes[-2]
+    if loop is None or rows is None or not exchange.fits(loop.extent, field.parts[0].size * field.dtype.itemsize):
+        return product(matrices, field)
+    loop.join(rows)
+    return product(matrices, exchange.from_all_iterations(field, SLICE_AXIS))
+
+
 def _trace_body(loop: Axis, body: Callable[..., Any], row: Sequence[Any]) -> Traced:
     trace = current_trace()
     outer, was_in_sum = trace.body, trace.in_sum
@@ -106,7 +116,7 @@ def sum_leading_axes(array: Traced, count: int) -> Traced:
     """Sum over the first `count` axes. Those that are loops of the kernel become one loop that each site runs."""
     roots = [axis.root for axis in array.axes[:count] if axis is not None]
     parts = np.stack(array.parts)
-    if not roots or current_trace().in_sum or any(node.op == "sum" for node in nodes.reachable(parts.flat)):
+    if not roots or current_trace().in_sum or any(n.op in ("sum", "exchange") for n in nodes.reachable(parts.flat)):
         return namespace.sum(array, axis=tuple(range(count)))
     extents = [root.extent for root in roots]
     loop = SumAxis(math.prod(extents), "sum")

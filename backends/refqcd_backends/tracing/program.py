@@ -12,7 +12,7 @@ from ..arguments import ArraySpec, ScalarSpec, Spec
 from ..arrays import LATTICE
 from ..context import setting
 from ..errors import FieldError, RefqcdError, TraceError
-from . import namespace, nodes
+from . import exchange, namespace, nodes
 from .array import Axes, Traced
 from .axes import Axis, LatticeAxis, SumAxis, Unroll, loops_of, table_of
 from .nodes import Access, HalfStep, Node, Offset, Value
@@ -58,7 +58,7 @@ class Program:
     specs: tuple[Spec, ...]
     lattice: tuple[Axis, ...]
     loops: tuple[Axis, ...]
-    """The loops besides the lattice. Their iterations are independent."""
+    """The loops besides the lattice. Their iterations are independent, but for those of `exchange_loop`."""
     results: tuple[FieldResult | ReducedResult, ...]
     structure: Any
     """The nesting of what the source returned, with the results' positions as leaves."""
@@ -72,9 +72,28 @@ class Program:
         return [result for result in self.results if isinstance(result, ReducedResult)]
 
     @functools.cached_property
-    def nodes(self) -> list[Node]:
+    def outputs(self) -> list[Value]:
+        """What an iteration stores or adds to a reduction."""
         stored = [value for field in self.fields for store in field.stores for value in store.values]
-        return nodes.reachable([*stored, *(term for result in self.reductions for term in result.terms)])
+        return [*stored, *(term for result in self.reductions for term in result.terms)]
+
+    @functools.cached_property
+    def nodes(self) -> list[Node]:
+        return nodes.reachable(self.outputs)
+
+    @functools.cached_property
+    def exchange_loop(self) -> Axis | None:
+        """The loop whose iterations exchange values, if there is one."""
+        return next((node.detail.loop.root for node in self.nodes if node.op == "exchange"), None)
+
+    @functools.cached_property
+    def sent(self) -> list[list[Node]]:
+        """The values that each of those iterations hands to the others, stage by stage."""
+        return exchange.stages_of(self.nodes) if self.exchange_loop else []
+
+    @functools.cached_property
+    def sent_bytes(self) -> int:
+        return exchange.bytes_of(value for stage in self.sent for value in stage)
 
     @functools.cached_property
     def is_single_precision(self) -> bool:
@@ -188,7 +207,18 @@ def _record(returned: Any, specs: tuple[Spec, ...], state: Trace) -> Program:
     )
     program = Program(specs, state.lattice, loops, results, structure)
     _check_loops_are_closed(program, [value for array in arrays for part in array.parts for value in part.flat])
+    _check_exchange(program)
     return program
+
+
+def _check_exchange(program: Program) -> None:
+    """Unroll a loop that cannot exchange: a second one, one within `sum_over`, or one that does not suit the lanes."""
+    if (loop := program.exchange_loop) is None:
+        return
+    is_plain = all(n.detail.loop.root is loop and n.loop is None for n in program.nodes if n.op == "exchange")
+    tabulated = {own.root for load in program.loads for own in loops_of(*load.entries, *load.offsets)}
+    if not is_plain or loop in tabulated or not exchange.fits(loop.extent, program.sent_bytes):
+        loop.unroll()
 
 
 def _check_loops_are_closed(program: Program, values: list[Value]) -> None:
