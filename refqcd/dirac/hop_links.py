@@ -5,6 +5,8 @@ boundary phase or an anisotropy w, is this product times w/conj(w)².
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from types import EllipsisType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,12 +32,24 @@ class StoredLinks(NamedTuple):
 
 
 def whole_links(links: Array, factors: Array, weighted: tuple[int, ...] | None) -> Array:
-    """Inside a kernel, return `both_ways` of the links with all their rows."""
-    if weighted is None:
-        return links
-    xp, cross = namespace(links), _conjugate_cross(links)
-    third = [cross[n, ...] * factors[n, ...] if n % 4 in weighted else cross[n, ...] for n in range(8)]
-    return xp.concat([links, xp.stack(third)], axis=-2)
+    """Inside a kernel, return what gives link n of `both_ways`, with all its rows, for the index `[n, ...]`."""
+    return links if weighted is None else _RebuiltLinks(links, factors, weighted)
+
+
+@dataclass(frozen=True)
+class _RebuiltLinks:
+    """Rebuilds each link when it is asked for. Code keeps the source's order, and all eight overflow the registers."""
+
+    rows: Array
+    factors: Array
+    weighted: tuple[int, ...]
+
+    def __getitem__(self, index: tuple[int, EllipsisType]) -> Array:
+        rows = self.rows[index]
+        third = _conjugate_cross(rows)
+        if index[0] % 4 in self.weighted:
+            third = third * self.factors[index]
+        return namespace(rows).concat([rows, third], axis=-2)
 
 
 def _conjugate_cross(rows: Array) -> Array:
