@@ -76,6 +76,7 @@ def test_any_number_of_slices_works(ls, precision, fused):
         (lambda m, a: stack_over([(0,), (3,)], lambda mu: mix_slices(m, shift(a, mu))), True),
         (lambda m, a: sum_over([0, 3], lambda mu: shift(a, mu) * mix_slices(m, a)), True),
         (lambda m, a: sum_over([0, 3], lambda mu: shift(mix_slices(m, a), mu)), False),
+        (lambda m, a: mix_slices(m, a)[..., 1:, :] + mix_slices(m[0], a)[..., :1, :], True),
         (lambda m, a: mix_slices(m, a)[:, 2, ...], False),
         (
             lambda m, a: mix_slices(m, stack_over([(n % 4,) for n in range(6)], lambda mu: shift(a[0, 0, ...], mu))),
@@ -84,8 +85,8 @@ def test_any_number_of_slices_works(ls, precision, fused):
     ],
 )
 def test_an_exchange_combines_with_shifts_and_loops_or_is_unrolled(function, exchanges, fused):
-    a = np.stack([random_spinor((3, 2, 1, 3), seed=n, ls=6, spins=2, colours=1) for n in (0, 1)])
-    assert assert_fused_equals_eager(lambda m, a: [function(m, a)], matrices(2, 6, 6), a, fused) == exchanges
+    a = np.stack([random_spinor((3, 2, 1, 3), seed=n, ls=6, spins=3, colours=1) for n in (0, 1)])
+    assert assert_fused_equals_eager(lambda m, a: [function(m, a)], matrices(3, 6, 6), a, fused) == exchanges
 
 
 def test_fields_with_x_on_the_lanes_can_exchange_and_keep_their_order(fused):

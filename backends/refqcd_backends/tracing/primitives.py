@@ -71,7 +71,15 @@ def mix_slices(matrices: Traced, field: Traced, product: Callable[[Traced, Trace
     if loop is None or rows is None or not exchange.fits(loop.extent, field.parts[0].size * field.dtype.itemsize):
         return product(matrices, field)
     loop.join(rows)
-    return product(matrices, exchange.from_all_iterations(field, SLICE_AXIS))
+    if field.axes[-2] is not None:
+        return product(matrices, exchange.from_all_iterations(field, SLICE_AXIS))
+
+    def mixed(own: slice) -> Traced:
+        received = exchange.from_all_iterations(field[..., own, :], SLICE_AXIS)
+        return product(matrices[own] if matrices.ndim == 3 else matrices, received)
+
+    # The sums of two rows of a spinor fit into 16 vector registers, and their terms fill a GPU's 16-byte reads.
+    return namespace.concat([mixed(slice(i, i + 2)) for i in range(0, field.shape[-2], 2)], axis=-2)
 
 
 def _trace_body(loop: Axis, body: Callable[..., Any], row: Sequence[Any]) -> Traced:
