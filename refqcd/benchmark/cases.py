@@ -44,6 +44,8 @@ class BenchCase:
     """The size at which it is compared with Grid, and so the default on the CPU."""
     wilson_hops: int = 0
     """How many it makes. Each moves fewer numbers than `numbers_moved` says where it rebuilds its links' third rows."""
+    blocks_after_hops: int = 0
+    """How many blocks along s are passes of their own, beyond `numbers_moved`, where slices cannot exchange values."""
 
 
 def _cube(extent: int, ls: int = 1) -> Lattice:
@@ -154,6 +156,7 @@ CASES = (
         {_cube(24, 16): {"double": 4998, "single": 2187}},
         _cube(16, 16),
         wilson_hops=4,
+        blocks_after_hops=4,
     ),
     BenchCase(
         "mobius_cg_iteration",
@@ -164,6 +167,7 @@ CASES = (
         lambda ls: _normal_numbers(ls) + 10 * _SPINOR,
         {_cube(24, 16): {"double": 7189}},
         wilson_hops=4,
+        blocks_after_hops=4,
     ),
     BenchCase(
         "stout",

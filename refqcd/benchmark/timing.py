@@ -11,6 +11,7 @@ from refqcd_backends import (
     Array,
     Backend,
     ParameterError,
+    can_exchange,
     get_backend,
     persist,
     recomputing_pays,
@@ -30,6 +31,8 @@ from .machine import copy_bandwidth, gpu_name, time_calls
 
 _QUDA_CARD = "H100"
 _MOST_SITES = 1 << 28
+_BLOCK_PASS = 2 * 24
+"""Real numbers that a block along s reads and writes at a site."""
 _THIRD_ROWS = 8 * 6
 """Real numbers in those of a site's links, both ways."""
 _SPINS = {"whole": 4, "half": 4, "half5": 4, "half_staggered": 1}
@@ -155,7 +158,8 @@ def _measure(
     if case.flops is None or case.numbers_moved is None:
         return Timing(*identity, error, tolerance, seconds=seconds, best_seconds=best)
     rebuilt = case.wilson_hops * _THIRD_ROWS / lattice.ls if recomputing_pays(fields[0], fields[-1]) else 0
-    moved = sites * (case.numbers_moved(lattice.ls) - rebuilt) * complex_type(precision).itemsize / 2 / seconds
+    apart = case.blocks_after_hops * _BLOCK_PASS if case.blocks_after_hops and not can_exchange(fields[-1]) else 0
+    moved = sites * (case.numbers_moved(lattice.ls) - rebuilt + apart) * complex_type(precision).itemsize / 2 / seconds
     quda = case.quda_microseconds.get(lattice, {}).get(precision) if _QUDA_CARD in (gpu_name(backend) or "") else None
     return Timing(
         *identity,

@@ -145,7 +145,7 @@ def test_other_groups_and_the_tape_keep_all_rows(fused):
 
 def test_each_backend_compresses_only_where_it_pays(backend, any_size):
     hop = WilsonHop(backend.asarray(LINKS))
-    want = {"numpy-fused": [2, 3], "cupy-fused": [2, 2]}.get(backend.name, [3, 3])
+    want = {"numpy-fused": [2, 3]}.get(backend.name, [3, 3])
     assert [rows_kept(hop, backend.asarray(psi)) for psi in (HALF, HALF5)] == want
 
 

@@ -163,7 +163,9 @@ def _of_links(problem: Problem, fields: Fields, same: Mapping[str, Values], nois
             is_multilinear=is_small,
         )
     got, want = (_rows(x - same.get(str(call.entry.addend), 0), kind) for x in (problem.got, problem.want))
-    if not (paths and (paths.stages or paths.projection)):
+    # If only signs or phases differ, the whole link says so more plainly than each of its paths.
+    has_right_sizes = fields.staggered and np.allclose(np.abs(got), np.abs(want), rtol=0, atol=noise)
+    if not (has_right_sizes or (paths and (paths.stages or paths.projection))):
         reading = Reading(got, want, fields, dictionaries(closed=kind == ALGEBRA_FIELD), noise)
         yield replace(reading, rows_of=lambda x, _: _rows(x, kind), is_multilinear=not call.entry.addend)
     copied = Fields(fields.extents, {name: flat_links(x) for name, x in same.items()}, staggered=fields.staggered)

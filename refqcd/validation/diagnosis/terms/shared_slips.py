@@ -260,18 +260,24 @@ def rounds(
     """Yield ever less likely slips, or only those of the measured tables."""
     short = [family for family in families if len(family.product.factors) <= SHORT]
     long = [family for family in families if SHORT < len(family.product.factors) <= _LONG]
+    # Phases that are applied to a finished product do not go through its table.
+    has_phases = fields.has_phases and any(family.product.field for family in families)
+
+    def of_products() -> list[Slip]:
+        """Among staples within staples, the few slips that treat all colours alike do not repay the search."""
+        is_futile = known.is_right_on_uniform_fields or (
+            len(long) + len(short) < len(families) and known.treats_colours_alike
+        )
+        return [] if fields.colours != 3 or is_futile else _of_products(families, ranking, are_summed=in_cells)
+
     makers: list[Callable[[], list[Slip]]] = [
         lambda: [{family: product} for family in short for product in dict.fromkeys(of_one_factor(family, fields))],
         lambda: (
             _of_indices(families, fields, ranking, in_cells=in_cells)
-            if known.may_be_in_sites(has_phases=fields.has_phases)
+            if known.may_be_in_sites(has_phases=has_phases)
             else []
         ),
-        lambda: (
-            []
-            if fields.colours != 3 or known.is_right_on_uniform_fields
-            else _of_products(families, ranking, are_summed=in_cells)
-        ),
+        of_products,
         lambda: [{family: product} for family in short for product in dict.fromkeys(of_several_factors(family))],
         lambda: _each_of(long, fields) if in_cells else _of_long_paths(long, fields, ranking),
     ]
