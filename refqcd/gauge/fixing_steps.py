@@ -24,7 +24,7 @@ from ..algebra.blas import abs_squared
 from ..algebra.colour import adjoint, traceless_antihermitian, unit_like
 from ..algebra.exponential import exp_su
 from ..algebra.subgroups import rotate_subgroups
-from ..lattice.boundary import by_site, by_slice
+from ..lattice.boundary import by_site, by_slice, weight_sites
 from ..lattice.fields import DIRECTIONS, check_links
 from ..lattice.fourier import fourier_transform
 from ..lattice.parity import ODD, check_single_parity
@@ -96,7 +96,7 @@ def descent_step(links: Array, alpha: float, directions: Sequence[int], *, fouri
     def step(state: Transformed) -> Transformed:
         delta = _divergence(state.links, active)
         if weights is not None:
-            delta = fourier_transform(_weighted(fourier_transform(delta, active), weights), active, inverse=True)
+            delta = fourier_transform(weight_sites(weights, fourier_transform(delta, active)), active, inverse=True)
         return state.then(_descent(delta, alpha))
 
     return step
@@ -182,11 +182,6 @@ def _relaxation(links: Array, mask: Array, omega: float, directions: tuple[int, 
     """Where the mask is 0 there is nothing to raise, and g = 1."""
     target = mask * _links_leaving(links, directions)
     return rotate_subgroups(target, namespace(links).zeros_like(target) + unit_like(target), omega)
-
-
-@kernel
-def _weighted(field: Array, weights: Array) -> Array:
-    return field * weights
 
 
 @kernel

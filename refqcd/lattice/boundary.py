@@ -61,7 +61,7 @@ def weight_links(links: Array, weight: Callable[[int, Sequence[Any]], Any]) -> A
     """Multiply each link by `weight(mu, (x, y, z, t))`, where the coordinates are broadcasting NumPy arrays."""
     shape = (*links.shape[:-2], 1, 1)
     weights = backend_of(links).generate(functools.partial(_weights, weight), shape, numpy_dtype(links))
-    return _multiply(links, weights)
+    return weight_sites(weights, links)
 
 
 def _weights(weight: Callable[[int, Sequence[Any]], Any], region: Region) -> np.ndarray[Any, Any]:
@@ -71,8 +71,9 @@ def _weights(weight: Callable[[int, Sequence[Any]], Any], region: Region) -> np.
 
 
 @kernel
-def _multiply(links: Array, weights: Array) -> Array:
-    return links * weights
+def weight_sites(weights: Array, field: Array) -> Array:
+    """Multiply each site of a field by a number of its own."""
+    return field * weights
 
 
 def by_site(like: Array, weight: Callable[[Sequence[Any]], Any]) -> Array:

@@ -66,11 +66,11 @@ def _convert(field: Array, dtype: str) -> Array:
     return xp.astype(field, getattr(xp, dtype))
 
 
-def check_links(links: Array, colours: int | None = None, *, may_be_real: bool = False) -> None:
+def check_links(links: Array, *, may_be_real: bool = False) -> None:
     """Refuse anything but complex links `[4, t, z, y, x, a, b]`. Those that fermions hop with `may_be_real`."""
     shape = tuple(getattr(links, "shape", ()))
-    if len(shape) != 7 or shape[0] != 4 or shape[-2:] != (colours or shape[-1],) * 2:
-        raise FieldError(f"links have the axes [4, t, z, y, x, {colours or 'a'}, {colours or 'b'}], not {shape}")
+    if len(shape) != 7 or shape[0] != 4 or shape[-2] != shape[-1]:
+        raise FieldError(f"links have the axes [4, t, z, y, x, a, b], not {shape}")
     # Only adjoint links are real. A real part of SU(3) links looks like those of SU(2), and no shape can tell.
     is_adjoint = may_be_real and numpy_dtype(links).kind == "f" and math.isqrt(shape[-1] + 1) ** 2 == shape[-1] + 1
     if numpy_dtype(links).kind != "c" and not is_adjoint:

@@ -7,8 +7,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from refqcd_backends import Array, ParameterError, Region, backend_of, kernel, lattice_extents, namespace
+from refqcd_backends import Array, ParameterError, Region, backend_of, lattice_extents, namespace
 
+from ..lattice.boundary import weight_sites
 from ..parameters import four_whole_numbers, whole_number
 
 Momenta: TypeAlias = Sequence[Sequence[int]]
@@ -69,12 +70,6 @@ def project(
     def at(momentum: Sequence[int], symmetry: Sequence[int]) -> Array:
         backwards = [-n for n in four_momentum(momentum)]
         fill = functools.partial(wave_on, lattice_extents(field), backwards, origin=origin, symmetry=symmetry)
-        return xp.sum(weighted(backend.generate(fill, shape, np.complex128), field), axis=across)
+        return xp.sum(weight_sites(backend.generate(fill, shape, np.complex128), field), axis=across)
 
     return xp.stack([at(*own) for own in zip(momenta, symmetries, strict=True)])
-
-
-@kernel
-def weighted(weights: Array, field: Array) -> Array:
-    """Multiply each site of a field by a number of its own."""
-    return weights * field

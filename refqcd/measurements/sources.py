@@ -18,11 +18,12 @@ from refqcd_backends import (
 )
 
 from ..algebra.gamma import spin_multiply
+from ..lattice.boundary import weight_sites
 from ..lattice.fields import check_spinor, complex_type, field_shape
 from ..lattice.random_words import random_words
 from ..parameters import find_name, whole_number
 from .gammas import gamma_structure
-from .plane_waves import four_momentum, wave_on, weighted
+from .plane_waves import four_momentum, wave_on
 from .resolution import Quark, columns_of
 
 Support = Sequence[int | None]
@@ -126,7 +127,7 @@ def sequential_source(quark: Quark, t: int, gamma: Any = "1", momentum: Sequence
     _check_support(extents := lattice_extents(columns), support)
     fill = functools.partial(_wave_within, extents, support, four_momentum(momentum))
     wave = backend_of(columns).generate(fill, (*extents[::-1], 1, 1), numpy_dtype(columns))
-    return weighted(wave, spin_multiply(gamma_structure(gamma), columns))
+    return weight_sites(wave, spin_multiply(gamma_structure(gamma), columns))
 
 
 def _check_support(extents: Sequence[int], support: Support) -> None:

@@ -25,6 +25,7 @@ from refqcd_backends import (
 )
 
 from ..algebra.blas import axpby, axpy
+from ..lattice.boundary import weight_sites
 from ..lattice.fields import DIRECTIONS, epsilon_of, gaussian_field, precision_of
 from ..operators.operator import Operator
 from .coarse_operator import HOPS
@@ -32,11 +33,6 @@ from .transfer import Prolongation, site_function
 
 _ROUNDING = 1000
 """What rounding may leave of the test of the reach, in units of ε times the largest element."""
-
-
-@kernel
-def _times(weight: Array, field: Array) -> Array:
-    return weight * field
 
 
 @kernel
@@ -50,7 +46,7 @@ def _hops_along(operator: Operator, mu: int, vectors: Array, applied: Array) -> 
     turns = round(extent / 3)  # The three momenta 0 and ±p then lie farthest apart.
     phases = np.exp(2j * np.pi * (turns * np.arange(extent) % extent) / extent)
     waves = (site_function(lambda *site, own=own: own[site[mu]], vectors) for own in (phases, phases.conj()))
-    up, down = (_beyond_plain(wave, operator(_times(wave, vectors)), applied) for wave in waves)
+    up, down = (_beyond_plain(wave, operator(weight_sites(wave, vectors)), applied) for wave in waves)
     change = phases[1 % extent] - 1
     weights = np.linalg.pinv([[change, change.conjugate()], [change.conjugate(), change]], rtol=1e-8)
     return [axpby(complex(a), up, complex(b), down) for a, b in weights]
@@ -70,7 +66,7 @@ def _misfit(got: Array, expected: Array) -> tuple[Array, Array]:
 def _leaving(hop: Array, mu: int, step: int, block: Sequence[int]) -> Array:
     """Keep a hop on those sites whose neighbour lies in the next block."""
     face = block[mu] - 1 if step > 0 else 0
-    return _times(site_function(lambda *site: site[mu] % block[mu] == face, hop), hop)
+    return weight_sites(site_function(lambda *site: site[mu] % block[mu] == face, hop), hop)
 
 
 def coarse_links(operator: Operator, prolongation: Prolongation) -> Array:
@@ -87,13 +83,13 @@ def coarse_links(operator: Operator, prolongation: Prolongation) -> Array:
     (applied,) = persist(operator(vectors))
     # If M joins nearest neighbours only, M(fv) follows from its hops for any function f of the site.
     noise = gaussian_field((*vectors.shape[-6:-2], 1, 1), 0, precision_of(vectors), backend_of(vectors))
-    expected, inside, links = _times(noise, applied), restriction(applied), {}
+    expected, inside, links = weight_sites(noise, applied), restriction(applied), {}
     for mu in DIRECTIONS:
         for step, hop in zip((1, -1), _hops_along(operator, mu, vectors, applied), strict=True):
             links[mu, step] = restriction(_leaving(hop, mu, step, prolongation.block))
             expected, inside = _with_hop(expected, noise, hop, mu, step), axpy(-1.0, links[mu, step], inside)
         expected, inside, links[mu, 1], links[mu, -1] = persist(expected, inside, links[mu, 1], links[mu, -1])
-    misfit, size = settle(*_misfit(operator(_times(noise, vectors)), expected))
+    misfit, size = settle(*_misfit(operator(weight_sites(noise, vectors)), expected))
     if misfit > _ROUNDING * epsilon_of(vectors) * size:
         raise ParameterError(
             "the operator reaches beyond nearest neighbours, as O†O, a Schur form and a Naik term do, so it cannot be "

@@ -24,10 +24,9 @@ from .terms.conclusion import told
 from .terms.integrator import of_integrator
 from .terms.linear import LinearFit
 from .terms.readings import readings
-from .terms.steps import of_link_functions
+from .terms.steps import REDUCTION, of_link_functions
 from .terms.symmetries import symmetries_of
 
-_REDUCTION = 100
 _SERIES_TERMS = 40
 _MOST_FITTED_COLOURS = 10
 _Model = tuple[str, str, Values | None]
@@ -41,7 +40,7 @@ def of_other_groups(problem: Problem) -> list[Explanation]:
         for text, change, model in itertools.chain.from_iterable(source(problem) for source in sources):
             if model is not None and np.isfinite(model).all():
                 left = float(problem.errors_of(problem.got, model).max())
-                if left <= min(problem.tolerance, problem.error / _REDUCTION):
+                if left <= min(problem.tolerance, problem.error / REDUCTION):
                     return [without_path(text, left, change)]
         return list(itertools.islice(_by_terms(problem), 1))
 

@@ -13,6 +13,7 @@ from ...multigrid.coarse_operator import HOPS, OPPOSITE, STENCIL, adjoint_links
 from .fields import Change, Values, by_site, rms
 from .problem import Guess, Problem
 from .solves import equation_of
+from .terms.regression import drawn
 from .wording import COARSE_LINKS, listed, number
 
 _SITES = 24
@@ -90,7 +91,7 @@ def _fitted(
 ) -> Iterator[tuple[str, Change]]:
     """Find which matrices have one slip, or what weights they have. The output is linear in each."""
     wrong = np.argwhere(by_site(problem.wrong) & ~by_site(~problem.finite))
-    sites = tuple(np.random.default_rng(0).permutation(wrong)[:_SITES].T)
+    sites = tuple(drawn(wrong, _SITES).T)
     error, effect = _on(sites, problem.got - problem.want).ravel(), effect_at(problem, sites)
     if not error.size:
         return

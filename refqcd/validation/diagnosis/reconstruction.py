@@ -11,6 +11,7 @@ from ...catalogue.roles import Role
 from .explanations import Explanation, Part
 from .fields import Change, Values, halves_exchanged, site_parity
 from .problem import Problem
+from .terms.regression import drawn
 from .terms.weights import sum_of
 
 _ROWS = 256
@@ -43,7 +44,7 @@ def wrong_reconstruction(problem: Problem) -> Iterator[Explanation]:
     }
     terms = {left + right: apply(x)[own] for left, apply in site_terms.items() for right, x in sources.items()}
     got = problem.got[own]
-    rows = np.random.default_rng(0).permutation(got.size)[:_ROWS]
+    rows = drawn(np.arange(got.size), _ROWS)
     for names in (*itertools.combinations(terms, 1), *itertools.combinations(terms, 2)):
         weights = np.linalg.lstsq(np.stack([terms[name][rows] for name in names], axis=1), got[rows])[0]
         left = float(np.abs(weights @ [terms[name] for name in names] - got).max() / np.max(problem.scale))

@@ -203,7 +203,6 @@ class LinearFit:
         weights = [{family: family.product} for family in self.used]
         search = Pursuit(self.reading, {f: self.right[f] for f in self.used}, self.difference, np.concatenate(sites))
         search.offer(weights, [None, *regions], singly=True)
-        has_tried_colours = False
         yield self._solved(search)
         for number, slips in enumerate(
             itertools.islice(rounds(self.used, fields, search, self.symmetries), None if everywhere else 1)
@@ -212,8 +211,8 @@ class LinearFit:
                 slips, [None, *regions[: is_confined and not number]], singly=not number or len(slips) < _FEW_SLIPS
             )
             yield self._solved(search)
-            if fields.colours == 3 and not has_tried_colours and not self.symmetries.treats_colours_alike:
-                has_tried_colours = True  # Single elements would go into any sum, and so are tried by themselves.
+            # Single elements would go into any sum, and so are tried by themselves.
+            if number == 0 and fields.colours == 3 and not self.symmetries.treats_colours_alike:
                 colours = Pursuit(self.reading, search.right, self.difference, drawn(self.wrong, _SITES_OF_FEW_TERMS))
                 colours.offer([*weights, *of_elements(self.used)], [None, *regions[:is_confined]], singly=True)
                 yield self._solved(colours)
