@@ -32,6 +32,7 @@ from .registry import (
     backend_of,
     dask_is_set_up,
     get_backend,
+    joining_pays,
     recomputing_pays,
     use_backend,
 )
@@ -86,6 +87,7 @@ __all__ = [
     "is_field",
     "is_jax_tracer",
     "is_lazy",
+    "joining_pays",
     "keep_on_cluster",
     "kernel",
     "largest",

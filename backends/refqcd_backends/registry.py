@@ -20,7 +20,7 @@ from .placement import Placement, allow_double_precision, runs_fused
 
 DEFAULT_CHUNKS: ContextVar[Chunks | None] = ContextVar("chunks", default=None)
 """What `get_backend` gives a Dask backend that names no chunks. The option --chunks sets it."""
-_SMALLEST_RECOMPUTED = 16 << 20
+_SMALLEST_SPECIALISED = 16 << 20
 """On a field of fewer bytes, the time saved does not repay the compilation of other kernels."""
 
 
@@ -147,7 +147,12 @@ def recomputing_pays(stored: Array, field: Array) -> bool:
     if not library_of(stored) == library_of(field) in ("numpy", "cupy"):
         return False
     sharing = math.prod(field.shape[:-FIELD_RANK])
-    return stored.nbytes >= _SMALLEST_RECOMPUTED and 0 < sharing <= backend_of(field).recomputes_up_to
+    return stored.nbytes >= _SMALLEST_SPECIALISED and 0 < sharing <= backend_of(field).recomputes_up_to
+
+
+def joining_pays(field: Array) -> bool:
+    """Say whether two passes over fields like this one should be compiled again, as one."""
+    return runs_fused(field) and field.nbytes >= _SMALLEST_SPECIALISED
 
 
 def backend_of(field: Array) -> Backend:

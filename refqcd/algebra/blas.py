@@ -34,12 +34,14 @@ def _axpby(x: Array, y: Array, *, a: complex, b: complex) -> dict[str, Any]:
 
 
 @elementwise
-def _dot(x: Array, y: Array) -> dict[str, Any]:
+def dot_pass(x: Array, y: Array) -> dict[str, Any]:
+    """⟨x, y⟩, in the form that can join another pass."""
     return {"dot": Sum(conj_times(x, y))}
 
 
 @elementwise
-def _norm2(x: Array) -> dict[str, Any]:
+def norm2_pass(x: Array) -> dict[str, Any]:
+    """|x|², in the form that can join another pass."""
     return {"norm2": Sum(abs_squared(x))}
 
 
@@ -70,12 +72,12 @@ def axpby(a: complex, x: Array, b: complex, y: Array) -> Array:
 
 def dot(x: Array, y: Array) -> Array:
     """Return ⟨x, y⟩ = Σ conj(x)·y."""
-    return _dot(x, y)["dot"]
+    return dot_pass(x, y)["dot"]
 
 
 def norm2(x: Array) -> Array:
     """Return |x|² = ⟨x, x⟩."""
-    return _norm2(x)["norm2"]
+    return norm2_pass(x)["norm2"]
 
 
 def norm(x: Array) -> Array:

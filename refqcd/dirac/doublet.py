@@ -13,6 +13,7 @@ from refqcd_backends import Array, FieldError, ParameterError
 from ..lattice.boundary import PERIODIC
 from ..lattice.parity import check_parity
 from ..operators.operator import Operator
+from ..operators.passes import Pass
 from ..parameters import real_number
 from .clover_term import CloverTerm
 from .fifth_dimension import SliceMatrix
@@ -53,10 +54,10 @@ class TwistedDoublet(SiteTermAndHop):
 class _FlavourMatrix(SliceMatrix):
     """A 2×2 matrix in flavour for each chirality."""
 
-    def add_to(self, x: Array, psi: Array) -> Array:
+    def _last_pass(self, x: Array | None, psi: Array) -> Pass:
         if tuple(getattr(psi, "shape", ()))[-7:-6] != (2,):
             raise FieldError(f"a doublet has the axes [..., 2, t, z, y, x, 4, colour], not {np.shape(psi)}")
-        return super().add_to(x, psi)
+        return super()._last_pass(x, psi)
 
 
 def _mass_term(centre: float, mu: float, epsilon: float) -> Operator:

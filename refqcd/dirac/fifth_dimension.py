@@ -13,7 +13,8 @@ from refqcd_backends import Array, ParameterError, can_exchange, kernel, mix_sli
 
 from ..lattice.fields import check_spinor
 from ..operators.merging import MixesSlices, merged
-from ..operators.operator import Factor, Operator, Scale, as_factor, check_addend, check_slices
+from ..operators.operator import Factor, KernelOperator, Operator, Scale, as_factor, check_addend, check_slices
+from ..operators.passes import Pass
 from ..parameters import complex_number, whole_number
 from .hop import HopBlock, hop
 from .hop_links import whole_links
@@ -47,7 +48,7 @@ def _mix_after_hop(
 
 
 @dataclass(frozen=True, eq=False)
-class SliceMatrix(Operator, MixesSlices):
+class SliceMatrix(KernelOperator, MixesSlices):
     """P₊·matrices[0] + P₋·matrices[1], where `matrices` is `[2, Ls, Ls]` on the host, perhaps after a hop."""
 
     follows = HopBlock
@@ -60,19 +61,16 @@ class SliceMatrix(Operator, MixesSlices):
     def _blocks(self) -> np.ndarray[Any, Any]:
         return self.matrices if self.matrices.imag.any() else self.matrices.real
 
-    def __call__(self, psi: Array) -> Array:
-        return self.add_to(None, psi)
-
-    def add_to(self, x: Array, psi: Array) -> Array:
+    def _last_pass(self, x: Array | None, psi: Array) -> Pass:
         check_spinor(psi, colours=self.hop.colours if self.hop else None)
         check_slices(self.matrices.shape[-1], psi)
         if x is not None:
             check_addend(x, psi)
         exchanging = can_exchange(psi)
         if self.hop is None or not exchanging:  # Without an exchange, one kernel would repeat the hop for each slice.
-            return _mix_slices(self._blocks, self.hop(psi) if self.hop else psi, x, exchanging)
-        parity = self.hop.parity
-        return _mix_after_hop(*self.hop.links.stored(parity, psi), psi, parity, self.hop.is_daggered, self._blocks, x)
+            return Pass(_mix_slices, (self._blocks, self.hop(psi) if self.hop else psi, x, exchanging))
+        links = self.hop.links.stored(self.hop.parity, psi)
+        return Pass(_mix_after_hop, (*links, psi, self.hop.parity, self.hop.is_daggered, self._blocks, x))
 
     def inverse(self) -> SliceMatrix:
         assert self.hop is None

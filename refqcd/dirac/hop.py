@@ -16,7 +16,8 @@ from ..lattice.boundary import PERIODIC, apply_boundary, boundary_weights
 from ..lattice.fields import DIRECTIONS, check_spinor
 from ..lattice.parity import check_parity, opposite
 from ..operators.merging import Hop, factor_product
-from ..operators.operator import Operator, check_addend, check_slices, scaled_and_added
+from ..operators.operator import KernelOperator, Operator, check_addend, check_slices, scaled_and_added
+from ..operators.passes import Pass
 from .hop_links import HopLinks, whole_links
 
 
@@ -44,7 +45,7 @@ def _wilson_hop(
 
 
 @dataclass(frozen=True, eq=False)
-class HopBlock(Operator, Hop):
+class HopBlock(KernelOperator, Hop):
     """a(s)·D or a(s)·D†, onto the sites of one parity or onto all."""
 
     absorbs_slice_factors = True
@@ -55,10 +56,7 @@ class HopBlock(Operator, Hop):
     is_daggered: bool = False
     factor: Any = 1.0
 
-    def __call__(self, psi: Array) -> Array:
-        return self.add_to(None, psi)
-
-    def add_to(self, x: Array, psi: Array) -> Array:
+    def _last_pass(self, x: Array | None, psi: Array) -> Pass:
         check_spinor(psi, colours=self.colours)
         if x is not None:
             check_addend(x, psi)
@@ -66,7 +64,7 @@ class HopBlock(Operator, Hop):
             check_slices(len(self.factor), psi)
         links = self.links.stored(self.parity, psi)
         # A complex factor costs next to nothing, and halves the number of kernels to compile.
-        return _wilson_hop(*links, psi, self.factor + 0j, x, self.parity, self.is_daggered)
+        return Pass(_wilson_hop, (*links, psi, self.factor + 0j, x, self.parity, self.is_daggered))
 
     def _adjoint(self) -> Operator:
         flipped = not self.is_daggered

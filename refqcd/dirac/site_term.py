@@ -18,7 +18,8 @@ from ..algebra.colour import adjoint
 from ..algebra.gamma import GAMMA5
 from ..lattice.fields import check_spinor
 from ..operators.merging import HopEpilogue
-from ..operators.operator import Operator, check_addend
+from ..operators.operator import KernelOperator, Operator, check_addend
+from ..operators.passes import Pass
 from ..operators.prepared import PreparedField
 from .hop import HopBlock, hop
 from .hop_links import whole_links
@@ -70,7 +71,7 @@ def _site_term_after_hop(
 
 
 @dataclass(frozen=True, eq=False)
-class SiteTerm(Operator, HopEpilogue):
+class SiteTerm(KernelOperator, HopEpilogue):
     """a·H + iγ5 b·T on the sites of `parity`, perhaps after a hop onto them.
 
     H is `blocks` and T is `twist`: packed Hermitian fields, or None for the unit matrix.
@@ -86,10 +87,7 @@ class SiteTerm(Operator, HopEpilogue):
     colours: int | None = None
     hop: HopBlock | None = None
 
-    def __call__(self, psi: Array) -> Array:
-        return self.add_to(None, psi)
-
-    def add_to(self, x: Array, psi: Array) -> Array:
+    def _last_pass(self, x: Array | None, psi: Array) -> Pass:
         check_spinor(psi, colours=self.colours)
         if x is not None:
             check_addend(x, psi)
@@ -97,9 +95,9 @@ class SiteTerm(Operator, HopEpilogue):
         factor = self.hop.factor if self.hop else 1.0
         term = x, complex(factor * self.a), blocks, complex(factor * self.b) if self.b else None, twist
         if self.hop is None:
-            return _site_term(psi, *term)
+            return Pass(_site_term, (psi, *term))
         links = self.hop.links.stored(self.parity, psi)
-        return _site_term_after_hop(*links, psi, self.parity, self.hop.is_daggered, *term)
+        return Pass(_site_term_after_hop, (*links, psi, self.parity, self.hop.is_daggered, *term))
 
     def _adjoint(self) -> Operator:
         alone = replace(self, a=self.a.conjugate(), b=-self.b.conjugate(), hop=None)

@@ -12,7 +12,8 @@ from refqcd_backends import Array, kernel
 from ..lattice.boundary import by_site
 from ..lattice.fields import check_spinor
 from ..lattice.parity import check_parity, check_single_parity
-from ..operators.operator import Operator, check_addend
+from ..operators.operator import KernelOperator, Operator, check_addend
+from ..operators.passes import Pass
 from ..operators.prepared import PreparedField
 
 
@@ -22,20 +23,17 @@ def _weighted(weights: Array, psi: Array, x: Array | None) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class SiteWeights(Operator):
+class SiteWeights(KernelOperator):
     """Multiplication by a real number on each site of `parity`. `weights` is `[t, z, y, x, 1, 1]`."""
 
     weights: PreparedField
     parity: int | None
 
-    def __call__(self, psi: Array) -> Array:
-        return self.add_to(None, psi)
-
-    def add_to(self, x: Array, psi: Array) -> Array:
+    def _last_pass(self, x: Array | None, psi: Array) -> Pass:
         check_spinor(psi, spins=None)
         if x is not None:
             check_addend(x, psi)
-        return _weighted(self.weights.on(self.parity, psi), psi, x)
+        return Pass(_weighted, (self.weights.on(self.parity, psi), psi, x))
 
     def _adjoint(self) -> Operator:
         return self

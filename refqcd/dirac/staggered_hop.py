@@ -11,7 +11,8 @@ from refqcd_backends import Array, FieldError, kernel, shift
 from ..lattice.fields import DIRECTIONS, check_links, check_spinor
 from ..lattice.parity import check_parity, opposite
 from ..operators.merging import Hop
-from ..operators.operator import Operator, check_addend, scaled_and_added
+from ..operators.operator import KernelOperator, Operator, check_addend, scaled_and_added
+from ..operators.passes import Pass
 from ..operators.prepared import PreparedField, both_ways
 
 
@@ -33,7 +34,7 @@ def _staggered_hop(
 
 
 @dataclass(frozen=True, eq=False)
-class _StaggeredBlock(Operator, Hop):
+class _StaggeredBlock(KernelOperator, Hop):
     """a·D, onto the sites of one parity or onto all."""
 
     fat: PreparedField
@@ -42,15 +43,12 @@ class _StaggeredBlock(Operator, Hop):
     parity: int | None = None
     factor: complex = 1.0
 
-    def __call__(self, psi: Array) -> Array:
-        return self.add_to(None, psi)
-
-    def add_to(self, x: Array, psi: Array) -> Array:
+    def _last_pass(self, x: Array | None, psi: Array) -> Pass:
         check_spinor(psi, spins=1, colours=self.colours)
         if x is not None:
             check_addend(x, psi)
         fat, long = (links and links.on(self.parity, psi) for links in (self.fat, self.long))
-        return _staggered_hop(fat, long, psi, complex(self.factor), x, self.parity)
+        return Pass(_staggered_hop, (fat, long, psi, complex(self.factor), x, self.parity))
 
     def _adjoint(self) -> Operator:
         return replace(self, parity=opposite(self.parity), factor=-self.factor.conjugate())

@@ -14,6 +14,7 @@ from refqcd_backends import Array, FieldError, ParameterError, kernel
 from refqcd_backends.differentiation import recorded, unchanged, value_of
 
 from .merging import PureFactor, Unit, factor_product, merged
+from .passes import Pass
 
 Factor: TypeAlias = complex | Sequence[complex] | np.ndarray[Any, Any]
 """A number, or one number for each slice of the fifth dimension."""
@@ -42,7 +43,8 @@ class Operator(ABC):
     @functools.cached_property
     def normal(self) -> Operator:
         """O†O."""
-        return self.dagger @ self
+        both = self.dagger @ self
+        return Normal(both.factors, self) if isinstance(both, _Product) else both
 
     @property
     def domain(self) -> Operator:
@@ -75,6 +77,10 @@ class Operator(ABC):
         result = self(value_of(psi))
         return recorded(value_of(result), (result, unchanged), (psi, lambda gradient: value_of(self.dagger(gradient))))
 
+    def _last_pass(self, x: Array | None, psi: Array) -> Pass:
+        """Make all passes of x + Oψ but the last, and return that. By default it has been made too."""
+        return Pass(None, (self(psi) if x is None else self.add_to(x, psi),))
+
     def _pieces(self) -> Sequence[Any]:
         """The operators and the prepared fields that this one is made of."""
         return ()
@@ -93,6 +99,19 @@ class Operator(ABC):
 
     def __sub__(self, other: Operator) -> Operator:
         return self + -other
+
+
+class KernelOperator(Operator):
+    """An operator that ends in a kernel of its own, which also adds x."""
+
+    @abstractmethod
+    def _last_pass(self, x: Array | None, psi: Array) -> Pass: ...
+
+    def __call__(self, psi: Array) -> Array:
+        return self.add_to(None, psi)
+
+    def add_to(self, x: Array, psi: Array) -> Array:
+        return self._last_pass(x, psi).run()
 
 
 def as_factor(factor: Factor) -> Any:
@@ -126,20 +145,17 @@ _scale = kernel(scaled_and_added)
 
 
 @dataclass(frozen=True, eq=False)
-class Scale(Operator, PureFactor):
+class Scale(KernelOperator, PureFactor):
     """Multiplication by a number, or by one for each slice."""
 
     factor: Any
 
-    def __call__(self, psi: Array) -> Array:
-        return self.add_to(None, psi)
-
-    def add_to(self, x: Array, psi: Array) -> Array:
+    def _last_pass(self, x: Array | None, psi: Array) -> Pass:
         if np.ndim(self.factor):
             check_slices(len(self.factor), psi)
         if x is not None:
             check_addend(x, psi)
-        return _scale(self.factor, psi, x)
+        return Pass(_scale, (self.factor, psi, x))
 
     def _adjoint(self) -> Operator:
         return Scale(self.factor.conjugate())
@@ -172,6 +188,9 @@ class _Within(Operator):
     def __call__(self, psi: Array) -> Array:
         return self.original(psi)
 
+    def _last_pass(self, x: Array | None, psi: Array) -> Pass:
+        return self.original._last_pass(x, psi)
+
     @property
     def domain(self) -> Operator:
         return self.projector
@@ -194,6 +213,9 @@ class _Sum(Operator):
     def __call__(self, psi: Array) -> Array:
         return self.second.add_to(self.first(psi), psi)
 
+    def _last_pass(self, x: Array | None, psi: Array) -> Pass:
+        return self.second._last_pass(self.first._last_pass(x, psi).run(), psi)
+
     def _adjoint(self) -> Operator:
         return self.first.dagger + self.second.dagger
 
@@ -215,6 +237,9 @@ class _Product(Operator):
     def add_to(self, x: Array, psi: Array) -> Array:
         return self.factors[0].add_to(x, self._all_but_leftmost(psi))
 
+    def _last_pass(self, x: Array | None, psi: Array) -> Pass:
+        return self.factors[0]._last_pass(x, self._all_but_leftmost(psi))
+
     @property
     def domain(self) -> Operator:
         return next((own for own in reversed(self.factors) if not isinstance(own, PureFactor)), IDENTITY).domain
@@ -234,6 +259,13 @@ class _Product(Operator):
 
     def _pieces(self) -> Sequence[Any]:
         return self.factors
+
+
+@dataclass(frozen=True, eq=False)
+class Normal(_Product):
+    """O†O, which knows O: CG then has ⟨p, O†Op⟩ = |Op|² before the second half."""
+
+    root: Operator
 
 
 def product(*operators: Operator) -> Operator:

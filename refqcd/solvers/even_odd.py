@@ -12,7 +12,7 @@ from ..parameters import find_name
 from .methods import METHODS, Recurrence, iterate, solve_by
 from .refinement import Counter, Options, Settings, refine
 from .solution import Solution
-from .vectors import Breakdown, Vector, on_vectors, prepared_for, squared_norm
+from .vectors import Breakdown, Vector, VectorMap, prepared_for, squared_norm
 
 
 def solve(
@@ -57,7 +57,7 @@ def _correction(
     try:
         size2 = squared_norm(reduced)
         if form == "left" and size2:  # Its residual is that of M times A⁻¹.
-            reduced = on_vectors(inverse, reduced)(reduced)
+            reduced = VectorMap(inverse, reduced)(reduced)
             target *= (squared_norm(reduced) / size2) ** 0.5
     except Breakdown as breakdown:
         counter.failure = str(breakdown)

@@ -11,6 +11,7 @@ from refqcd_backends.differentiation import recorded, unchanged, value_of, varie
 
 from ..algebra.blas import scale
 from ..operators.operator import Operator
+from ..operators.passes import Pass
 from ..parameters import find_name
 from .methods import METHODS, solve_by
 from .refinement import Counter, Options, Settings
@@ -24,6 +25,10 @@ class Untaped(Operator):
 
     def __call__(self, psi: Array) -> Array:
         return value_of(self.original(psi))
+
+    def _last_pass(self, x: Array | None, psi: Array) -> Pass:
+        last = self.original._last_pass(x, psi)
+        return Pass(last.kernel, tuple(map(value_of, last.arguments)))
 
     @property
     def domain(self) -> Operator:

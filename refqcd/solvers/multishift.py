@@ -17,7 +17,7 @@ from .krylov import Iterates, cg_iterations, cg_line_search
 from .methods import solve_by
 from .refinement import Counter, Options, Settings, source_norms, weighted
 from .solution import ConvergenceError, LinearMap, Solution, relative
-from .vectors import Vector, on_vectors, prepared_for, run, squared_norm, zero_like
+from .vectors import Vector, prepared_for, run, squared_norm, zero_like
 
 
 def multishift_cg(
@@ -69,12 +69,12 @@ def _iterations(operator: LinearMap, r: Array, shifts: Sequence[float], target: 
     """Run CG for the least shift. Each other residual is ζr, and its x is left alone once that meets the target."""
     r = Vector(r)
     count, least = len(shifts), int(np.argmin(shifts))
-    a = on_vectors(functools.partial(_shifted, prepared_for(r.array, operator), shifts[least]), r)
+    line_search = cg_line_search(functools.partial(_shifted, prepared_for(r.array, operator), shifts[least]), r)
     xs, ps, zetas, ratios = [zero_like(r)] * count, [r] * count, [1.0] * count, [1.0] * count
     alpha, beta, rr = 1.0, 0.0, squared_norm(r)
     while True:
         memory, previous = beta / alpha, rr
-        alpha, r, rr = cg_line_search(a, ps[least], r, rr)
+        alpha, r, rr = line_search(ps[least], r, rr)
         beta = rr / previous
         for i, shift in enumerate(shifts):
             if i == least or zetas[i] * previous**0.5 > target / 2:

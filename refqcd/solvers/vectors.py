@@ -7,13 +7,14 @@ the graph never grows, no step is computed twice, and a field's memory is freed 
 
 import cmath
 import weakref
-from collections.abc import Callable
-from typing import TypeAlias, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
-from refqcd_backends import Array, RefqcdError, is_field, library_of, settle
+from refqcd_backends import Array, RefqcdError, is_field, joining_pays, library_of, settle
 
-from ..algebra.blas import dot, norm2, scale
+from ..algebra.blas import norm2, scale
 from ..operators.operator import Operator
+from ..operators.passes import Pass, Update
 from .solution import LinearMap
 
 _Map = TypeVar("_Map", bound=LinearMap)
@@ -52,10 +53,7 @@ class Vector:
             vector.array = array if is_field(array) else array.item()
 
 
-VectorMap: TypeAlias = Callable[[Vector], Vector]
-
-
-def run(update: Callable[..., dict[str, Array]], *vectors: Vector, **coefficients: complex) -> tuple[Vector, ...]:
+def run(update: Update, *vectors: Vector, **coefficients: complex) -> tuple[Vector, ...]:
     """Apply an `elementwise` function to vectors, and return its results in their order."""
     results = update(*(vector.array for vector in vectors), **coefficients)
     return tuple(map(vectors[0].derived, results.values()))
@@ -71,11 +69,6 @@ def squared_norm(x: Vector) -> float:
     return float(x.derived(norm2(x.array)))
 
 
-def inner(x: Vector, y: Vector) -> complex:
-    """Return ⟨x, y⟩."""
-    return complex(x.derived(dot(x.array, y.array)))
-
-
 def prepared_for(psi: Array, operator: _Map) -> _Map:
     """Return the operator, ready to be applied many times to fields like `psi`: on Dask, with its links computed."""
     if isinstance(operator, Operator) and library_of(psi) == "dask":
@@ -84,7 +77,28 @@ def prepared_for(psi: Array, operator: _Map) -> _Map:
     return operator
 
 
-def on_vectors(operator: LinearMap, like: Vector) -> VectorMap:
-    """Make an operator act on vectors."""
-    prepared = prepared_for(like.array, operator)
-    return lambda x: x.derived(prepared(x.array))
+class VectorMap:
+    """An operator A on vectors. Where that pays, what is computed from Ap shares A's last pass over memory."""
+
+    def __init__(self, operator: LinearMap, like: Vector) -> None:
+        self._operator = prepared_for(like.array, operator)
+
+    def __call__(self, p: Vector) -> Vector:
+        return p.derived(self._operator(p.array))
+
+    def and_sums(self, p: Vector, sums: Update, *others: Vector) -> tuple[Vector, ...]:
+        """Return Ap, and the results of `sums(Ap, *others)`."""
+        return self._followed_by(p, sums, True, others, {})
+
+    def into(self, p: Vector, update: Update, *others: Vector, **coefficients: complex) -> tuple[Vector, ...]:
+        """Return the results of `update(Ap, *others)`."""
+        return self._followed_by(p, update, False, others, coefficients)
+
+    def _followed_by(
+        self, p: Vector, update: Update, keeping: bool, others: Sequence[Vector], coefficients: Mapping[str, complex]
+    ) -> tuple[Vector, ...]:
+        if isinstance(self._operator, Operator) and joining_pays(p.array):
+            last = self._operator._last_pass(None, p.array)
+        else:
+            last = Pass(None, (self._operator(p.array),))
+        return tuple(map(p.derived, last.then(update, keeping, *(other.array for other in others), **coefficients)))

@@ -24,7 +24,7 @@ TWISTED = (0.6 + 0.8j, 0, -2j, -1)
 
 @pytest.fixture
 def any_size(monkeypatch):
-    monkeypatch.setattr(registry, "_SMALLEST_RECOMPUTED", 0)
+    monkeypatch.setattr(registry, "_SMALLEST_SPECIALISED", 0)
 
 
 @pytest.fixture(params=["numpy-fused", "cupy-fused"])

@@ -97,12 +97,12 @@ class Program:
 
     @functools.cached_property
     def is_single_precision(self) -> bool:
-        """Whether no field is read or worked on in double precision. Run-time scalars do not count."""
+        """Whether nearly all work on fields is in single precision. A sum at the end of a stencil is in double."""
         varying: set[Value] = set()
         for node in self.nodes:
             if node.op == "load" or not varying.isdisjoint(node.args):
                 varying.add(node)
-        return all(node.kind != "f64" for node in self.nodes if node in varying)
+        return 4 * sum(node.kind == "f64" for node in self.nodes if node in varying) <= len(varying)
 
     @functools.cached_property
     def loads(self) -> list[Access]:
