@@ -377,7 +377,7 @@ class Entry:
                 f"with these parameters {self.name} takes {len(kinds)} inputs ({', '.join(kinds)}), not {len(shapes)}"
             )
         if right_hand_sides:
-            check_takes_several(self.name, kinds.values(), self.outputs.values())
+            check_takes_several(self.name, kinds, self.outputs)
         shapes = shapes_of_one(kinds.values(), shapes, right_hand_sides)
         for (name, kind), shape in zip(kinds.items(), shapes, strict=True):
             kind.check(name, shape, self.group)

@@ -51,10 +51,22 @@ def shapes_of_one(kinds: Iterable[ArrayKind], shapes: Shapes, count: int) -> lis
     return own
 
 
-def check_takes_several(kernel: str, inputs: Iterable[ArrayKind], outputs: Iterable[ArrayKind]) -> None:
-    """Refuse a kernel for which several right-hand sides have no meaning."""
-    if not any(map(has_several, inputs)) or not all(has_several(kind) or kind == NUMBERS for kind in outputs):
+def check_takes_several(kernel: str, inputs: Mapping[str, ArrayKind], outputs: Mapping[str, ArrayKind]) -> None:
+    """Refuse a kernel whose inputs or outputs have no place for several right-hand sides."""
+    if not any(map(has_several, inputs.values())):
+        for name, kind in inputs.items():
+            if kind.is_fermion:
+                raise ParameterError(
+                    f"{kernel} takes no right-hand sides: its input {name} ({kind.name}) is a set of fermion fields "
+                    "already, which it takes as a whole"
+                )
         raise ParameterError(f"{kernel} does not act on a fermion field, and so it has no right-hand sides")
+    for name, kind in outputs.items():
+        if not has_several(kind) and kind != NUMBERS:
+            raise ParameterError(
+                f"{kernel} takes no right-hand sides: its output {name} ({kind.name}) has no axis for them, as only "
+                "fermion fields and reduced numbers do; check one at a time"
+            )
 
 
 def stacked(outputs: Sequence[Outputs]) -> Outputs:

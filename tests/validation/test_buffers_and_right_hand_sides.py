@@ -139,3 +139,20 @@ def test_an_input_may_bring_right_hand_sides_each_of_which_is_judged_on_its_own_
     assert check_folder(tmp_path)
     np.save(tmp_path / "wilson_hop.out.npy", right * np.reshape([1, 2], (2, *[1] * 6)))
     assert not check_folder(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "reason"),
+    [
+        ("open_contraction", r"its output out \(spin matrix\) has no axis for them"),
+        ("wilson_force", r"its output force \(algebra field\) has no axis for them"),
+        ("meson_channels", r"its input \w+ \(propagator of one colour\) is a set of fermion fields already"),
+        ("meson_contraction", r"its input quark \(propagator\) is a set of fermion fields already"),
+        ("block_orthonormalise", r"its input \w+ \(near-null vectors\) is a set of fermion fields already"),
+    ],
+)
+def test_a_kernel_of_fermion_fields_says_why_it_takes_no_right_hand_sides(kernel, reason, tmp_path):
+    with pytest.raises(ParameterError, match=reason):
+        check_kernel(lambda *fields, **params: None, kernel, rhs=2)
+    with pytest.raises(ParameterError, match=reason):
+        export(kernel, tmp_path, rhs=2, extents=(4, 4, 4, 4))

@@ -57,7 +57,7 @@ def plan_function_checks(
         raise ParameterError("give either the name of a kernel or a reference of your own")
     entry, count = entry_for(kernel or reference or "", declarations), read_count(rhs)
     if count:
-        check_takes_several(entry.name, entry.inputs.values(), entry.outputs.values())
+        check_takes_several(entry.name, entry.inputs, entry.outputs)
     convention = get_convention(convention) if half is None else get_convention(convention, half=half)
     if convention.layout.rank_count > 1:
         raise ParameterError("a function gets whole fields; check the parts of several ranks with `refqcd check`")
