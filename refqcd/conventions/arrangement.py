@@ -261,7 +261,12 @@ class Arrangement:
         return reals
 
     def fits(self, shape: Shape) -> bool:
-        """Say whether an array of reals has the shape of `axes`, but for neighbouring axes that are merged."""
+        """Say whether an array of reals has the shape of `axes`, but for neighbouring axes that are merged.
+
+        A last axis of packed reals may also be split as its packing allows.
+        """
+        if self.packing and list(self.axes)[-1] == "real" and shape[-2:] == self.packing.split_shape:
+            shape = (*shape[:-2], math.prod(shape[-2:]))
         own, other = ({math.prod(s[:n]) for n in range(len(s) + 1)} for s in (tuple(self.axes.values()), shape))
         return other <= own and math.prod(shape) == max(own)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from refqcd import FieldError
+from refqcd import FieldError, RefqcdError
 from refqcd.conventions import from_convention, get_convention, to_convention
 from refqcd.dirac import CloverTerm
 from refqcd.gauge import random_links
@@ -95,3 +95,34 @@ def test_an_inverse_in_a_folder_is_judged_in_its_packing(tmp_path):
     assert (tmp_path / "clover_term_inverse.out.bin").stat().st_size == 32 * 72 * 8
     assert check_folder(tmp_path)
     assert not check_folder(tmp_path, override={"clover_packing": "quda"})
+
+
+def folder_with_reshaped_term(folder, packing, shape):
+    parts = {"clover_packing": packing, "files": "npy"}
+    export("apply_clover_term", folder, convention="quda", override=parts, extents=EXTENTS)
+    evaluate(folder, folder)
+    np.save(folder / "inputs/clover.npy", np.load(folder / "inputs/clover.npy").reshape(shape))
+    return folder
+
+
+@pytest.mark.parametrize("packing", ["quda", "openqcd", "quda-device-72", "quda-device"])
+def test_blocks_that_are_packed_in_turn_may_have_an_axis(packing, tmp_path):
+    assert check_folder(folder_with_reshaped_term(tmp_path, packing, (2, 16, 2, -1)))
+
+
+def test_an_array_may_have_an_axis_for_the_blocks_too():
+    stored = to_convention(TERM, "quda", kind="clover").reshape(2, 16, 2, 36)
+    np.testing.assert_allclose(from_convention(stored, "quda", "clover", EXTENTS), TERM, atol=1e-14, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("packing", "shape", "reason"),
+    [
+        ("chroma", (2, 16, 2, 36), "put them on one real axis"),
+        ("quda", (2, 16, 36, 2), "put them on one real axis"),
+        ("quda", (2, 32, 36), "the axes are in another order"),
+    ],
+)
+def test_other_shapes_of_a_packed_term_are_refused_with_their_reason(packing, shape, reason, tmp_path):
+    with pytest.raises(RefqcdError, match=reason):
+        check_folder(folder_with_reshaped_term(tmp_path, packing, shape))

@@ -40,6 +40,10 @@ class PackedClover(Packing):
         return f"A site's clover term is stored as {CLOVER_PACKINGS[self.code]}{constant}."
 
     @property
+    def split_shape(self) -> tuple[int, int] | None:
+        return None if self.code == "chroma" else (2, len(_COMPRESSED) if self._is_compressed else 36)
+
+    @property
     def _is_compressed(self) -> bool:
         return self.code == "quda-device"
 

@@ -30,6 +30,11 @@ class Packing(ABC):
         return True
 
     @property
+    def split_shape(self) -> tuple[int, int] | None:
+        """The two axes that an array may have in place of the list of reals, if that holds equal parts in turn."""
+        return None
+
+    @property
     @abstractmethod
     def description(self) -> str:
         """Say what the stored numbers are, for an exported folder's README."""

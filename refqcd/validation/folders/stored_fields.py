@@ -261,6 +261,8 @@ class StoredArray:
             0.5: 'if it holds one parity, put zeros on the other, or set half in "layout"',
             2: "it has twice the numbers: if it holds both parities, set half=false in the layout",
         }
+        if list(member.axes)[-1] == "real" and math.prod(array.real_shape[-2:]) == shape[-1]:
+            hints[1] = f"if a site's {shape[-1]} reals are in the order of the packing, put them on one real axis"
         raise CaseFolderError(
             f"{label} has the shape {array.shape} of {array.dtype}, and should have {shape}, with the axes "
             f"{', '.join(list(member.axes)[: len(shape)])}; {hints.get(ratio, 'check the extents, Ls and the layout')}"
