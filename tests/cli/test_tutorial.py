@@ -60,6 +60,15 @@ def follow(shown_blocks, run_refqcd):
 
 
 @needs_compiler
+def test_the_readme_prints_what_it_shows(run_refqcd, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples/c_wilson_hop", "examples/c_wilson_hop")
+    (faulty,) = blocks("../README.md", "console")
+    sound = "$ cc" + faulty.partition("$ cc")[2].partition("FAIL")[0].replace("-DFAULT_TRANSPOSED_LINKS", "")
+    assert follow([faulty, sound], run_refqcd) == [1, 0]
+
+
+@needs_compiler
 def test_the_tutorial_prints_what_it_shows(run_refqcd, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(ROOT / "examples/c_wilson_hop/wilson_hop.c", tmp_path)
