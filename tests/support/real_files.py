@@ -1,4 +1,4 @@
-"""Gauge files that other programs wrote. They are not ours to ship; docs/validation.md says where they are."""
+"""Gauge files that other programs wrote. They are not ours to ship; tests/io/README.md says where they are."""
 
 import os
 from pathlib import Path
@@ -9,7 +9,7 @@ import pytest
 def real_file(name):
     folder = os.environ.get("REFQCD_CONFIGS")
     if not folder:
-        pytest.skip("set REFQCD_CONFIGS to a folder with the files listed in docs/validation.md")
+        pytest.skip("set REFQCD_CONFIGS to a folder with the files listed in tests/io/README.md")
     path = Path(folder) / name
     if not path.exists() and Path(folder).is_dir():
         pytest.skip(f"{name} is not in REFQCD_CONFIGS")
