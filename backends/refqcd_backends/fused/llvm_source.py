@@ -16,7 +16,7 @@ from ..tracing.program import Program
 from .llvm_arithmetic import TYPES, LlvmArithmetic
 from .loop_nest import AddressBase, AddressTerm, Digit, LoopNest
 
-_PREFETCHES_IN_A_BURST = 12
+_PREFETCHES_IN_A_BURST = 48
 START = {"sum": 0.0, "max": -np.inf}
 
 
@@ -95,7 +95,8 @@ class LlvmEmitter(LlvmArithmetic):
         return "\n".join([
             *tables,
             "define void @kernel(ptr %operands, ptr %sizes, ptr %scalars, ptr %totals, i64 %begin, i64 %end) "
-            'nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" {',
+            # Without a realigned stack, each spilled register would straddle two cache lines.
+            'nounwind "stackrealign" alignstack(64) "min-legal-vector-width"="512" "prefer-vector-width"="512" {',
             "entry:", *self._entry, *self.lines, *(["fence seq_cst"] if self.streaming else []), "ret void", "}",
             *self._declarations, "!0 = !{i32 1}",
         ])  # fmt: skip
