@@ -56,11 +56,10 @@ def _tiles(loop_nest: LoopNest, rows: int) -> list[tuple[Axis, int]]:
     if not loop_nest.is_stencil:
         return tiles
     tiles += [tile for tile in whole if tile[0] is not loop_nest.lanes]
-    if loop_nest.loop_named("lanes"):
-        # Not even a few rows of such sites outlast a column. A bundle of 2×2 rows needs only its last steps along y.
-        return [*tiles, (z, 2), (t, 2), (y, loop_nest.extents[y]), (t, loop_nest.extents[t])]
     row_bytes = max(loop_nest.strides[n][-4] * loop_nest.dtypes[n].itemsize for n in loop_nest.program.reach)
-    return [*tiles, (y, max(1, _TILE_BYTES // (4 * rows * max(1, row_bytes)))), (z, 4), (t, loop_nest.extents[t])]
+    # With s on the lanes a tile holds few rows. Long runs along y, whose neighbours are surely cached, then gain more.
+    size, planes = (2 * _TILE_BYTES, 2) if loop_nest.loop_named("lanes") else (_TILE_BYTES, 4)
+    return [*tiles, (y, max(1, size // (planes * rows * max(1, row_bytes)))), (z, planes), (t, loop_nest.extents[t])]
 
 
 class CpuKernel:

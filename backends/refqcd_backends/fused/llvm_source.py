@@ -130,7 +130,7 @@ class LlvmEmitter(LlvmArithmetic):
     def receive(self, kind: str, slot: int, lane: int) -> str:
         if self._next_row is not None:
             for access in next(self._late_shares, ()):
-                self._prefetch(access, self._next_row)
+                self._prefetch(access, self._next_row, 1)
         pointer = self._sent(kind, slot, lane - lane % self.width + self._order.index(lane % self.width))
         return self._splat(self._emit(f"load {TYPES[kind]}, ptr {pointer}"), kind)
 
@@ -200,7 +200,7 @@ class LlvmEmitter(LlvmArithmetic):
             return f"masked.{verb}.v{count}{kind}.p0", "ptr"
         return (f"masked.{'gather' if verb == 'load' else 'scatter'}.v{count}{kind}.v{count}p0", f"<{count} x ptr>")
 
-    def _prefetch(self, access: Access, next_row: Digit) -> None:
+    def _prefetch(self, access: Access, next_row: Digit, burst: int) -> None:
         """With each load, ask for an equal share of the next row, in the order of memory.
 
         A site's loads jump about in a dozen rows, which the processor's own prefetcher does not follow.
@@ -227,11 +227,11 @@ class LlvmEmitter(LlvmArithmetic):
         self._prefetched[base] += share
         if term is not None or start % per_line == 0:
             for element in range(start, start + share, per_line):
-                self._prefetch_line(self._step(access, pointer, min(constants) + element))
+                self._prefetch_line(self._step(access, pointer, min(constants) + element), burst)
 
-    def _prefetch_line(self, pointer: str) -> None:
+    def _prefetch_line(self, pointer: str, burst: int) -> None:
         # A stencil's rows go into the second-level cache: the first is too small, and waits for fewer lines at once.
-        locality, burst = ("2", _PREFETCHES_IN_A_BURST) if self.loop_nest.is_stencil else ("3", 1)
+        locality = "2" if self.loop_nest.is_stencil else "3"
         self._call("prefetch.p0", "void", [("ptr", pointer), ("i32", "0"), ("i32", locality), ("i32", "1")])
         if next(self._prefetches) % burst == 0:
             # This costs no instruction. Without it LLVM moves all prefetches to the end, where no work hides them.
@@ -240,7 +240,7 @@ class LlvmEmitter(LlvmArithmetic):
     def load(self, access: Access) -> list[str]:
         kind, parts = self.kind_of(access), 1 + self.is_complex(access.operand)
         if self._next_row is not None and access not in self._late:
-            self._prefetch(access, self._next_row)
+            self._prefetch(access, self._next_row, _PREFETCHES_IN_A_BURST)
         _, term, row, constant = self._address(access)
         if term is None:
             element, pointer = TYPES[kind], self._step(access, row, constant)
