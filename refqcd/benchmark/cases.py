@@ -46,6 +46,8 @@ class BenchCase:
     """How many it makes. Each moves fewer numbers than `numbers_moved` says where it rebuilds its links' third rows."""
     blocks_after_hops: int = 0
     """How many blocks along s are passes of their own, beyond `numbers_moved`, where slices cannot exchange values."""
+    numbers_saved_by_joining: int = 0
+    """How many fewer than `numbers_moved` it moves where a solver's sums and updates share the operator's passes."""
 
 
 def _cube(extent: int, ls: int = 1) -> Lattice:
@@ -168,6 +170,7 @@ CASES = (
         {_cube(24, 16): {"double": 7189}},
         wilson_hops=4,
         blocks_after_hops=4,
+        numbers_saved_by_joining=4 * _SPINOR,
     ),
     BenchCase(
         "stout",

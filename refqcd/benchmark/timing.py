@@ -13,6 +13,7 @@ from refqcd_backends import (
     ParameterError,
     can_exchange,
     get_backend,
+    joining_pays,
     persist,
     recomputing_pays,
     to_numpy,
@@ -159,7 +160,9 @@ def _measure(
         return Timing(*identity, error, tolerance, seconds=seconds, best_seconds=best)
     rebuilt = case.wilson_hops * _THIRD_ROWS / lattice.ls if recomputing_pays(fields[0], fields[-1]) else 0
     apart = case.blocks_after_hops * _BLOCK_PASS if case.blocks_after_hops and not can_exchange(fields[-1]) else 0
-    moved = sites * (case.numbers_moved(lattice.ls) - rebuilt + apart) * complex_type(precision).itemsize / 2 / seconds
+    joined = case.numbers_saved_by_joining if joining_pays(fields[-1]) else 0
+    numbers = case.numbers_moved(lattice.ls) - rebuilt + apart - joined
+    moved = sites * numbers * complex_type(precision).itemsize / 2 / seconds
     quda = case.quda_microseconds.get(lattice, {}).get(precision) if _QUDA_CARD in (gpu_name(backend) or "") else None
     return Timing(
         *identity,
