@@ -15,7 +15,7 @@ from ..context import BLOCK, thread_count
 from ..memory import empty_host
 from ..tracing.axes import Axis
 from .llvm_compiler import compile_kernel, vector_bytes
-from .llvm_source import LlvmEmitter
+from .llvm_source import Bursts, LlvmEmitter
 from .loop_nest import LoopNest
 
 _OPERATIONS_PER_SHARE = 1_000_000
@@ -48,6 +48,17 @@ def _rows_in_a_vector(loop_nest: LoopNest, width: int) -> int:
     return 2 if has_pairs and ends_with_half and math.prod(loop_nest.lattice) >= _FEWEST_PAIRED_SITES else 1
 
 
+def _prefetch_bursts(loop_nest: LoopNest, written: int) -> Bursts | None:
+    """Say how a kernel that writes so many bytes prefetches, if it does."""
+    # A kernel with an exchange reads in bursts, between which memory would be idle.
+    if written < _PREFETCHED_BYTES or not (loop_nest.is_stencil or loop_nest.program.exchange_loop):
+        return None
+    if vector_bytes() == 64:
+        return Bursts(loading=48, exchanging=1)
+    # Narrow vectors along x halve a site's prefetches. With 16 registers, short bursts make an exchange's sums spill.
+    return Bursts(loading=48 if loop_nest.loop_named("lanes") else 24, exchanging=12)
+
+
 def _tiles(loop_nest: LoopNest, rows: int) -> list[tuple[Axis, int]]:
     """Visit a stencil's sites in columns along t, so that most neighbours are still in the core's cache."""
     whole = [(loop, loop_nest.extents[loop]) for name in ("other", "x") for loop in loop_nest.loop_named(name)]
@@ -74,11 +85,9 @@ class CpuKernel:
         rows = _rows_in_a_vector(loop_nest, widest)
         self._width = min(widest, rows << (length - 1).bit_length())
         written = sum(math.prod(f.shape_on(loop_nest.lattice)) * f.dtype.itemsize for f in program.fields)
-        # A kernel with an exchange reads in bursts, between which memory would be idle.
-        is_irregular = loop_nest.is_stencil or program.exchange_loop is not None
-        streaming, prefetching = written >= _STREAMED_BYTES, is_irregular and written >= _PREFETCHED_BYTES
+        streaming, bursts = written >= _STREAMED_BYTES, _prefetch_bursts(loop_nest, written)
         digits = loop_nest.digits(_tiles(loop_nest, rows))[1 + (rows > 1) :]
-        code = LlvmEmitter(loop_nest, digits, self._width, rows, streaming=streaming, prefetching=prefetching)
+        code = LlvmEmitter(loop_nest, digits, self._width, rows, streaming=streaming, bursts=bursts)
         self._function = compile_kernel(code.source)
         self._operands, self._scalars = code.operands, code.scalars
         self._sizes = (ctypes.c_int64 * len(code.sizes))(*code.sizes)

@@ -7,6 +7,7 @@ import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +17,14 @@ from ..tracing.program import Program
 from .llvm_arithmetic import TYPES, LlvmArithmetic
 from .loop_nest import AddressBase, AddressTerm, Digit, LoopNest
 
-_PREFETCHES_IN_A_BURST = 48
 START = {"sum": 0.0, "max": -np.inf}
+
+
+class Bursts(NamedTuple):
+    """How many cache lines are prefetched at a time, among a site's loads and while its slices exchange values."""
+
+    loading: int
+    exchanging: int
 
 
 def _cheapest_order(width: int, run: int) -> list[int]:
@@ -42,18 +49,26 @@ class LlvmEmitter(LlvmArithmetic):
 
     The kernel runs the iterations from `begin` to `end` of the outer digits, and for each the whole lane loop.
     A vector of `width` lanes holds a run of that loop's steps for each of `rows`, one or two, neighbours along y.
+    Without `bursts` it does not prefetch.
     """
 
     def __init__(
-        self, loop_nest: LoopNest, digits: Sequence[Digit], width: int, rows: int, *, streaming: bool, prefetching: bool
+        self,
+        loop_nest: LoopNest,
+        digits: Sequence[Digit],
+        width: int,
+        rows: int,
+        *,
+        streaming: bool,
+        bursts: Bursts | None,
     ) -> None:
         super().__init__(loop_nest, width)
-        self.rows, self.run, self.streaming = rows, width // rows, streaming
+        self.rows, self.run, self.streaming, self._bursts = rows, width // rows, streaming, bursts
         self.masked = loop_nest.extents[loop_nest.lanes] % self.run != 0
         self._order = _cheapest_order(width, 2 if loop_nest.program.is_single_precision else 1)
-        self._next_row = next((digit for digit in digits if digit.size > 1), None) if prefetching else None
+        self._next_row = next((digit for digit in digits if digit.size > 1), None)
         self._constants: dict[AddressBase, list[int]] = defaultdict(list)
-        for base, constant in map(loop_nest.locate, loop_nest.program.loads if prefetching else ()):
+        for base, constant in map(loop_nest.locate, loop_nest.program.loads if bursts else ()):
             self._constants[base].append(constant)
         self._prefetched: Counter[AddressBase] = Counter()
         self._prefetches = itertools.count(1)
@@ -128,9 +143,9 @@ class LlvmEmitter(LlvmArithmetic):
         self.lines.append(f"store {self._vector(kind)} {value}, ptr {pointer}")
 
     def receive(self, kind: str, slot: int, lane: int) -> str:
-        if self._next_row is not None:
+        if self._bursts and self._next_row is not None:
             for access in next(self._late_shares, ()):
-                self._prefetch(access, self._next_row, 1)
+                self._prefetch(access, self._next_row, self._bursts.exchanging)
         pointer = self._sent(kind, slot, lane - lane % self.width + self._order.index(lane % self.width))
         return self._splat(self._emit(f"load {TYPES[kind]}, ptr {pointer}"), kind)
 
@@ -239,8 +254,8 @@ class LlvmEmitter(LlvmArithmetic):
 
     def load(self, access: Access) -> list[str]:
         kind, parts = self.kind_of(access), 1 + self.is_complex(access.operand)
-        if self._next_row is not None and access not in self._late:
-            self._prefetch(access, self._next_row, _PREFETCHES_IN_A_BURST)
+        if self._bursts and self._next_row is not None and access not in self._late:
+            self._prefetch(access, self._next_row, self._bursts.loading)
         _, term, row, constant = self._address(access)
         if term is None:
             element, pointer = TYPES[kind], self._step(access, row, constant)
