@@ -13,7 +13,6 @@ from .context import BLOCK, FUSED, UNROLLED, Block
 from .errors import FieldError, ParameterError
 from .kernel import kernel
 from .memory import stored_lanes
-from .registry import backend_of
 from .tape.array import derivatives, no_derivative, spread
 from .tracing import exchange
 from .tracing import primitives as traced
@@ -102,9 +101,7 @@ def _along_slices(matrices: Array, field: Array) -> Array:
 
 
 def can_exchange(field: Array) -> bool:
-    """Say whether an exchange suits a field and its backend: 5 to 128 slices, at most 47 KiB a site, no x lanes."""
-    if library_of(field) in ("cupy", "dask") and not backend_of(field).exchanges_slices:
-        return False
+    """Say whether an exchange suits a field: 5 to 128 slices, at most 47 KiB a site, and no x lanes."""
     if library_of(field) in ("numpy", "cupy") and stored_lanes(field) == "x":
         return False
     return exchange.fits(field.shape[SLICE_AXIS], math.prod(field.shape[-2:]) * numpy_dtype(field).itemsize)

@@ -36,8 +36,6 @@ class Backend:
     chunks: Chunks | None = None
     recomputes_up_to: float = 0
     """The most slices or right-hand sides that may share a stored number, if computing it is to beat loading it."""
-    exchanges_slices: bool = True
-    """Whether operators may rely on an exchange along s. That of the CUDA compiler has run in emulation only."""
 
     def asarray(self, array: Array, *, lanes: Lanes | None = None) -> Array:
         """Put an array on this backend: on its device, in its memory order and in its chunks.
@@ -94,8 +92,8 @@ BACKENDS: dict[str, Backend] = {
         Backend("dask", "numpy", blocked=True),
         Backend("dask-fused", "numpy", fused=True, blocked=True),
         Backend("cupy", "cupy"),
-        Backend("cupy-fused", "cupy", fused=True, exchanges_slices=False),
-        Backend("dask-cupy", "cupy", fused=True, blocked=True, exchanges_slices=False),
+        Backend("cupy-fused", "cupy", fused=True, recomputes_up_to=1),
+        Backend("dask-cupy", "cupy", fused=True, blocked=True),
         Backend("jax", "jax"),
         Backend("torch", "torch"),
     )

@@ -13,7 +13,7 @@ from refqcd.gauge import random_links, stout
 from refqcd.lattice import EVEN, ODD, kernel, random_spinor, shift, take_parity, total
 from refqcd.operators.prepared import both_ways
 from refqcd_backends.context import Block
-from refqcd_backends.fused import cpu, launch
+from refqcd_backends.fused import cpu, cuda_source, launch
 from refqcd_backends.fused.cuda_source import CudaEmitter
 from refqcd_backends.fused.llvm_compiler import target, vector_bytes
 from refqcd_backends.fused.loop_nest import LoopNest
@@ -145,3 +145,30 @@ def test_gpu_indices_widen_beyond_two_to_the_31_elements(lattice, wide):
         program, lattice, {0: fast_strides((24, *lattice, 4, 3), "leading")}, {0: "leading", 1: "leading"}, Block()
     )
     assert ("long long i =" in CudaEmitter(nest, nest.digits(), 128, 1).source) == wide
+
+
+def weighted_neighbour(weight, own, neighbour):
+    return own + weight * shift(neighbour, 3)
+
+
+@pytest.mark.parametrize(("extent", "streams"), [(4, False), (16, True)])
+def test_a_large_gpu_stencil_streams_only_what_no_other_thread_reads(extent, streams):
+    lattice, kinds = (extent,) * 4, [((), "x"), ((8,), "leading"), ((8,), "leading")]
+    program = kernel(weighted_neighbour).program([np.empty((*s, 1, 1, 1, 1, 4, 3), complex) for s, _ in kinds], ())
+    strides = {n: fast_strides((*s, *lattice, 4, 3), lanes) for n, (s, lanes) in enumerate(kinds)}
+    nest = LoopNest(program, lattice, strides, {0: "x", 1: "leading", 2: "leading", 3: "leading"}, Block())
+    source = CudaEmitter(nest, nest.digits(), 128, 1).source
+    assert source.count("__ldcs") == source.count("__stcs") == streams
+    assert {load.operand for load in program.loads if nest.is_private(load)} == {1}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+def test_streaming_on_cupy_changes_no_result(dtype, monkeypatch):
+    if "cupy-fused" not in refqcd.available_backends():
+        pytest.skip("cupy-fused cannot run here")
+    monkeypatch.setattr(cuda_source, "_STREAMED_BYTES", 0)
+    drawn = [random_spinor((4, 2, 2, 6), seed=n, ls=ls) for n, ls in enumerate((None, 8, 8))]
+    fields = [(field if "complex" in dtype else field.real).astype(dtype) for field in drawn]
+    with refqcd.use_backend("cupy-fused") as backend:
+        got = kernel(weighted_neighbour)(*map(backend.asarray, fields))
+    assert_close(refqcd.to_numpy(got), weighted_neighbour(*fields), 4 * np.finfo(dtype).eps)

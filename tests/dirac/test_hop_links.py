@@ -29,7 +29,7 @@ def any_size(monkeypatch):
 
 @pytest.fixture(params=["numpy-fused", "cupy-fused"])
 def fused(request, any_size, monkeypatch):
-    """A backend that compresses for any number of slices, so that the CPU runs the GPU's kernels too."""
+    """A backend that compresses for any number of slices."""
     if request.param not in refqcd.available_backends():
         pytest.skip(f"{request.param} cannot run here")
     backend = dataclasses.replace(registry.BACKENDS[request.param], recomputes_up_to=math.inf)
@@ -145,7 +145,7 @@ def test_other_groups_and_the_tape_keep_all_rows(fused):
 
 def test_each_backend_compresses_only_where_it_pays(backend, any_size):
     hop = WilsonHop(backend.asarray(LINKS))
-    want = {"numpy-fused": [2, 3]}.get(backend.name, [3, 3])
+    want = [2, 3] if backend.name in ("numpy-fused", "cupy-fused") else [3, 3]
     assert [rows_kept(hop, backend.asarray(psi)) for psi in (HALF, HALF5)] == want
 
 

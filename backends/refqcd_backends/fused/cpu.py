@@ -48,10 +48,10 @@ def _rows_in_a_vector(loop_nest: LoopNest, width: int) -> int:
     return 2 if has_pairs and ends_with_half and math.prod(loop_nest.lattice) >= _FEWEST_PAIRED_SITES else 1
 
 
-def _prefetch_bursts(loop_nest: LoopNest, written: int) -> Bursts | None:
-    """Say how a kernel that writes so many bytes prefetches, if it does."""
+def _prefetch_bursts(loop_nest: LoopNest) -> Bursts | None:
+    """Say how a kernel prefetches, if it does."""
     # A kernel with an exchange reads in bursts, between which memory would be idle.
-    if written < _PREFETCHED_BYTES or not (loop_nest.is_stencil or loop_nest.program.exchange_loop):
+    if loop_nest.written_bytes < _PREFETCHED_BYTES or not (loop_nest.is_stencil or loop_nest.program.exchange_loop):
         return None
     if vector_bytes() == 64:
         return Bursts(loading=48, exchanging=1)
@@ -84,8 +84,7 @@ class CpuKernel:
         widest = vector_bytes() // (4 if program.is_single_precision else 8)
         rows = _rows_in_a_vector(loop_nest, widest)
         self._width = min(widest, rows << (length - 1).bit_length())
-        written = sum(math.prod(f.shape_on(loop_nest.lattice)) * f.dtype.itemsize for f in program.fields)
-        streaming, bursts = written >= _STREAMED_BYTES, _prefetch_bursts(loop_nest, written)
+        streaming, bursts = loop_nest.written_bytes >= _STREAMED_BYTES, _prefetch_bursts(loop_nest)
         digits = loop_nest.digits(_tiles(loop_nest, rows))[1 + (rows > 1) :]
         code = LlvmEmitter(loop_nest, digits, self._width, rows, streaming=streaming, bursts=bursts)
         self._function = compile_kernel(code.source)

@@ -16,6 +16,8 @@ _INFIX |= {"and": "&", "halve": ">>"}
 _FUNCTIONS = {"abs": "fabs", "max": "maximum", "min": "minimum"}
 _IN_16_BYTES = {"f32": 4, "f64": 2}
 _WARP = 32
+_STREAMED_BYTES = 16 << 20
+"""A stencil with a result this large needs the cache for its neighbours. What it touches once is evicted first."""
 _START = {"sum": 0.0, "max": -math.inf}
 
 _PRELUDE = """\
@@ -66,6 +68,7 @@ class CudaEmitter(Emitter):
         self._integer = "long long" if self._needs_64_bits() else "int"
         self._threads, self._working = threads, iterations_per_block(loop_nest, threads)
         self._lanes = loop_nest.extents[loop_nest.lanes]
+        self._streaming = loop_nest.is_stencil and loop_nest.written_bytes >= _STREAMED_BYTES
         self.source = self._write([digit for digit in digits if digit.size > 1], threads, blocks_per_core)
 
     def _needs_64_bits(self) -> bool:
@@ -205,13 +208,14 @@ class CudaEmitter(Emitter):
         return f"scalar{argument}_{part}"
 
     def load(self, access: Access) -> list[str]:
-        name = self._define(self._element(access.operand), self._element_at(access))
+        element, streamed = self._element_at(access), self._streaming and self.loop_nest.is_private(access)
+        name = self._define(self._element(access.operand), f"__ldcs(&{element})" if streamed else element)
         return [f"{name}.x", f"{name}.y"] if self.is_complex(access.operand) else [name]
 
     def store(self, access: Access, parts: list[str]) -> None:
         value = f"make_{self._element(access.operand)}({', '.join(parts)})" if len(parts) == 2 else parts[0]
         target = self._element_at(access)
-        self.lines.append(f"{target} = {value};")
+        self.lines.append(f"__stcs(&{target}, {value});" if self._streaming else f"{target} = {value};")
 
     def open_sum(self, loop: Axis, sums: list[Node]) -> list[str]:
         accumulators, counter = [self.fresh() for _ in sums], self.fresh()

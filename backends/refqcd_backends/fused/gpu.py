@@ -17,7 +17,6 @@ from .loop_nest import LoopNest
 from .nvrtc import compile_kernel
 
 _WHOLE = 1 << 30
-_REDUCING_BLOCKS_PER_CORE = 4
 _SLAB_BYTES = 3_600_000
 """A stencil sweeps a slab of four z planes along t. Three time slices of it should stay in the L2 cache."""
 
@@ -30,6 +29,8 @@ class ThreadLayout(NamedTuple):
     threads: int = 256
     blocks_per_core: int = 1
     """Blocks that must fit on one multiprocessor. More of them leave fewer registers to a thread."""
+    reducing_blocks_per_core: int = 4
+    """A kernel that reduces has only so many blocks, each of which loops over its share of the sites."""
 
 
 def choose_thread_layout(loop_nest: LoopNest) -> ThreadLayout:
@@ -56,7 +57,9 @@ def choose_thread_layout(loop_nest: LoopNest) -> ThreadLayout:
     # With s on the lanes a block holds few sites. Those of a 2⁴ tile share most of their neighbours.
     tile = (("lanes", _WHOLE), *((name, 2) for name in "xyzt"))
     slab = (("x", _WHOLE), ("y", min(rows, y) // 2 or 1), ("z", 2), ("t", _WHOLE))
-    return ThreadLayout((*tile, *slab), threads=128, blocks_per_core=4 if program.is_single_precision else 2)
+    # A block that had to wait for its turn would find its neighbours gone from the cache.
+    resident = 4 if program.is_single_precision else 2
+    return ThreadLayout((*tile, *slab), threads=128, blocks_per_core=resident, reducing_blocks_per_core=resident)
 
 
 @functools.lru_cache(maxsize=256)
@@ -92,7 +95,7 @@ class GpuKernel:
         self._dtypes = [reduction.dtype for reduction in loop_nest.program.reductions]
         blocks = math.ceil(loop_nest.iterations / iterations_per_block(loop_nest, layout.threads))
         if self._dtypes:
-            blocks = min(blocks, device.attributes["MultiProcessorCount"] * _REDUCING_BLOCKS_PER_CORE)
+            blocks = min(blocks, device.attributes["MultiProcessorCount"] * layout.reducing_blocks_per_core)
         self._grid, self._block = (blocks, 1, 1), (layout.threads, 1, 1)
         self._buffers = _SumBuffers()
 

@@ -80,6 +80,16 @@ class LoopNest:
     def is_stencil(self) -> bool:
         return bool(self.program.reach)
 
+    @property
+    def written_bytes(self) -> int:
+        return sum(math.prod(field.shape_on(self.lattice)) * field.dtype.itemsize for field in self.program.fields)
+
+    def is_private(self, access: Access) -> bool:
+        """Say whether each iteration has an element of its own here, which no neighbour reads."""
+        loops = {term.loop for term in self.locate(access)[0].terms}
+        shared = any(loop not in loops for loop, extent in self.extents.items() if extent > 1)
+        return not shared and access.operand not in self.program.reach
+
     def locate(self, access: Access) -> tuple[AddressBase, int]:
         """Split the address of an element into a base and a constant."""
         offsets = dict(zip(self.program.lattice, access.offsets, strict=False))
