@@ -58,10 +58,7 @@ def test_everything_listens_on_loopback(client):
 
 @pytest.mark.parametrize("name", ["dask", "dask-fused", "dask-cupy"])
 def test_gold_passes_on_a_cluster(name, request):
-    """A sample, except on the GPU or in an exhaustive run. Every check cuts the lattice along z and t.
-
-    Long kernels are left to `validate`, since each of their many iterations would wait for the scheduler.
-    """
+    """A sample, except on the GPU or in an exhaustive run. Every check cuts the lattice along z and t."""
     try:
         refqcd.get_backend(name)
     except refqcd.BackendUnavailableError as error:
@@ -72,7 +69,6 @@ def test_gold_passes_on_a_cluster(name, request):
     results = [
         check.run()
         for kernel, cases in gold_cases(packaged_gold()).items()
-        if not CATALOGUE[kernel].long
         for check in checks_of(CATALOGUE[kernel], cases, name, whole=True)
         if isinstance(check, GoldCheck) and check.precision == "double" and (everything or check.name in sample)
     ]
