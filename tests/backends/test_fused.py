@@ -137,13 +137,17 @@ def test_a_fused_backend_never_falls_back_to_eager():
         axpy(1.0, x, x)
 
 
+def loop_nest_of(function, lattice, dtype, *fields):
+    """Lay out a kernel for spinors that are never allocated, each given by its leading axes and its lanes."""
+    program = kernel(function).program([np.empty((*leading, 1, 1, 1, 1, 4, 3), dtype) for leading, _ in fields], ())
+    strides = {n: fast_strides((*leading, *lattice, 4, 3), lanes) for n, (leading, lanes) in enumerate(fields)}
+    lanes = {n: own for n, (_, own) in enumerate(fields)} | {result.operand: "leading" for result in program.fields}
+    return LoopNest(program, lattice, strides, lanes, Block())
+
+
 @pytest.mark.parametrize(("lattice", "wide"), [((24, 24, 24, 12), False), ((96, 48, 48, 48), True)])
 def test_gpu_indices_widen_beyond_two_to_the_31_elements(lattice, wide):
-    marked = kernel(lambda a: shift(a, 3))
-    program = marked.program([np.empty((24, 1, 1, 1, 1, 4, 3), np.complex64)], ())
-    nest = LoopNest(
-        program, lattice, {0: fast_strides((24, *lattice, 4, 3), "leading")}, {0: "leading", 1: "leading"}, Block()
-    )
+    nest = loop_nest_of(lambda a: shift(a, 3), lattice, np.complex64, ((24,), "leading"))
     assert ("long long i =" in CudaEmitter(nest, nest.digits(), 128, 1).source) == wide
 
 
@@ -153,13 +157,10 @@ def weighted_neighbour(weight, own, neighbour):
 
 @pytest.mark.parametrize(("extent", "streams"), [(4, False), (16, True)])
 def test_a_large_gpu_stencil_streams_only_what_no_other_thread_reads(extent, streams):
-    lattice, kinds = (extent,) * 4, [((), "x"), ((8,), "leading"), ((8,), "leading")]
-    program = kernel(weighted_neighbour).program([np.empty((*s, 1, 1, 1, 1, 4, 3), complex) for s, _ in kinds], ())
-    strides = {n: fast_strides((*s, *lattice, 4, 3), lanes) for n, (s, lanes) in enumerate(kinds)}
-    nest = LoopNest(program, lattice, strides, {0: "x", 1: "leading", 2: "leading", 3: "leading"}, Block())
+    nest = loop_nest_of(weighted_neighbour, (extent,) * 4, complex, ((), "x"), ((8,), "leading"), ((8,), "leading"))
     source = CudaEmitter(nest, nest.digits(), 128, 1).source
     assert source.count("__ldcs") == source.count("__stcs") == streams
-    assert {load.operand for load in program.loads if nest.is_private(load)} == {1}
+    assert {load.operand for load in nest.program.loads if nest.is_private(load)} == {1}
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
