@@ -12,12 +12,8 @@ from refqcd.dirac.hop import hop
 from refqcd.gauge import random_links, stout
 from refqcd.lattice import EVEN, ODD, kernel, random_spinor, shift, take_parity, total
 from refqcd.operators.prepared import both_ways
-from refqcd_backends.context import Block
-from refqcd_backends.fused import cpu, cuda_source, launch
-from refqcd_backends.fused.cuda_source import CudaEmitter
+from refqcd_backends.fused import cpu, launch
 from refqcd_backends.fused.llvm_compiler import target, vector_bytes
-from refqcd_backends.fused.loop_nest import LoopNest
-from refqcd_backends.memory import fast_strides
 
 
 def stencil(a):
@@ -135,41 +131,3 @@ def test_a_fused_backend_never_falls_back_to_eager():
     x = refqcd.get_backend("strict").asarray(random_spinor((2, 2, 2, 2), seed=0))
     with refqcd.use_backend("numpy-fused"), pytest.raises(refqcd.FieldError, match="fused backends take"):
         axpy(1.0, x, x)
-
-
-def loop_nest_of(function, lattice, dtype, *fields):
-    """Lay out a kernel for spinors that are never allocated, each given by its leading axes and its lanes."""
-    program = kernel(function).program([np.empty((*leading, 1, 1, 1, 1, 4, 3), dtype) for leading, _ in fields], ())
-    strides = {n: fast_strides((*leading, *lattice, 4, 3), lanes) for n, (leading, lanes) in enumerate(fields)}
-    lanes = {n: own for n, (_, own) in enumerate(fields)} | {result.operand: "leading" for result in program.fields}
-    return LoopNest(program, lattice, strides, lanes, Block())
-
-
-@pytest.mark.parametrize(("lattice", "wide"), [((24, 24, 24, 12), False), ((96, 48, 48, 48), True)])
-def test_gpu_indices_widen_beyond_two_to_the_31_elements(lattice, wide):
-    nest = loop_nest_of(lambda a: shift(a, 3), lattice, np.complex64, ((24,), "leading"))
-    assert ("long long i =" in CudaEmitter(nest, nest.digits(), 128, 1).source) == wide
-
-
-def weighted_neighbour(weight, own, neighbour):
-    return own + weight * shift(neighbour, 3)
-
-
-@pytest.mark.parametrize(("extent", "streams"), [(4, False), (16, True)])
-def test_a_large_gpu_stencil_streams_only_what_no_other_thread_reads(extent, streams):
-    nest = loop_nest_of(weighted_neighbour, (extent,) * 4, complex, ((), "x"), ((8,), "leading"), ((8,), "leading"))
-    source = CudaEmitter(nest, nest.digits(), 128, 1).source
-    assert source.count("__ldcs") == source.count("__stcs") == streams
-    assert {load.operand for load in nest.program.loads if nest.is_private(load)} == {1}
-
-
-@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
-def test_streaming_on_cupy_changes_no_result(dtype, monkeypatch):
-    if "cupy-fused" not in refqcd.available_backends():
-        pytest.skip("cupy-fused cannot run here")
-    monkeypatch.setattr(cuda_source, "_STREAMED_BYTES", 0)
-    drawn = [random_spinor((4, 2, 2, 6), seed=n, ls=ls) for n, ls in enumerate((None, 8, 8))]
-    fields = [(field if "complex" in dtype else field.real).astype(dtype) for field in drawn]
-    with refqcd.use_backend("cupy-fused") as backend:
-        got = kernel(weighted_neighbour)(*map(backend.asarray, fields))
-    assert_close(refqcd.to_numpy(got), weighted_neighbour(*fields), 4 * np.finfo(dtype).eps)

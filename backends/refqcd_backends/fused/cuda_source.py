@@ -2,13 +2,13 @@
 
 import math
 import struct
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 
 from ..tracing.axes import Axis
-from ..tracing.exchange import SHARED_BYTES
 from ..tracing.nodes import Access, Node
 from .emitter import Emitter
-from .loop_nest import Digit, LoopNest
+from .loop_nest import AddressBase, LoopNest
+from .thread_layout import ThreadLayout
 
 _TYPES = {"f32": "float", "f64": "double", "bool": "bool"}
 _INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "lt": "<", "le": "<=", "eq": "==", "ne": "!="}
@@ -17,7 +17,7 @@ _FUNCTIONS = {"abs": "fabs", "max": "maximum", "min": "minimum"}
 _IN_16_BYTES = {"f32": 4, "f64": 2}
 _WARP = 32
 _STREAMED_BYTES = 16 << 20
-"""A stencil with a result this large needs the cache for its neighbours. What it touches once is evicted first."""
+"""A stencil that touches so much only once has it evicted first, and keeps the cache for its neighbours."""
 _START = {"sum": 0.0, "max": -math.inf}
 
 _PRELUDE = """\
@@ -50,26 +50,19 @@ __device__ bool is_last_block(unsigned* finished) {
 """
 
 
-def iterations_per_block(loop_nest: LoopNest, threads: int) -> int:
-    """Return how many of a block's threads work. Where slices exchange values, a block holds whole sites."""
-    if (loop := loop_nest.program.exchange_loop) is None:
-        return threads
-    sites = min(threads // loop.extent, SHARED_BYTES // ((loop.extent | 1) * loop_nest.program.sent_bytes))
-    return sites * loop.extent
-
-
 class CudaEmitter(Emitter):
     """Makes `kernel(operands..., scalars...)`, followed by `finished, partial, totals...` if it reduces."""
 
-    def __init__(self, loop_nest: LoopNest, digits: Sequence[Digit], threads: int, blocks_per_core: int) -> None:
+    def __init__(self, loop_nest: LoopNest, layout: ThreadLayout) -> None:
         super().__init__(loop_nest)
         self.operands: list[int] = []
         self.scalars: list[tuple[int, int]] = []
         self._integer = "long long" if self._needs_64_bits() else "int"
-        self._threads, self._working = threads, iterations_per_block(loop_nest, threads)
+        self._threads, self._working = layout.threads, layout.iterations_per_block
         self._lanes = loop_nest.extents[loop_nest.lanes]
-        self._streaming = loop_nest.is_stencil and loop_nest.written_bytes >= _STREAMED_BYTES
-        self.source = self._write([digit for digit in digits if digit.size > 1], threads, blocks_per_core)
+        self._streaming = loop_nest.is_stencil and loop_nest.private_bytes >= _STREAMED_BYTES
+        self._fetched = layout.fetched
+        self.source = self._write(layout)
 
     def _needs_64_bits(self) -> bool:
         # Twice the extent of each loop leaves room for halos and for lookups.
@@ -78,22 +71,24 @@ class CudaEmitter(Emitter):
         lookups = (abs(stride) * max(index.values) for base in bases for index, stride in base.lookups)
         return 2 * max([self.loop_nest.iterations, *spans]) + max(lookups, default=0) >= 2**31
 
-    def _write(self, digits: Sequence[Digit], threads: int, blocks_per_core: int) -> str:
+    def _write(self, layout: ThreadLayout) -> str:
         reductions, integer = self.loop_nest.program.reductions, self._integer
         terms = [(r.operation, term) for r in reductions for term in r.terms]
         self.known |= dict.fromkeys(self.loop_nest.extents, "0")
-        self.decode("i", digits)
+        self.decode("i", [digit for digit in layout.digits if digit.size > 1])
+        if self._fetched:
+            self._fetch()
         self.exchange()
-        exchanges = bool(self.sent_counts)
-        if exchanges:
+        has_barriers = bool(self.sent_counts or self._fetched)
+        if has_barriers:
             self.open_stage()
         self.body()
         for number, (operation, term) in enumerate(terms):
             value = self.value(term, "f64")
             self.lines.append(f"total{number} = fold_{operation}(total{number}, {value});")
-        if exchanges and reductions:  # The next turn of the loop must not send before this one has read.
+        if has_barriers and reductions:  # The next turn of the loop must not write before this one has read.
             self.close_stage()
-        elif exchanges:
+        elif has_barriers:
             self.lines.append("}")
         results = {field.operand for field in self.loop_nest.program.fields}
         parameters = [
@@ -102,7 +97,7 @@ class CudaEmitter(Emitter):
         parameters += [f"double scalar{argument}_{part}" for argument, part in self.scalars]
         first = f"{integer} i = ({integer})blockIdx.x * {self._working} + threadIdx.x"
         # All threads of a block must reach its barriers, even those that have no iteration.
-        goes_on = f"i{' - (int)threadIdx.x' if exchanges else ''} < {self.loop_nest.iterations}"
+        goes_on = f"i{' - (int)threadIdx.x' if has_barriers else ''} < {self.loop_nest.iterations}"
         if reductions:
             parameters += ["unsigned* finished", "volatile double* partial"]
             parameters += [f"double* result{number}" for number in range(len(reductions))]
@@ -114,27 +109,47 @@ class CudaEmitter(Emitter):
         tables = [f"__constant__ int {name}[] = {{{str(list(v))[1:-1]}}};" for v, name in self.tables.items()]
         return "\n".join([
             _PRELUDE, *tables,
-            f'extern "C" __global__ void __launch_bounds__({threads}, {blocks_per_core})',
+            f'extern "C" __global__ void __launch_bounds__({layout.threads}, {layout.blocks_per_core})',
             f"kernel({', '.join(parameters)}) {{", *self._shared(), *head, *self.lines, "}", *self._finish(), "}",
         ])  # fmt: skip
 
     def _shared(self) -> list[str]:
-        """Declare the memory of the exchange: 16 bytes a thread and piece, and odd rows so that banks differ."""
-        if not self.sent_counts:
+        """Declare what the lanes of a site share. An exchange has 16 bytes a thread and piece."""
+        if not (self.sent_counts or self._fetched):
             return []
-        row = self._lanes | 1
+        sites = self._working // self._lanes
         return [
             *(
                 f"__shared__ __align__(16) {_TYPES[kind]} sent_{kind}[{math.ceil(count / _IN_16_BYTES[kind])}]"
-                f"[{self._working // self._lanes * row}][{_IN_16_BYTES[kind]}];"
+                f"[{sites}][{self._lanes | 1}][{_IN_16_BYTES[kind]}];"
                 for kind, count in self.sent_counts.items()
             ),
-            f"const int row = threadIdx.x / {self._lanes} * {row};",
+            *(
+                f"__shared__ {self._element(base.operand)} fetched{number}[{sites}][{len(row) | 1}];"
+                for number, (base, row) in enumerate(self._fetched.items())
+            ),
+            f"const int site = threadIdx.x / {self._lanes};",
         ]
+
+    def _fetch(self) -> None:
+        """Write the stage in which the lanes of a site share out the loads of what they all read."""
+        outer_scope, lane = dict(self.known), self.known[self.loop_nest.lanes]
+        self.open_stage()
+        for base, row in self._fetched.items():
+            pointer, once = self._pointer(base), self.loop_nest.is_private(base, but_for=self.loop_nest.lanes)
+            for first in range(0, len(row), self._lanes):
+                guard = f"if ({lane} < {len(row) - first}) " if first + self._lanes > len(row) else ""
+                element = self._streamed(f"{pointer}[{row[first]} + {lane} * ({self._integer}){row.step}]", once)
+                self.lines.append(f"{guard}{self._fetched_element(base, f'{first} + {lane}')} = {element};")
+        self.close_stage()
+        self.known = outer_scope
+
+    def _fetched_element(self, base: AddressBase, position: int | str) -> str:
+        return f"fetched{list(self._fetched).index(base)}[site][{position}]"
 
     def _sent(self, kind: str, slot: int, lane: int | str) -> str:
         piece, part = divmod(slot, _IN_16_BYTES[kind])
-        return f"sent_{kind}[{piece}][row + {lane}][{part}]"
+        return f"sent_{kind}[{piece}][site][{lane}][{part}]"
 
     def open_stage(self) -> None:
         all_work = self._working == self._threads and self.loop_nest.iterations % self._threads == 0
@@ -178,14 +193,16 @@ class CudaEmitter(Emitter):
         self.lines.append(f"const {kind} {name} = {expression};")
         return name
 
-    def _element_at(self, access: Access) -> str:
-        base, constant = self.loop_nest.locate(access)
-        if access.operand not in self.operands:
-            self.operands.append(access.operand)
+    def _pointer(self, base: AddressBase) -> str:
+        if base.operand not in self.operands:
+            self.operands.append(base.operand)
         if base not in self.known:
             position = self.position(base, base.terms)
-            self.known[base] = self._define("auto", f"operand{access.operand} + {position}")
-        return f"{self.known[base]}[{constant}]"
+            self.known[base] = self._define("auto", f"operand{base.operand} + {position}")
+        return self.known[base]
+
+    def _streamed(self, element: str, is_read_once: bool) -> str:
+        return f"__ldcs(&{element})" if self._streaming and is_read_once else element
 
     def literal(self, value: float, kind: str) -> str:
         if not math.isfinite(value):
@@ -208,13 +225,18 @@ class CudaEmitter(Emitter):
         return f"scalar{argument}_{part}"
 
     def load(self, access: Access) -> list[str]:
-        element, streamed = self._element_at(access), self._streaming and self.loop_nest.is_private(access)
-        name = self._define(self._element(access.operand), f"__ldcs(&{element})" if streamed else element)
+        base, constant = self.loop_nest.locate(access)
+        if base in self._fetched:
+            element = self._fetched_element(base, self._fetched[base].index(constant))
+        else:
+            element = self._streamed(f"{self._pointer(base)}[{constant}]", self.loop_nest.is_private(base))
+        name = self._define(self._element(access.operand), element)
         return [f"{name}.x", f"{name}.y"] if self.is_complex(access.operand) else [name]
 
     def store(self, access: Access, parts: list[str]) -> None:
         value = f"make_{self._element(access.operand)}({', '.join(parts)})" if len(parts) == 2 else parts[0]
-        target = self._element_at(access)
+        base, constant = self.loop_nest.locate(access)
+        target = f"{self._pointer(base)}[{constant}]"
         self.lines.append(f"__stcs(&{target}, {value});" if self._streaming else f"{target} = {value};")
 
     def open_sum(self, loop: Axis, sums: list[Node]) -> list[str]:

@@ -84,11 +84,20 @@ class LoopNest:
     def written_bytes(self) -> int:
         return sum(math.prod(field.shape_on(self.lattice)) * field.dtype.itemsize for field in self.program.fields)
 
-    def is_private(self, access: Access) -> bool:
-        """Say whether each iteration has an element of its own here, which no neighbour reads."""
-        loops = {term.loop for term in self.locate(access)[0].terms}
+    @property
+    def private_bytes(self) -> int:
+        """The size of the results, and of what one iteration alone reads."""
+        read = {located for located in map(self.locate, self.program.loads) if self.is_private(located[0])}
+        return self.written_bytes + self.iterations * sum(self.dtypes[base.operand].itemsize for base, _ in read)
+
+    def is_private(self, base: AddressBase, but_for: Axis | None = None) -> bool:
+        """Say whether each iteration has elements of its own here, which no neighbour reads.
+
+        Those that differ only in the loop `but_for` count as one.
+        """
+        loops = {but_for, *(term.loop for term in base.terms)}
         shared = any(loop not in loops for loop, extent in self.extents.items() if extent > 1)
-        return not shared and access.operand not in self.program.reach
+        return not shared and base.operand not in self.program.reach
 
     def locate(self, access: Access) -> tuple[AddressBase, int]:
         """Split the address of an element into a base and a constant."""
