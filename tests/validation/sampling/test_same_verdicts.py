@@ -72,7 +72,8 @@ def test_every_kernel(number, tmp_path):
     kernel = whole_kernel(case, inputs)
     reference = Reference(kernel.call(inputs, NUMPY), kernel.translation)
     right = {n: kernel.frame.from_native(reference.outputs[n], kernel.output_kind(n)) for n in case.outputs}
-    wrong = spoilt(right, case.outputs[-1], listed_sites(tmp_path, case.name)[-1, :4], 1e-7)
+    # A solve is judged at its centres. Its other sites may hardly enter there, as through two of Naik's links.
+    wrong = spoilt(right, case.outputs[-1], case.sample_files().centres[-1], 1e-7)
     for outputs, status in ((right, "pass"), (wrong, "fail")):
         native = {name: kernel.frame.to_native(out, kernel.output_kind(name)) for name, out in outputs.items()}
         whole = UserOutput(case.name, "", native, case.params, reference, None, "double")
