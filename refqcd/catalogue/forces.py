@@ -40,8 +40,8 @@ ACTION_AND_FORCE: dict[str, Any] = {
 FORM_OPTIONS = {"form": Role.FORM(*WHOLE_FORMS), **PARITY, **DAGGER, **SCALE}
 
 _CORNER = (..., slice(4), slice(2), slice(2), slice(2), slice(None), slice(None))
-_STEP, _WEIGHTS = 2e-3, np.array([45, -9, 1]) / 60
-"""Central differences of the sixth order."""
+_STEP, _WEIGHTS = 1e-3, np.array([45, -9, 1]) / 60
+"""Central differences of the sixth order. Twice the step is too coarse for smeared HISQ, and half doubles the noise."""
 _DIGITS_LOST = {"direct": 1e4, "iterative": 1e2}
 """Differences of an action are good to 1e-9, which is this many times what a kernel's own values are held to."""
 

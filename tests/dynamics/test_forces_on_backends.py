@@ -13,6 +13,7 @@ from refqcd.catalogue.variants import variants_to_validate
 from refqcd.dirac import Clover
 from refqcd.dynamics import Ratio, Rational, Smeared
 from refqcd.lattice import ODD, random_spinor
+from refqcd.validation import validate
 
 LATTICE = Lattice((4, 2, 4, 4))
 DIRECT = [name for name, entry in CATALOGUE.items() if entry.family == "force" and "action" in entry.outputs]
@@ -57,6 +58,12 @@ def test_a_pseudofermion_kernel_has_the_force_of_its_differences(name):
     call = call_of(name, **{"stout_steps": 1} if "stout_steps" in CATALOGUE[name].parameters else {})
     slope, want, scale = call.entry.identities[0].sides(call)
     assert abs(slope - want) < 1e-11 * scale
+
+
+def test_differences_resolve_an_action_that_is_smeared_three_times():
+    """Stout and both HISQ levels curve it so strongly that too long a step blames a right force."""
+    report = validate(backends=["numpy"], only=["hisq_rational*stout_steps=1*finite differences"])
+    assert report, str(report)
 
 
 def autograd_force(action, links):
