@@ -6,14 +6,12 @@ what has not been written yet. `__syncwarp` holds only a warp's threads together
 
 import ctypes
 import re
-import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
-import pytest
 
+from compiling import built
 from refqcd_backends.fused.cuda_source import CudaEmitter
 from refqcd_backends.fused.thread_layout import choose_thread_layout
 
@@ -96,8 +94,6 @@ class EmulatedKernel:
     """Stands in for a compiled kernel of `numpy-fused`."""
 
     def __init__(self, loop_nest):
-        if not shutil.which("c++"):
-            pytest.skip("c++ is not installed")
         self.loop_nest, self.layout = loop_nest, choose_thread_layout(loop_nest)
         self.code = CudaEmitter(loop_nest, self.layout)
         parameters = re.search(r"^kernel\((.*)\) \{$", self.code.source, re.MULTILINE)[1].split(", ")
@@ -105,11 +101,8 @@ class EmulatedKernel:
         casts = [f"({t})arguments[{n}]" if "*" in t else f"*({t}*)arguments[{n}]" for n, t in enumerate(types)]
         source = _CUDA + self.code.source + _LAUNCH.replace("ARGUMENTS", ", ".join(casts))
         with tempfile.TemporaryDirectory() as folder:
-            library = str(Path(folder) / "kernel.so")
-            subprocess.run(
-                ["c++", "-shared", "-fPIC", "-xc++", "-", "-o", library], input=source, text=True, check=True
-            )
-            self._launch = ctypes.CDLL(library).launch
+            library = built(Path(folder), ["c++", "-shared", "-fPIC", "-xc++"], source, "kernel.so")
+            self._launch = ctypes.CDLL(str(library)).launch
         self._launch.restype = ctypes.c_bool
 
     @staticmethod
